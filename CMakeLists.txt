@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(kvit VERSION 0.1.0 LANGUAGES C)
+
+option(KVIT_CHECKED "Build with sanitizers, and build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE KVIT_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla
+                    -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+                    -Wno-overlength-strings -Werror -fstack-protector-strong)
+if(KVIT_CHECKED)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libevent libevent_openssl openssl json-c libconfuse sqlite3)
+
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
+add_library(kvitlib STATIC ${SOURCES})
+target_include_directories(kvitlib PUBLIC src)
+target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+add_executable(kvit src/cli/main.c)
+target_link_libraries(kvit kvitlib)
+
+if(KVIT_CHECKED)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

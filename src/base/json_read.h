@@ -1,0 +1,53 @@
+/*
+ * Reading JSON. The library's types stay behind this header.
+ *
+ * A parsed tree is strict RFC 8259: its text is well-formed UTF-8 without NUL, no object repeats
+ * a key, and numbers keep their digits. A NULL pointer stands for both `null` and "absent", and
+ * every function takes it, as it takes a value of the wrong kind, so look-ups can be chained.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/decimal.h"
+#include "base/text.h"
+
+enum { JSON_DEPTH_MAX = 32 };
+
+enum json_kind { JSON_NULL, JSON_BOOLEAN, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT };
+
+struct json;
+
+/* The caller frees `*root`, which owns everything below it. A byte order mark is skipped. */
+MUST_USE bool json_parse(struct bytes text, struct json **root, struct error *error);
+void json_free(struct json *root);
+
+enum json_kind json_kind(const struct json *value);
+
+const struct json *json_get(const struct json *object, const char *key);
+
+/* The elements of an array. */
+size_t json_count(const struct json *array);
+const struct json *json_at(const struct json *array, size_t index);
+
+/* for (struct json_member m = json_first(object); m.key != NULL; m = json_next(m)) */
+struct json_member {
+    const char *key;
+    const struct json *value;
+    const void *place;
+};
+
+struct json_member json_first(const struct json *object);
+struct json_member json_next(struct json_member member);
+
+/* NULL unless it is a string. */
+const char *json_text(const struct json *value);
+bool json_is_true(const struct json *value);
+
+/* A number as decimal_parse reads it; anything else is DECIMAL_INVALID. */
+MUST_USE enum decimal_result json_decimal(const struct json *value, int scale, int64_t *scaled);
+
+/* A whole number in [least, most]. 1.0 is whole. */
+MUST_USE bool json_integer(const struct json *value, int64_t least, int64_t most, int64_t *integer);
+
+/* Appends the value as compact JSON. */
+void json_print(struct buffer *out, const struct json *value);

@@ -1,0 +1,37 @@
+/* NUL-terminated UTF-8 text. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+
+/* Both fill a fixed field, cutting what does not fit at a character's edge. NULL copies as "". */
+void text_copy(char *field, size_t size, const char *text);
+PRINTF_LIKE(3) void text_format(char *field, size_t size, const char *format, ...);
+
+#define TEXT_COPY(field, text) text_copy(field, sizeof(field), text)
+#define TEXT_FORMAT(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
+
+/* The length in characters. */
+size_t text_length(const char *text);
+
+/*
+ * Takes one character off the front of `rest`, which must not be empty. Returns -1, having taken
+ * one byte, where that is not well-formed UTF-8.
+ */
+int32_t text_take_character(struct bytes *rest);
+
+/* Appends `text` for a log or a terminal: control characters and stray bytes become \xNN. */
+void text_add_printable(struct buffer *out, const char *text);
+
+/* Reads all of `text` as a whole number in [least, most]: digits only, after an optional minus. */
+MUST_USE bool text_to_integer(const char *text, int64_t least, int64_t most, int64_t *value);
+
+/* Why something failed, in words for a person. */
+struct error {
+    char text[512];
+};
+
+/* Sets the text, and is false, so that a caller can `return FAIL(error, ...)`. */
+#define FAIL(error, ...) (TEXT_FORMAT((error)->text, __VA_ARGS__), false)

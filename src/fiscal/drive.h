@@ -1,0 +1,59 @@
+/* What a drive says of itself, and how a command to it can end: the words that drivers and the
+ * core share. */
+#pragma once
+
+#include "fiscal/document.h"
+
+enum shift_state { SHIFT_CLOSED, SHIFT_OPEN, SHIFT_EXPIRED };
+
+enum drive_warning {
+    WARNING_REPLACE_NOW = 1 << 0,  /* under 3 days left */
+    WARNING_REPLACE_SOON = 1 << 1, /* under 30 days left */
+    WARNING_MEMORY = 1 << 2,
+    WARNING_OFD_OVERDUE = 1 << 3,
+    WARNING_CRITICAL = 1 << 4,
+};
+
+struct drive_status {
+    char serial[SERIAL_SIZE];
+    char inn[13];
+    enum format format;
+    uint32_t last_number;
+    enum shift_state shift;
+    int64_t shift_left_ms; /* of an open shift, by the register's own clock; -1 if not told */
+    unsigned warnings;
+
+    /* Empty or 0 if not told. */
+    uint32_t shift_number;
+    int64_t expires_s; /* Unix time */
+    char registration[21], ofd_inn[13], fns_site[64];
+};
+
+enum outcome {
+    OUTCOME_NOT_SENT, /* provably nothing reached the device */
+    OUTCOME_DONE,     /* a complete reply that tells of success */
+    OUTCOME_UNKNOWN,  /* anything else, an error reply included: paper can run out after signing */
+};
+
+/* Whose fault a failure is. It never says whether a document was formed. */
+enum blame {
+    BLAME_LINK,    /* silence, or a reply that is broken or partial */
+    BLAME_DEVICE,  /* the register or its drive reported trouble of its own */
+    BLAME_SHIFT,   /* the shift has expired, or is not in the state that the command needs */
+    BLAME_CONTENT, /* the register refused what the receipt says */
+};
+
+struct fault {
+    enum blame blame;
+    int code; /* the device's own, or 0 */
+    char text[256];
+};
+
+/* How a command ended. What it points to is valid during the callback that delivers it. */
+struct reply {
+    enum outcome outcome;
+    struct fault fault; /* unless done; after a fence, the attempt's own error if it had one */
+    const struct drive_status *status; /* of a status command that is done */
+    const struct document *document;   /* of a read or a receipt that is done; after a fence, what
+                                          the device remembers of the attempt's success, or NULL */
+};
