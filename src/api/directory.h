@@ -1,0 +1,30 @@
+/* Who may call, and which pools they may use: plain data, owned by the configuration. */
+#pragma once
+
+#include "base/crypto.h"
+#include "wire/command.h"
+
+struct pool {
+    const char *name;
+    struct seller seller;
+    bool atol_repeat_ok; /* ATOL Online answers an identical repeat with a plain 200 */
+};
+
+/* A shop, or an operator. An operator reads every pool, and sends receipts to none. */
+struct account {
+    const char *name;
+    bool is_operator;
+    const struct digest *tokens; /* the SHA-256 of each */
+    size_t token_count;
+    const struct pool **pools;
+    size_t pool_count;
+    int64_t rate_per_s;  /* receipts a second, past which they get 429 */
+    int64_t backlog_max; /* unfinished receipts in all its pools, likewise */
+};
+
+struct directory {
+    const struct pool *pools;
+    size_t pool_count;
+    const struct account *accounts;
+    size_t account_count;
+};

@@ -1,0 +1,25 @@
+/* The configuration file, read and checked whole. Everything in it lives until config_free. */
+#pragma once
+
+#include "api/directory.h"
+#include "gateway/fleet.h"
+#include "net/http_server.h"
+
+struct config {
+    struct arena arena;
+    const char *listen;
+    const char *tls_certificate, *tls_key; /* both or neither */
+    const char *store;
+    const char *node;
+    struct http_limits limits;
+    struct directory directory;
+    struct fleet fleet;
+
+    /* For the commands that are clients of the API. NULL if there is none. */
+    const char *operator_token;
+    const char **account_tokens; /* the first of each of directory.accounts */
+};
+
+/* NULL on failure. Relative paths in the file count from the file's own folder. */
+struct config *config_load(const char *path, struct error *error);
+void config_free(struct config *config);
