@@ -9,5 +9,5 @@
  */
 bool cp866_encode(struct buffer *out, const char *text);
 
-/* Appends CP866 text as UTF-8. */
+/* Appends CP866 text as UTF-8, leaving out any NUL. */
 void cp866_decode(struct buffer *out, struct bytes text);

@@ -22,3 +22,6 @@ bool marker_apply(struct buffer *out, struct bytes receipt, struct uuid id);
 
 /* The marker that a document's tags carry, whichever receipt it names. */
 struct marker marker_find(struct bytes tags);
+
+/* How many bytes marker_apply adds to `receipt`; 0 if it has no place for a marker. */
+size_t marker_size(struct bytes receipt);

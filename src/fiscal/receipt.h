@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "base/bytes.h"
+#include "fiscal/tags.h"
+#include "fiscal/tlv.h"
 
 /* Tag 1054. */
 enum operation {
@@ -26,11 +27,15 @@ int64_t receipt_total_kopecks(struct bytes receipt);
 /* The set of formats in which it can be formed with nothing left out. */
 unsigned receipt_formats(struct bytes receipt);
 
+/* The set of formats that have this element of a receipt, whatever it holds in turn. */
+unsigned receipt_tag_formats(struct tlv element);
+
 /* As commands spell it: "sell", "buy_refund_correction". */
 const char *receipt_operation_name(enum operation operation, bool correction);
 
 /*
  * Whether `archived`, read back from a drive, has the content of `receipt` throughout. Tags that
- * the drive adds do not count; one that the receipt has and the archive lacks does.
+ * the drive adds do not count; one that the receipt has and the archive lacks does. Either format
+ * will do, and VAT sums are left out, since registers round them in different ways.
  */
 bool receipt_matches(struct bytes receipt, struct bytes archived);

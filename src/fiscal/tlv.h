@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 
+enum { TLV_HEADER_SIZE = 4, TLV_QUANTITY_SCALE = 6 };
+
 struct tlv {
     uint16_t tag;
     struct bytes value;
@@ -38,3 +40,6 @@ void tlv_put_quantity(struct buffer *out, uint16_t tag, int64_t millionths);
 /* What is written between the two becomes the value. False if that is too long for an element. */
 size_t tlv_open(struct buffer *out, uint16_t tag);
 bool tlv_close(struct buffer *out, size_t opened);
+
+/* As tlv_close, but an element left empty is taken back. */
+bool tlv_close_or_drop(struct buffer *out, size_t opened);

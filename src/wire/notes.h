@@ -21,6 +21,8 @@ struct notes {
 
 /* Copies `pointer`. */
 PRINTF_LIKE(3) void notes_add(struct notes *notes, const char *pointer, const char *format, ...);
+__attribute__((format(printf, 3, 0))) void notes_vadd(struct notes *notes, const char *pointer,
+                                                      const char *format, va_list list);
 
 /* As an array of {pointer, detail}. */
 void notes_write(struct buffer *out, const char *key, const struct notes *notes);
