@@ -1,0 +1,41 @@
+/*
+ * The verdict of a drive's archive on the documents that follow the last one accounted for.
+ *
+ * It is only sound once the open attempt has been fenced, and once every one of those documents
+ * has been added. A receipt is recognised by its marker, or by its whole content if it could
+ * carry none, and never by its sum and time.
+ */
+#pragma once
+
+#include "core/ledger.h"
+
+struct archive {
+    const struct attempt *attempt;
+    struct marker marker; /* that the attempt carried */
+
+    size_t match_count, lookalike_count;
+    struct stray match; /* the first */
+
+    struct stray strays[STRAYS_MAX];
+    size_t stray_count;
+    enum reason gravest;
+};
+
+enum finding {
+    FINDING_NOT_FORMED, /* also when no attempt is open */
+    FINDING_FORMED,     /* as `match` */
+    FINDING_UNSETTLED,
+};
+
+struct verdict {
+    enum finding finding;
+    enum reason block;
+};
+
+/* Borrows the attempt, which need not be open. */
+void archive_begin(struct archive *archive, const struct attempt *attempt);
+void archive_add(struct archive *archive, const struct document *document);
+struct verdict archive_verdict(const struct archive *archive);
+
+/* Whether what the attributes tell of the operation and the total is true of the receipt. */
+bool archive_agrees(struct bytes receipt, const struct attributes *attributes);

@@ -1,0 +1,96 @@
+#include "core/life.h"
+
+#include <string.h>
+
+static const char *const names[STATE_COUNT] = {
+    [STATE_QUEUED] = "queued", [STATE_SENT] = "sent",     [STATE_REVIEW] = "review",
+    [STATE_DONE] = "done",     [STATE_FAILED] = "failed", [STATE_CANCELLED] = "cancelled",
+};
+
+static bool move(struct life *life, enum state state, enum reason reason)
+{
+    CHECK(!state_is_final(life->state));
+    life->state = state;
+    life->reason = reason;
+    life->version++;
+    return true;
+}
+
+static bool requeue(struct life *life, enum reason reason, int64_t attempts_max)
+{
+    if (++life->attempts >= attempts_max)
+        return move(life, STATE_REVIEW, REASON_POISON);
+    return move(life, STATE_QUEUED, reason);
+}
+
+static bool refuse(struct life *life, bool is_last_word, int64_t attempts_max)
+{
+    if (++life->refusals < 2 && !is_last_word)
+        return requeue(life, REASON_REFUSED, attempts_max);
+    life->attempts++;
+    return move(life, STATE_FAILED, REASON_REFUSED);
+}
+
+static bool retry(struct life *life)
+{
+    life->attempts = 0;
+    life->refusals = 0;
+    return move(life, STATE_QUEUED, REASON_OPERATOR);
+}
+
+bool life_apply(struct life *life, enum life_input input, int64_t attempts_max)
+{
+    bool in_doubt = life_in_doubt(life);
+    bool is_for_operator = life->state == STATE_REVIEW && !in_doubt;
+
+    switch (input) {
+    case LIFE_NONE:
+        return false;
+    case LIFE_CLAIMED:
+        return life->state == STATE_QUEUED && move(life, STATE_SENT, REASON_NONE);
+    case LIFE_FORMED:
+        return in_doubt && move(life, STATE_DONE, REASON_NONE);
+    case LIFE_NOT_SENT:
+        return life->state == STATE_SENT && move(life, STATE_QUEUED, REASON_NOT_SENT);
+    case LIFE_NOT_FORMED:
+        return in_doubt && requeue(life, REASON_NOT_FORMED, attempts_max);
+    case LIFE_REFUSED:
+    case LIFE_REFUSED_ALONE:
+        return in_doubt && refuse(life, input == LIFE_REFUSED_ALONE, attempts_max);
+    case LIFE_UNSETTLED:
+        return life->state == STATE_SENT && move(life, STATE_REVIEW, REASON_DOUBT);
+    case LIFE_RETRY:
+        return is_for_operator && retry(life);
+    case LIFE_REJECT:
+        return is_for_operator && move(life, STATE_FAILED, REASON_OPERATOR);
+    }
+    UNREACHABLE();
+}
+
+bool life_in_doubt(const struct life *life)
+{
+    return life->state == STATE_SENT ||
+           (life->state == STATE_REVIEW && life->reason == REASON_DOUBT);
+}
+
+bool state_is_final(enum state state)
+{
+    return state == STATE_DONE || state == STATE_FAILED || state == STATE_CANCELLED;
+}
+
+const char *state_name(enum state state)
+{
+    CHECK((size_t)state < COUNT_OF(names));
+    return names[state];
+}
+
+bool state_find(const char *name, enum state *state)
+{
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(name, names[i]) == 0) {
+            *state = (enum state)i;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,59 @@
+/*
+ * A receipt's life. life_apply is the only function that changes a receipt's state.
+ *
+ * `done` means that exactly one document exists, and `failed` and `cancelled` that none does or
+ * ever will. So while a receipt is `sent`, or in review and in doubt, only its drive moves it on.
+ */
+#pragma once
+
+#include "base/check.h"
+#include "core/reason.h"
+
+/* The numbers are stored. */
+enum state {
+    STATE_QUEUED = 0,
+    STATE_SENT = 1, /* may have reached the drive */
+    STATE_REVIEW = 2,
+    STATE_DONE = 3,
+    STATE_FAILED = 4,
+    STATE_CANCELLED = 5,
+};
+
+enum { STATE_COUNT = STATE_CANCELLED + 1 };
+
+struct life {
+    enum state state;
+    enum reason reason;
+    int64_t version;  /* 1 when accepted, and one more with each change */
+    int64_t attempts; /* that may have reached a drive, and formed nothing */
+    int64_t refusals; /* those of them that were refused for the content */
+};
+
+enum life_input {
+    LIFE_NONE,
+    LIFE_CLAIMED,
+
+    /* Verdicts on the open attempt. */
+    LIFE_FORMED,
+    LIFE_NOT_SENT,
+    LIFE_NOT_FORMED,
+    LIFE_REFUSED,       /* not formed, for its content; another slot could give its opinion */
+    LIFE_REFUSED_ALONE, /* likewise, and no other slot is working */
+    LIFE_UNSETTLED,     /* the archive cannot tell, or the slot has been silent for too long */
+
+    /* An operator's decisions. */
+    LIFE_RETRY,
+    LIFE_REJECT,
+};
+
+#define LIFE_ACCEPTED ((struct life){.state = STATE_QUEUED, .version = 1})
+
+/* False, changing nothing, if the input makes no sense in that state. */
+MUST_USE bool life_apply(struct life *life, enum life_input input, int64_t attempts_max);
+
+/* Whether an attempt is open, so that a document may or may not exist. */
+bool life_in_doubt(const struct life *life);
+
+bool state_is_final(enum state state);
+const char *state_name(enum state state);
+MUST_USE bool state_find(const char *name, enum state *state);

@@ -1,0 +1,40 @@
+/*
+ * Why a receipt or a slot is in the state that it is in. The numbers are stored and the codes are
+ * public, so neither ever changes.
+ */
+#pragma once
+
+enum reason {
+    REASON_NONE = 0,
+
+    /* Of a receipt. */
+    REASON_NOT_SENT = 1,
+    REASON_NOT_FORMED = 2,
+    REASON_REFUSED = 3,
+    REASON_POISON = 4,
+    REASON_DOUBT = 5,
+    REASON_OPERATOR = 6,
+
+    /* Of a slot that is blocked until a person decides, from the mildest to the gravest. */
+    REASON_FOREIGN_DOCUMENT = 20,
+    REASON_MISMATCH = 21,
+    REASON_LOOKALIKE = 22,
+    REASON_DUPLICATE = 23,
+    REASON_NUMBER_WENT_BACK = 24,
+    REASON_OTHER_DRIVE = 25,
+
+    /* Of a slot that keeps trying by itself. */
+    REASON_UNREACHABLE = 40,
+    REASON_DEVICE_ERROR = 41,
+    REASON_WRONG_INN = 42,
+    REASON_DRIVE_IN_USE = 43,
+    REASON_OTHER_ENDPOINT = 44,
+};
+
+struct reason_words {
+    const char *code;    /* for programs */
+    const char *meaning; /* for people */
+};
+
+/* Both are NULL for REASON_NONE. */
+struct reason_words reason_words(enum reason reason);

@@ -1,0 +1,60 @@
+/* Receipts, slots and pools as the store tells of them. A text that does not apply is NULL. */
+#pragma once
+
+#include "core/health.h"
+#include "core/ledger.h"
+
+struct receipt_record {
+    int64_t sequence; /* the order of acceptance */
+    struct uuid id;
+    const char *pool, *external_id, *correlation_id, *callback_url;
+    enum operation operation;
+    bool is_correction;
+    int64_t total_kopecks;
+    unsigned formats;
+    const char *warnings; /* a JSON array */
+    int64_t accepted_ms, changed_ms;
+
+    struct life life;
+    const char *slot; /* that has it, or had it last */
+    int error_code;   /* the device's, with the latest change */
+    const char *error_text;
+
+    /* Once it is done. */
+    struct attributes attributes;
+    const char *registration, *ofd_inn, *fns_site;
+};
+
+/* One change in a receipt's history. */
+struct change_record {
+    int64_t version, at_ms;
+    enum state state;
+    enum reason reason;
+    const char *slot, *detail;
+};
+
+struct slot_record {
+    int64_t position; /* in the configuration */
+    const char *name, *pool;
+    enum health health;
+    enum reason reason;
+    const char *detail;
+
+    /* Of its drive, if it has one. */
+    const char *serial;
+    uint32_t last_number, shift_number;
+    enum format format;
+    unsigned warnings;
+    int64_t expires_s, checked_ms; /* 0 if unknown */
+};
+
+struct pool_record {
+    const char *name;
+    unsigned formats; /* of its drives; 0 until one has been seen */
+    int64_t receipts[STATE_COUNT];
+};
+
+static inline int64_t pool_record_backlog(const struct pool_record *pool)
+{
+    return pool->receipts[STATE_QUEUED] + pool->receipts[STATE_SENT] + pool->receipts[STATE_REVIEW];
+}

@@ -1,0 +1,107 @@
+/*
+ * The slot protocol: how one drive forms each receipt exactly once.
+ *
+ * slot_step takes an event and returns the one thing to do next. It does no I/O and reads no
+ * clock. The ordinary round is
+ *
+ *     RECORD (the last verdict, and a claim)  ->  FORM  ->  RECORD  ->  ...
+ *
+ * so an attempt is on disk before it is sent, and is sent once. Any other ending of FORM but a
+ * complete success with the next number, or a proof that nothing was sent, starts an audit:
+ *
+ *     FENCE  ->  STATUS  ->  READ each document after the last one known  ->  RECORD
+ *
+ * The same audit, without the fence when no attempt is open, runs at the start, after any failure,
+ * after a shift command and while idle. A step of it that fails is never a verdict: the slot rests
+ * and audits again. What an audit cannot explain blocks the slot.
+ */
+#pragma once
+
+#include "core/archive.h"
+#include "core/health.h"
+#include "core/policy.h"
+#include "core/shift.h"
+
+enum slot_action {
+    SLOT_CARRY_ON, /* the action under way stands */
+
+    /* For the store, which answers with SLOT_STORED, SLOT_STALE or SLOT_NOT_STORED. */
+    SLOT_LOAD,   /* read the ledger of the slot's drive */
+    SLOT_ATTACH, /* make the drive of `status` the slot's, and read its ledger */
+    SLOT_RECORD, /* write `entry` */
+
+    /* For the driver, which answers with SLOT_REPLIED. */
+    SLOT_STATUS,
+    SLOT_OPEN_SHIFT,
+    SLOT_CLOSE_SHIFT,
+    SLOT_FORM,
+    SLOT_FENCE,
+    SLOT_READ, /* the document `reading` */
+
+    /* Each lasts `wait_ms` and ends with SLOT_TIMER, unless SLOT_WAKE comes first. */
+    SLOT_IDLE,    /* to be woken when a receipt is queued */
+    SLOT_BLOCKED, /* to be woken when an operator has acted */
+    SLOT_REST,    /* deaf to SLOT_WAKE */
+
+    SLOT_STOPPED,
+};
+
+enum slot_event_kind {
+    SLOT_TIMER, /* also starts a new slot */
+    SLOT_WAKE,
+    SLOT_STOP, /* claim no more, and stop once no attempt can be worked on */
+    SLOT_REPLIED,
+    SLOT_STORED,
+    SLOT_STALE,      /* the ledger had moved on, or the drive is another slot's */
+    SLOT_NOT_STORED, /* the commit failed, and may or may not have happened */
+};
+
+struct slot_event {
+    enum slot_event_kind kind;
+    int64_t now_ms, wall_ms;
+    uint32_t chance;           /* any random number */
+    bool has_working_peer;     /* another slot of the pool could give its opinion of a receipt */
+    const struct reply *reply; /* with SLOT_REPLIED */
+
+    /* With SLOT_STORED. What it points to must last until the next one. */
+    const struct ledger *ledger;
+};
+
+/* How the slot was last found. Never HEALTH_BUSY, which the ledger tells. */
+struct condition {
+    enum health health;
+    enum reason reason;
+    struct fault fault;
+};
+
+/* Its owner reads it, and only slot_step changes it. */
+struct slot {
+    const char *inn, *endpoint;
+    const struct policy *policy;
+
+    enum slot_action action; /* under way */
+    struct entry entry;
+    uint32_t reading;
+    int64_t wait_ms;
+
+    struct ledger ledger;
+    struct drive_status status;
+    int64_t checked_ms; /* Unix time of `status`; 0 if there is none yet */
+    struct shift shift;
+    struct condition condition;
+
+    /* What the device said of the open attempt: never a verdict, only the cause or the details. */
+    struct fault attempt_fault;
+    struct attributes attempt_result;
+    struct archive archive;
+
+    enum slot_action unstored; /* to be asked for again after the rest, or SLOT_CARRY_ON */
+    int64_t failures, store_failures, shift_failures; /* in a row */
+    bool is_stopping;
+};
+
+/* Borrows its arguments. The slot must not move in memory afterwards. */
+void slot_init(struct slot *slot, const char *inn, const char *endpoint,
+               const struct policy *policy);
+
+enum slot_action slot_step(struct slot *slot, const struct slot_event *event);
