@@ -31,6 +31,8 @@ target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)
 
+add_subdirectory(bench)
+
 if(KVIT_CHECKED)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -1,0 +1,5 @@
+# The measuring tools go beside kvit itself.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(kvit-net net.c)
+target_link_libraries(kvit-net kvitlib)
