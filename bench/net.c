@@ -91,10 +91,11 @@ static void call(struct run *run, int64_t port, size_t count)
     char url[32];
     const struct http_client_options options = {.url = url, .reply_bytes = 1 << 20};
     struct caller *callers = memory_new(count, sizeof *callers);
+    struct error error;
 
     TEXT_FORMAT(url, "http://127.0.0.1:%d", (int)port);
     for (size_t i = 0; i < count; i++) {
-        callers[i] = (struct caller){run, http_client_new(run->loop, &options, &(struct error){0})};
+        callers[i] = (struct caller){run, http_client_new(run->loop, &options, &error)};
         CHECK(callers[i].client != NULL);
         call_again(&callers[i], NULL);
     }
