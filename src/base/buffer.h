@@ -23,3 +23,7 @@ const char *buffer_text(struct buffer *buffer);
 
 /* Releases the memory, and leaves the buffer empty and ready. */
 void buffer_clear(struct buffer *buffer);
+
+/* A buffer also serves as a growing array, of items that were added whole. */
+#define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))

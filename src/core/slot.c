@@ -456,3 +456,12 @@ enum slot_action slot_step(struct slot *slot, const struct slot_event *event)
         next = slot->action = SLOT_STOPPED;
     return next;
 }
+
+bool slot_is_working(const struct slot *slot)
+{
+    const struct condition *condition = &slot->condition;
+
+    if (slot->is_stopping || condition->health == HEALTH_BLOCKED)
+        return false;
+    return condition->health != HEALTH_OFFLINE || condition->fault.blame == BLAME_CONTENT;
+}

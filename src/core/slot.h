@@ -105,3 +105,6 @@ void slot_init(struct slot *slot, const char *inn, const char *endpoint,
                const struct policy *policy);
 
 enum slot_action slot_step(struct slot *slot, const struct slot_event *event);
+
+/* Whether it can be expected to claim soon, and so to give a second opinion of a receipt. */
+bool slot_is_working(const struct slot *slot);

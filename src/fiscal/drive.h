@@ -57,3 +57,6 @@ struct reply {
     const struct document *document;   /* of a read or a receipt that is done; after a fence, what
                                           the device remembers of the attempt's success, or NULL */
 };
+
+const char *drive_warning_name(enum drive_warning warning);
+const char *drive_format_name(enum format format);

@@ -1,0 +1,118 @@
+#include "api/router.h"
+
+#include <strings.h>
+
+#include "api/problem.h"
+
+static bool match_path(const char *pattern, const char *path, struct call *call)
+{
+    size_t count = 0;
+
+    while (*pattern != '\0') {
+        if (*pattern != '{') {
+            if (*pattern++ != *path++)
+                return false;
+            continue;
+        }
+        size_t size = strcspn(path, "/");
+        if (size == 0)
+            return false;
+        CHECK(count < ARGUMENTS_MAX);
+        text_copy(call->arguments[count++], size < ARGUMENT_SIZE ? size + 1 : ARGUMENT_SIZE, path);
+        path += size;
+        pattern = strchr(pattern, '}') + 1;
+    }
+    return path[path[0] == '/'] == '\0';
+}
+
+static const char *bearer_token(const struct http_request *request)
+{
+    static const char scheme[] = "Bearer ";
+    const char *header = http_header(request, "Authorization");
+
+    if (header == NULL || strncasecmp(header, scheme, strlen(scheme)) != 0)
+        return NULL;
+    header += strlen(scheme);
+    return header + strspn(header, " ");
+}
+
+/* Each of these answers the request if it refuses it. */
+
+static bool authorize(enum access access, struct call *call)
+{
+    const char *token = bearer_token(call->request);
+
+    if (access == ACCESS_OPEN)
+        return true;
+    call->caller = token == NULL ? NULL : gate_find(call->services->gate, token);
+    if (call->caller == NULL) {
+        problem_say(call->request, PROBLEM_UNAUTHORIZED, "%s",
+                    token == NULL ? "Send the header \"Authorization: Bearer TOKEN\"."
+                                  : "No account or operator has this token.");
+        return false;
+    }
+    bool is_operator = call->caller->account->is_operator;
+    if (access == (is_operator ? ACCESS_SHOP : ACCESS_OPERATOR)) {
+        problem_say(call->request, PROBLEM_FORBIDDEN, "This needs the token of an %s.",
+                    is_operator ? "account" : "operator");
+        return false;
+    }
+    return true;
+}
+
+static bool is_listed(const char *list, const char *word)
+{
+    for (size_t size; *list != '\0'; list += size + (list[size] == ' ')) {
+        size = strcspn(list, " ");
+        if (bytes_equal(bytes_of(list, size), bytes_of_text(word)))
+            return true;
+    }
+    return false;
+}
+
+static bool check_parameters(const char *known, struct http_request *request)
+{
+    if (known == NULL)
+        return true;
+    for (const struct http_parameter *given = http_query(request); given->key != NULL; given++) {
+        if (!is_listed(known, given->key)) {
+            problem_at(request, PROBLEM_BAD_PARAMETER, given->key,
+                       "unknown parameter; this request takes %s", *known ? known : "none");
+            return false;
+        }
+    }
+    return true;
+}
+
+static void refuse_unrouted(const struct route *routes, struct call *call)
+{
+    struct buffer allowed = {0};
+
+    for (const struct route *route = routes; route->method != NULL; route++)
+        if (match_path(route->path, http_path(call->request), call))
+            buffer_format(&allowed, "%s%s", allowed.size > 0 ? ", " : "", route->method);
+    if (allowed.size == 0) {
+        problem_say(call->request, PROBLEM_NOT_FOUND, "There is no such path.");
+        return;
+    }
+    http_add_header(call->request, "Allow", buffer_text(&allowed));
+    problem_say(call->request, PROBLEM_METHOD_NOT_ALLOWED, "This path takes %s.",
+                buffer_text(&allowed));
+    buffer_clear(&allowed);
+}
+
+void router_handle(const struct route *routes, const struct services *services,
+                   struct http_request *request)
+{
+    const char *method = text_equal(http_method(request), "HEAD") ? "GET" : http_method(request);
+    struct call call = {.request = request, .services = services};
+    const struct route *route = routes;
+
+    while (route->method != NULL && !(text_equal(route->method, method) &&
+                                      match_path(route->path, http_path(request), &call)))
+        route++;
+    if (route->method == NULL)
+        refuse_unrouted(routes, &call);
+    else if (authorize(route->access, &call) && check_parameters(route->parameters, request))
+        route->handle(&call);
+}

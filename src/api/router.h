@@ -1,0 +1,49 @@
+/* From a request to its handler, past the token and the names of the query's parameters. */
+#pragma once
+
+#include "api/gate.h"
+#include "net/http_server.h"
+
+enum access {
+    ACCESS_OPEN, /* the handler asks for a token itself, or needs none */
+    ACCESS_ANY_TOKEN,
+    ACCESS_SHOP,
+    ACCESS_OPERATOR,
+};
+
+/* What handlers work with. */
+struct services {
+    struct loop *loop;
+    struct store *store;
+    struct intake *intake;
+    struct gate *gate;
+    const char *node; /* this node's name */
+};
+
+enum { ARGUMENTS_MAX = 3, ARGUMENT_SIZE = 160 };
+
+/*
+ * It lasts while the handler runs. The caller lasts longer, through a store job that the handler
+ * starts: the configuration changes only when the store has been drained.
+ */
+struct call {
+    struct http_request *request;
+    const struct caller *caller; /* NULL with ACCESS_OPEN */
+    const struct services *services;
+    char arguments[ARGUMENTS_MAX][ARGUMENT_SIZE]; /* a longer one is cut */
+};
+
+struct route {
+    const char *method;
+    const char *path; /* each {name} takes one segment as an argument; a final / is optional */
+    enum access access;
+
+    /* Separated by spaces; any other is refused, lest a mistyped dry_run form a receipt. With
+     * NULL all are let through. */
+    const char *parameters;
+    void (*handle)(const struct call *call);
+};
+
+/* Hands the request to the first route that matches, or refuses it. A NULL method ends them. */
+void router_handle(const struct route *routes, const struct services *services,
+                   struct http_request *request);

@@ -1,0 +1,170 @@
+#include "cli/node.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/routes.h"
+#include "gateway/gateway.h"
+#include "intake/intake.h"
+
+enum { LAST_REPLIES_MS = 50 }; /* for the last answers to leave before the loop ends */
+
+struct node {
+    struct config *config;
+    struct services services;
+    struct gateway *gateway;
+    struct http_server *server;
+    struct watch *store_watch;
+    struct timer *end_timer;
+    bool is_stopping;
+};
+
+static void on_request(void *context, struct http_request *request)
+{
+    router_handle(routes, &((struct node *)context)->services, request);
+}
+
+static void on_store_ready(void *store)
+{
+    store_deliver(store);
+}
+
+static void on_notice(void *context, const struct notice *notice)
+{
+    struct node *node = context;
+
+    gateway_notice(node->gateway, notice);
+    intake_notice(node->services.intake, notice);
+}
+
+/* It leaves the store drained, so that nothing still points into the configuration before. */
+static bool apply(struct node *node, const struct config *config, struct error *error)
+{
+    const struct directory *directory = &config->directory;
+    struct enrolled_pool *pools = memory_new(directory->pool_count, sizeof *pools);
+
+    for (size_t i = 0; i < directory->pool_count; i++)
+        pools[i] = (struct enrolled_pool){directory->pools[i].name, directory->pools[i].seller.inn};
+    bool is_applied =
+        gateway_configure(node->gateway, &config->fleet, pools, directory->pool_count, error);
+    free(pools);
+    if (is_applied) {
+        gate_configure(node->services.gate, directory);
+        node->services.node = config->node;
+    }
+    return is_applied;
+}
+
+static bool start(struct node *node, struct error *error)
+{
+    struct services *services = &node->services;
+    const struct config *config = node->config;
+
+    services->store = store_open(config->store, on_notice, node, error);
+    if (services->store == NULL)
+        return false;
+    services->gate = gate_new();
+    services->intake = intake_new(services->loop, services->store);
+    node->gateway = gateway_new(services->loop, services->store);
+    node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
+                                       on_store_ready, services->store);
+    node->server =
+        http_server_new(services->loop,
+                        &(struct http_server_options){.listen = config->listen,
+                                                      .tls_certificate = config->tls_certificate,
+                                                      .tls_key = config->tls_key,
+                                                      .limits = config->limits,
+                                                      .handle = on_request,
+                                                      .context = node},
+                        error);
+    return node->server != NULL && apply(node, config, error);
+}
+
+static void end_loop(void *loop)
+{
+    loop_stop(loop);
+}
+
+struct node *node_new(struct loop *loop, struct config *config, struct error *error)
+{
+    struct node *node = memory_new(1, sizeof *node);
+
+    node->config = config;
+    node->services.loop = loop;
+    node->end_timer = timer_new(loop, end_loop, loop);
+    if (start(node, error))
+        return node;
+    node_free(node);
+    return NULL;
+}
+
+void node_free(struct node *node)
+{
+    if (node == NULL)
+        return;
+    if (node->services.store != NULL) {
+        gateway_halt(node->gateway);
+        intake_close(node->services.intake);
+        store_drain(node->services.store);
+        watch_free(node->store_watch);
+    }
+    http_server_free(node->server);
+    gateway_free(node->gateway);
+    intake_free(node->services.intake);
+    gate_free(node->services.gate);
+    store_close(node->services.store);
+    timer_free(node->end_timer);
+    config_free(node->config);
+    free(node);
+}
+
+int node_port(const struct node *node)
+{
+    return http_server_port(node->server);
+}
+
+/* The first setting that differs and cannot change in a running server, or NULL. */
+static const char *fixed_setting_changed(const struct config *old, const struct config *new)
+{
+    if (!text_equal(old->listen, new->listen))
+        return "listen";
+    if (!text_equal(old->store, new->store))
+        return "store";
+    if (!text_equal(old->tls_certificate, new->tls_certificate) ||
+        !text_equal(old->tls_key, new->tls_key))
+        return "tls_certificate or tls_key";
+    if (memcmp(&old->limits, &new->limits, sizeof old->limits) != 0)
+        return "a limit of the listener";
+    return NULL;
+}
+
+bool node_reload(struct node *node, struct config *config, struct error *error)
+{
+    const char *fixed = fixed_setting_changed(node->config, config);
+    bool is_applied = fixed == NULL ? apply(node, config, error)
+                                    : FAIL(error, "%s can only be changed by a restart", fixed);
+
+    config_free(is_applied ? node->config : config);
+    if (is_applied)
+        node->config = config;
+    return is_applied;
+}
+
+static void on_gateway_stopped(void *context)
+{
+    struct node *node = context;
+
+    intake_close(node->services.intake);
+    store_drain(node->services.store);
+    timer_start(node->end_timer, LAST_REPLIES_MS);
+}
+
+void node_stop(struct node *node)
+{
+    if (node->is_stopping)
+        return;
+    node->is_stopping = true;
+    log_info("stopping once the open attempts have ended");
+    gateway_stop(node->gateway, on_gateway_stopped, node);
+}

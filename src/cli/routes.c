@@ -1,0 +1,39 @@
+#include "cli/routes.h"
+
+#include "admin/admin.h"
+#include "api/exchange.h"
+#include "intake/intake.h"
+#include "intake/native.h"
+
+static void say_alive(const struct call *call)
+{
+    struct buffer body = {0};
+
+    buffer_add_text(&body, "{\"status\":\"ok\"}");
+    exchange_reply(call->request, 200, &body);
+}
+
+static void say_if_ready(const struct call *call)
+{
+    if (intake_is_ready(call->services->intake))
+        say_alive(call);
+    else
+        problem_say(call->request, PROBLEM_UNAVAILABLE,
+                    "The server is stopping, or its store has just failed a write.");
+}
+
+const struct route routes[] = {
+    {"POST", "/v1/receipts", ACCESS_SHOP, "wait dry_run", native_submit},
+    {"POST", "/v1/receipts/batch", ACCESS_SHOP, "wait dry_run", native_submit_batch},
+    {"GET", "/v1/receipts/{id}", ACCESS_ANY_TOKEN, "", native_get},
+    {"GET", "/v1/receipts", ACCESS_ANY_TOKEN,
+     "pool external_id state from to slot fn_number fiscal_document_number limit after",
+     native_list},
+    {"GET", "/v1/status", ACCESS_ANY_TOKEN, "", admin_status},
+    {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
+    {"GET", "/v1/reviews", ACCESS_OPERATOR, "limit after", admin_reviews},
+    {"POST", "/v1/reviews/{id}/resolve", ACCESS_OPERATOR, "", admin_resolve},
+    {"GET", "/healthz", ACCESS_OPEN, NULL, say_alive},
+    {"GET", "/readyz", ACCESS_OPEN, NULL, say_if_ready},
+    {0},
+};

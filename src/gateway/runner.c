@@ -1,0 +1,293 @@
+#include "gateway/runner.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+static void step(struct runner *runner, struct slot_event event);
+
+/* Reports */
+
+static void log_change(const struct runner *runner)
+{
+    const struct condition *now = &runner->slot.condition, *before = &runner->report.condition;
+    const char *name = runner->settings.name;
+
+    if (now->health == before->health && now->reason == before->reason)
+        return;
+    if (now->health != HEALTH_READY)
+        log_warning("slot %s is %s: %s %s", name, health_name(now->health),
+                    reason_words(now->reason).meaning, now->fault.text);
+    else if (before->health != HEALTH_STARTING)
+        log_info("slot %s is ready", name);
+}
+
+static void report(struct runner *runner);
+
+static void on_reported(struct job *job)
+{
+    struct runner *runner = CONTAINER_OF(job, struct runner, report.job);
+
+    runner->is_reporting = false;
+    if (runner->site->is_halted)
+        return;
+    if (runner->slot.action == SLOT_STOPPED)
+        runner->site->on_stopped(runner->site, runner);
+    else if (job->succeeded)
+        report(runner);
+}
+
+/* One report is under way at a time. One that fails is made again after the slot's next step. */
+static void report(struct runner *runner)
+{
+    const struct slot *slot = &runner->slot;
+    struct report_job *last = &runner->report;
+
+    if (runner->is_reporting || (last->job.succeeded && last->checked_ms == slot->checked_ms &&
+                                 last->condition.health == slot->condition.health &&
+                                 last->condition.reason == slot->condition.reason))
+        return;
+    log_change(runner);
+    *last = (struct report_job){
+        .job = {.now_ms = loop_wall_ms(runner->site->loop), .done = on_reported},
+        .slot = runner->settings.name,
+        .pool = runner->settings.pool,
+        .condition = slot->condition,
+        .status = slot->status,
+        .checked_ms = slot->checked_ms};
+    runner->is_reporting = true;
+    store_report_slot(runner->site->store, last);
+}
+
+/* Events */
+
+/* The store's results last only for the callback, and the attempt is needed until it is settled. */
+static void keep_attempt(struct runner *runner, struct attempt *attempt)
+{
+    struct buffer *kept = &runner->attempt_bytes;
+
+    if (attempt->receipt == 0 || attempt->tags.data == kept->data)
+        return;
+    kept->size = 0;
+    buffer_add(kept, attempt->tags.data, attempt->tags.size);
+    buffer_add_text(kept, attempt->endpoint);
+    attempt->endpoint = buffer_text(kept) + attempt->tags.size;
+    attempt->tags.data = kept->data;
+}
+
+static void on_stored(struct job *base)
+{
+    struct runner *runner = CONTAINER_OF(base, struct runner, job.job);
+    struct ledger_job *job = &runner->job;
+
+    if (!base->succeeded || job->is_stale) {
+        step(runner, (struct slot_event){.kind = base->succeeded ? SLOT_STALE : SLOT_NOT_STORED});
+        return;
+    }
+    keep_attempt(runner, &job->ledger.attempt);
+    step(runner, (struct slot_event){.kind = SLOT_STORED, .ledger = &job->ledger});
+}
+
+static void on_reply(void *runner, const struct reply *reply)
+{
+    step(runner, (struct slot_event){.kind = SLOT_REPLIED, .reply = reply});
+}
+
+static void on_timer(void *runner)
+{
+    step(runner, (struct slot_event){.kind = SLOT_TIMER});
+}
+
+/* Actions */
+
+static struct ledger_job *new_job(struct runner *runner, int64_t wall_ms)
+{
+    const struct slot *slot = &runner->slot;
+
+    runner->job = (struct ledger_job){.job = {.now_ms = wall_ms, .done = on_stored},
+                                      .slot = runner->settings.name,
+                                      .pool = runner->settings.pool,
+                                      .endpoint = runner->settings.endpoint,
+                                      .status = &slot->status,
+                                      .seen = &slot->ledger,
+                                      .entry = &slot->entry,
+                                      .attempt_key = loop_random_uuid(runner->site->loop),
+                                      .attempts_max = runner->site->policy.attempts_max};
+    return &runner->job;
+}
+
+static void perform(struct runner *runner, enum slot_action action, int64_t wall_ms)
+{
+    const struct driver *driver = runner->device.driver;
+    const struct slot *slot = &runner->slot;
+    const struct attempt *attempt = &slot->ledger.attempt;
+    struct store *store = runner->site->store;
+
+    switch (action) {
+    case SLOT_LOAD:
+        store_load_ledger(store, new_job(runner, wall_ms));
+        break;
+    case SLOT_ATTACH:
+        store_attach_drive(store, new_job(runner, wall_ms));
+        break;
+    case SLOT_RECORD:
+        store_record_entry(store, new_job(runner, wall_ms));
+        break;
+    case SLOT_STATUS:
+        driver->status(runner->link);
+        break;
+    case SLOT_OPEN_SHIFT:
+        driver->open_shift(runner->link);
+        break;
+    case SLOT_CLOSE_SHIFT:
+        driver->close_shift(runner->link);
+        break;
+    case SLOT_FORM:
+        driver->form(runner->link, attempt->key, attempt->tags, slot->status.format);
+        break;
+    case SLOT_FENCE:
+        driver->fence(runner->link, attempt->key);
+        break;
+    case SLOT_READ:
+        driver->read(runner->link, slot->reading);
+        break;
+    case SLOT_IDLE:
+    case SLOT_BLOCKED:
+    case SLOT_REST:
+        timer_start(runner->timer, slot->wait_ms);
+        break;
+    case SLOT_STOPPED:
+        driver->close(runner->link);
+        runner->link = NULL;
+        break;
+    case SLOT_CARRY_ON:
+        break;
+    }
+}
+
+/* Keeps the crew's list and count true to the slot's state. */
+static void take_place(struct runner *runner)
+{
+    struct crew *crew = runner->crew;
+    bool is_idle = runner->slot.action == SLOT_IDLE, is_working = slot_is_working(&runner->slot);
+
+    if (is_idle && !runner->is_idle)
+        TAILQ_INSERT_TAIL(&crew->idle, runner, in_idle);
+    if (!is_idle && runner->is_idle)
+        TAILQ_REMOVE(&crew->idle, runner, in_idle);
+    crew->working = crew->working + is_working - runner->is_working;
+    runner->is_idle = is_idle;
+    runner->is_working = is_working;
+}
+
+static void step(struct runner *runner, struct slot_event event)
+{
+    struct site *site = runner->site;
+
+    if (site->is_halted || runner->slot.action == SLOT_STOPPED)
+        return;
+    event.now_ms = loop_now_ms(site->loop);
+    event.wall_ms = loop_wall_ms(site->loop);
+    event.chance = loop_random_below(site->loop, UINT32_MAX);
+    event.has_working_peer = runner->crew->working > runner->is_working;
+
+    enum slot_action action = slot_step(&runner->slot, &event);
+    if (action != SLOT_CARRY_ON)
+        timer_stop(runner->timer);
+    take_place(runner);
+    perform(runner, action, event.wall_ms);
+    if (action != SLOT_STOPPED)
+        report(runner);
+    else if (!runner->is_reporting)
+        site->on_stopped(site, runner);
+}
+
+void runner_start(struct runner *runner, struct crew *crew)
+{
+    runner->crew = crew;
+    on_timer(runner);
+}
+
+void runner_wake(struct runner *runner)
+{
+    step(runner, (struct slot_event){.kind = SLOT_WAKE});
+}
+
+void runner_stop(struct runner *runner)
+{
+    step(runner, (struct slot_event){.kind = SLOT_STOP});
+}
+
+/* Settings */
+
+enum { SETTING_COUNT = 11 };
+
+/* The places of every text in a slot's settings and its device's. */
+static void list_texts(struct slot_settings *slot, struct device_settings *device,
+                       const char **texts[SETTING_COUNT])
+{
+    const char **all[SETTING_COUNT] = {&slot->name,       &slot->pool,     &slot->inn,
+                                       &slot->cashier,    &slot->unit,     &slot->endpoint,
+                                       &device->name,     &device->url,    &device->user,
+                                       &device->password, &device->ca_file};
+
+    memcpy(texts, all, sizeof all);
+}
+
+bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings)
+{
+    struct slot_settings slots[] = {runner->settings, *settings};
+    struct device_settings devices[] = {runner->device, *settings->device};
+    const char **own[SETTING_COUNT], **other[SETTING_COUNT];
+
+    list_texts(&slots[0], &devices[0], own);
+    list_texts(&slots[1], &devices[1], other);
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (!text_equal(*own[i], *other[i]))
+            return false;
+    return devices[0].timeout_ms == devices[1].timeout_ms;
+}
+
+struct runner *runner_new(struct site *site, const struct slot_settings *settings,
+                          struct error *error)
+{
+    struct runner *runner = memory_new(1, sizeof *runner);
+    const char **texts[SETTING_COUNT];
+
+    runner->site = site;
+    runner->settings = *settings;
+    runner->device = *settings->device;
+    runner->settings.device = &runner->device;
+    list_texts(&runner->settings, &runner->device, texts);
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        *texts[i] = arena_copy_text(&runner->arena, *texts[i]);
+
+    slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint, &site->policy);
+    runner->report.job.succeeded = true;
+    runner->timer = timer_new(site->loop, on_timer, runner);
+    runner->link =
+        runner->device.driver->open(site->loop,
+                                    &(struct link_options){.device = &runner->device,
+                                                           .unit = runner->settings.unit,
+                                                           .cashier = runner->settings.cashier,
+                                                           .callback = on_reply,
+                                                           .context = runner},
+                                    error);
+    if (runner->link != NULL)
+        return runner;
+    runner_free(runner);
+    return NULL;
+}
+
+void runner_free(struct runner *runner)
+{
+    if (runner == NULL)
+        return;
+    if (runner->link != NULL)
+        runner->device.driver->close(runner->link);
+    timer_free(runner->timer);
+    buffer_clear(&runner->attempt_bytes);
+    arena_clear(&runner->arena);
+    free(runner);
+}

@@ -1,0 +1,63 @@
+/* One slot at work: it turns the core's actions into jobs and commands, and back into events. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/arena.h"
+#include "gateway/fleet.h"
+#include "store/ledgers.h"
+#include "store/slots.h"
+
+struct runner;
+
+/* What every runner shares. */
+struct site {
+    struct loop *loop;
+    struct store *store;
+    struct policy policy;
+    bool is_halted; /* events are dropped, so that nothing more is sent */
+
+    /* The runner has stopped and holds no job. The callback may free it. */
+    void (*on_stopped)(struct site *site, struct runner *runner);
+};
+
+/* The runners of one pool. */
+struct crew {
+    TAILQ_HEAD(, runner) idle; /* longest first, which spreads the wear over the drives */
+    size_t working;
+};
+
+struct runner {
+    struct site *site;
+    struct crew *crew;
+    struct arena arena;
+    struct slot_settings settings; /* a copy, since a slot may outlive its configuration */
+    struct device_settings device;
+
+    struct slot slot;
+    struct link *link;
+    struct timer *timer;
+    struct ledger_job job;
+    struct buffer attempt_bytes; /* what the ledger's open attempt points to */
+    struct report_job report;    /* the latest */
+    bool is_reporting, is_idle, is_working;
+    TAILQ_ENTRY(runner) in_idle;
+
+    /* The gateway's. */
+    LIST_ENTRY(runner) in_gateway;
+    struct runner *successor; /* starts under this name once this one has stopped */
+    uint64_t generation;
+};
+
+/* NULL on failure. It does nothing until it is started. */
+struct runner *runner_new(struct site *site, const struct slot_settings *settings,
+                          struct error *error);
+
+/* The store must hold no job of it. */
+void runner_free(struct runner *runner);
+
+bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings);
+
+void runner_start(struct runner *runner, struct crew *crew);
+void runner_wake(struct runner *runner);
+void runner_stop(struct runner *runner);

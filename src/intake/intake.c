@@ -1,0 +1,362 @@
+#include "intake/intake.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "base/memory.h"
+#include "intake/allowance.h"
+#include "store/accept.h"
+
+enum {
+    PENDING_MAX = 20000, /* receipts on their way to the store; more are told to come back */
+    UNREADY_MS = 5000,
+    BACKLOG_RETRY_S = 5,
+    WAIT_BUCKETS = 4096,
+};
+
+/* A submission's wait for one receipt to become final. */
+struct wait {
+    struct submission *submission;
+    int64_t receipt; /* 0 while it is in no bucket */
+    LIST_ENTRY(wait) in_bucket;
+};
+
+struct intake {
+    struct loop *loop;
+    struct store *store;
+    struct map allowances; /* by account name, in `arena` */
+    struct arena arena;
+    struct buffer scratch;
+    LIST_HEAD(, wait) waits[WAIT_BUCKETS];
+    int64_t unready_until_ms;
+    bool is_closed;
+};
+
+struct submission {
+    struct arena arena; /* holds all of it, itself included */
+    struct intake *intake;
+    struct submission_options options;
+    struct allowance *allowance;
+    int64_t now_ms, refused_for_ms;
+    bool is_overloaded;
+
+    struct answer *answers;
+    size_t count;
+
+    /* The commands that reach the store, and the answer of each. */
+    struct accept_job job;
+    struct answer **offered;
+
+    struct wait *waits;
+    size_t wait_count;
+    struct timer *timer; /* only while it waits */
+};
+
+/* Reading commands */
+
+static struct bytes keep_scratch(struct submission *submission)
+{
+    struct buffer *scratch = &submission->intake->scratch;
+    struct bytes copy = arena_copy(&submission->arena, buffer_bytes(scratch));
+
+    scratch->size = 0;
+    return copy;
+}
+
+/* The command as it came, as one JSON value with nothing around it. */
+static struct bytes keep_request(struct submission *submission, const struct json *json,
+                                 struct bytes text)
+{
+    while (text.size > 0 && isspace(text.data[text.size - 1]))
+        text.size--;
+    if (text.size > 0 && text.data[0] == '{')
+        return arena_copy(&submission->arena, text);
+    json_print(&submission->intake->scratch, json);
+    return keep_scratch(submission);
+}
+
+/* What would become of the command if its key were free. */
+static enum admission judge(struct submission *submission, struct command *command,
+                            const struct pool *pool)
+{
+    struct intake *intake = submission->intake;
+    unsigned formats = store_pool(intake->store, pool->name)->formats;
+
+    if (!command_complete(command, &pool->seller, formats != 0 ? formats : FORMAT_ANY,
+                          submission->job.job.now_ms))
+        return ADMISSION_INVALID;
+    if (submission->options.is_dry_run)
+        return ADMISSION_VALID;
+    if (!allowance_has_room(submission->allowance, submission->options.caller, intake->store,
+                            submission->now_ms))
+        return ADMISSION_BACKLOG_FULL;
+    submission->allowance->in_flight++;
+    return ADMISSION_CREATED;
+}
+
+static void add_offer(struct submission *submission, struct answer *answer, struct bytes request)
+{
+    struct intake *intake = submission->intake;
+    const struct command *command = &answer->command;
+    struct offer *offer = &submission->job.offers[submission->job.count];
+
+    submission->offered[submission->job.count++] = answer;
+    offer->given.id = store_receipt_id(intake->store, command->pool, command->external_id);
+    offer->fingerprint = bytes_of(command->fingerprint.bytes, sizeof command->fingerprint.bytes);
+    offer->only_look_up = answer->admission != ADMISSION_CREATED;
+    if (offer->only_look_up)
+        return;
+
+    offer->given.pool = command->pool;
+    offer->given.external_id = command->external_id;
+    offer->given.correlation_id = command->correlation_id;
+    offer->given.callback_url = command->callback_url;
+    offer->account = submission->options.caller->account->name;
+    offer->request = request;
+    (void)marker_apply(&intake->scratch, command->receipt, offer->given.id);
+    offer->tags = keep_scratch(submission);
+    if (command->warnings.count > 0) {
+        notes_write(&intake->scratch, NULL, &command->warnings);
+        offer->given.warnings = (const char *)keep_scratch(submission).data;
+    }
+}
+
+void submission_add(struct submission *submission, const struct json *json, struct bytes text)
+{
+    struct answer *answer = &submission->answers[submission->count++];
+    struct command *command = &answer->command;
+
+    answer->is_dry_run = submission->options.is_dry_run;
+    if (submission->is_overloaded || submission->refused_for_ms > 0) {
+        answer->admission =
+            submission->is_overloaded ? ADMISSION_UNAVAILABLE : ADMISSION_RATE_LIMITED;
+        answer->retry_after_s = (submission->refused_for_ms + SECOND_MS - 1) / SECOND_MS;
+        return;
+    }
+    struct bytes request = keep_request(submission, json, text);
+    if (request.size > COMMAND_BYTES_MAX) {
+        answer->admission = ADMISSION_TOO_LARGE;
+        return;
+    }
+
+    bool is_read = command_read(command, &submission->arena, &submission->options.route, json);
+    const struct pool *pool =
+        command->pool == NULL ? NULL : caller_pool(submission->options.caller, command->pool);
+    if (command->pool != NULL && pool == NULL) {
+        notes_add(&command->faults, "/pool", "the account has no pool \"%s\"", command->pool);
+        answer->admission = ADMISSION_UNKNOWN_POOL;
+    } else if (!is_read || pool == NULL) {
+        answer->admission = ADMISSION_INVALID;
+    } else {
+        answer->admission = judge(submission, command, pool);
+        answer->retry_after_s = BACKLOG_RETRY_S;
+        add_offer(submission, answer, request);
+    }
+}
+
+/* Answering */
+
+static void finish(struct submission *submission)
+{
+    submission->options.callback(submission->options.context, submission->answers,
+                                 submission->count);
+    arena_clear(&submission->arena);
+}
+
+static void take_results(struct submission *submission)
+{
+    for (size_t i = 0; i < submission->job.count; i++) {
+        const struct offer *offer = &submission->job.offers[i];
+        struct answer *answer = submission->offered[i];
+
+        if (!submission->job.job.succeeded) {
+            *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
+        } else if (offer->result != OFFER_ABSENT && answer->record == NULL) {
+            answer->record = &offer->record;
+            answer->admission = offer->result == OFFER_CREATED  ? ADMISSION_CREATED
+                                : offer->result == OFFER_REPEAT ? ADMISSION_REPEAT
+                                                                : ADMISSION_CONFLICT;
+        }
+    }
+}
+
+static void on_looked_up(struct job *job)
+{
+    struct submission *submission = CONTAINER_OF(job, struct submission, job.job);
+
+    take_results(submission);
+    finish(submission);
+}
+
+/* Waiting */
+
+static void drop_wait(struct wait *wait)
+{
+    LIST_REMOVE(wait, in_bucket);
+    wait->receipt = 0;
+    wait->submission->wait_count--;
+}
+
+void submission_stop_waiting(struct submission *submission)
+{
+    submission->options.wait_ms = 0;
+    if (submission->timer == NULL)
+        return;
+    timer_free(submission->timer);
+    submission->timer = NULL;
+    for (size_t i = 0; i < submission->job.count; i++) {
+        if (submission->waits[i].receipt != 0)
+            drop_wait(&submission->waits[i]);
+        submission->job.offers[i].only_look_up = true;
+    }
+    submission->job.job.done = on_looked_up;
+    store_accept(submission->intake->store, &submission->job);
+}
+
+static void on_wait_over(void *submission)
+{
+    submission_stop_waiting(submission);
+}
+
+/* False if there is nothing to wait for. */
+static bool begin_waiting(struct submission *submission)
+{
+    struct intake *intake = submission->intake;
+
+    if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed)
+        return false;
+    submission->waits = arena_new(&submission->arena, submission->job.count, sizeof(struct wait));
+    for (size_t i = 0; i < submission->job.count; i++) {
+        const struct answer *answer = submission->offered[i];
+        struct wait *wait = &submission->waits[i];
+
+        if (answer->record == NULL || answer->admission == ADMISSION_CONFLICT ||
+            state_is_final(answer->record->life.state))
+            continue;
+        *wait = (struct wait){.submission = submission, .receipt = answer->record->sequence};
+        LIST_INSERT_HEAD(&intake->waits[wait->receipt % WAIT_BUCKETS], wait, in_bucket);
+        submission->wait_count++;
+    }
+    if (submission->wait_count == 0)
+        return false;
+    submission->timer = timer_new(intake->loop, on_wait_over, submission);
+    timer_start(submission->timer, submission->options.wait_ms);
+    return true;
+}
+
+void intake_notice(struct intake *intake, const struct notice *notice)
+{
+    if (notice->kind != NOTICE_FINAL)
+        return;
+    for (struct wait *wait = LIST_FIRST(&intake->waits[notice->receipt % WAIT_BUCKETS]), *next;
+         wait != NULL; wait = next) {
+        next = LIST_NEXT(wait, in_bucket);
+        if (wait->receipt != notice->receipt)
+            continue;
+        drop_wait(wait);
+        if (wait->submission->wait_count == 0)
+            submission_stop_waiting(wait->submission);
+    }
+}
+
+/* Sending */
+
+static void on_accepted(struct job *job)
+{
+    struct submission *submission = CONTAINER_OF(job, struct submission, job.job);
+    struct intake *intake = submission->intake;
+
+    for (size_t i = 0; i < submission->job.count; i++) {
+        const struct offer *offer = &submission->job.offers[i];
+
+        submission->allowance->in_flight -= !offer->only_look_up;
+        if (job->succeeded && offer->result == OFFER_CREATED) {
+            submission->allowance->backlog++;
+            intake->unready_until_ms = 0;
+        }
+    }
+    if (!job->succeeded)
+        intake->unready_until_ms = loop_now_ms(intake->loop) + UNREADY_MS;
+    take_results(submission);
+    if (!begin_waiting(submission))
+        finish(submission);
+}
+
+void submission_send(struct submission *submission)
+{
+    if (submission->job.count == 0)
+        finish(submission);
+    else
+        store_accept(submission->intake->store, &submission->job);
+}
+
+static struct allowance *allowance_of(struct intake *intake, const char *account)
+{
+    struct allowance *allowance = map_get(&intake->allowances, account);
+
+    if (allowance == NULL) {
+        allowance = arena_new(&intake->arena, 1, sizeof *allowance);
+        map_put(&intake->allowances, arena_copy_text(&intake->arena, account), allowance);
+    }
+    return allowance;
+}
+
+struct submission *submission_new(struct intake *intake, const struct submission_options *options,
+                                  size_t count)
+{
+    const struct account *account = options->caller->account;
+    struct arena arena = {0};
+    struct submission *submission = arena_new(&arena, 1, sizeof *submission);
+
+    CHECK(count <= SUBMISSION_MAX && !account->is_operator);
+    submission->answers = arena_new(&arena, count, sizeof(struct answer));
+    submission->offered = arena_new(&arena, count, sizeof(struct answer *));
+    submission->job.offers = arena_new(&arena, count, sizeof(struct offer));
+    submission->job.job = (struct job){.now_ms = loop_wall_ms(intake->loop), .done = on_accepted};
+    submission->arena = arena;
+    submission->intake = intake;
+    submission->options = *options;
+    submission->now_ms = loop_now_ms(intake->loop);
+    submission->allowance = allowance_of(intake, account->name);
+    submission->is_overloaded =
+        intake->is_closed || store_intake_pending(intake->store) >= PENDING_MAX;
+    if (!submission->is_overloaded)
+        submission->refused_for_ms =
+            allowance_charge_ms(submission->allowance, account, count, submission->now_ms);
+    return submission;
+}
+
+/* The intake */
+
+struct intake *intake_new(struct loop *loop, struct store *store)
+{
+    struct intake *intake = memory_new(1, sizeof *intake);
+
+    intake->loop = loop;
+    intake->store = store;
+    return intake;
+}
+
+bool intake_is_ready(const struct intake *intake)
+{
+    return !intake->is_closed && loop_now_ms(intake->loop) >= intake->unready_until_ms;
+}
+
+void intake_close(struct intake *intake)
+{
+    intake->is_closed = true;
+    for (size_t i = 0; i < WAIT_BUCKETS; i++)
+        while (!LIST_EMPTY(&intake->waits[i]))
+            submission_stop_waiting(LIST_FIRST(&intake->waits[i])->submission);
+}
+
+void intake_free(struct intake *intake)
+{
+    if (intake == NULL)
+        return;
+    buffer_clear(&intake->scratch);
+    map_clear(&intake->allowances, NULL);
+    arena_clear(&intake->arena);
+    free(intake);
+}

@@ -1,0 +1,92 @@
+#include "store/commit.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "store/pools.h"
+
+static void run_in_order(struct commit *commit, struct job **jobs, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        const struct job_kind *kind = jobs[first]->kind;
+
+        end = first + 1;
+        if (kind->run != NULL) {
+            kind->run(commit, jobs[first]);
+            continue;
+        }
+        while (end < count && jobs[end]->kind == kind)
+            end++;
+        kind->run_all(commit, jobs + first, end - first);
+    }
+}
+
+/* Appends the commits at `tail`, and returns the new tail. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level halves the jobs */
+static struct commit **commit_some(struct db *db, struct job **jobs, size_t count,
+                                   struct commit **tail)
+{
+    struct commit *commit = memory_new(1, sizeof *commit);
+    struct error error;
+
+    commit->db = db;
+    db_begin(db, &commit->arena);
+    run_in_order(commit, jobs, count);
+    pools_write(commit);
+
+    enum db_fault fault = db_commit(db, &error);
+    if (fault == DB_BAD_ROW && count > 1) {
+        commit_free(commit);
+        tail = commit_some(db, jobs, count / 2, tail);
+        return commit_some(db, jobs + count / 2, count - count / 2, tail);
+    }
+    if (fault != DB_FINE) {
+        commit->failure = arena_copy_text(&commit->arena, error.text);
+        commit->notices.size = 0;
+        commit->pools.size = 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        jobs[i]->succeeded = fault == DB_FINE;
+    buffer_add(&commit->jobs, jobs, count * sizeof(struct job *));
+    *tail = commit;
+    return &commit->next;
+}
+
+struct commit *commit_jobs(struct db *db, struct job *jobs)
+{
+    struct buffer ranked = {0};
+    struct commit *commits = NULL;
+
+    for (enum job_rank rank = 0; rank < RANK_COUNT; rank++)
+        for (struct job *job = jobs; job != NULL; job = job->next)
+            if (job->kind->rank == rank)
+                buffer_add(&ranked, &job, sizeof(struct job *));
+    commit_some(db, BUFFER_ITEMS(&ranked, struct job *), BUFFER_COUNT(&ranked, struct job *),
+                &commits);
+    buffer_clear(&ranked);
+    return commits;
+}
+
+void commit_free(struct commit *commit)
+{
+    buffer_clear(&commit->pools);
+    buffer_clear(&commit->notices);
+    buffer_clear(&commit->jobs);
+    arena_clear(&commit->arena);
+    free(commit);
+}
+
+void commit_notify(struct commit *commit, struct notice notice)
+{
+    notice.pool = arena_copy_text(&commit->arena, notice.pool);
+    buffer_add(&commit->notices, &notice, sizeof notice);
+}
+
+size_t page_close(struct page *page, const struct db_result *result)
+{
+    page->next = 0;
+    if (db_rows(result) <= page->limit)
+        return db_rows(result);
+    page->next = db_row(result, page->limit - 1).next->integer;
+    return page->limit;
+}

@@ -1,0 +1,253 @@
+/*
+ * The SQLite back end: one file in WAL mode, flushed at every commit.
+ *
+ * The writer does every write and every checkpoint, and other connections are read-only. SQLite
+ * before 3.51.3 can lose commits when two connections write and checkpoint at once.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <sqlite3.h>
+
+#include "base/memory.h"
+#include "store/db.h"
+
+enum { STATEMENTS_MAX = 251, BUSY_TIMEOUT_MS = 5000 };
+
+struct statement {
+    const char *sql;
+    sqlite3_stmt *prepared;
+};
+
+struct db {
+    sqlite3 *connection;
+    int lock; /* a descriptor of the file, or -1 for a reader */
+    struct statement statements[STATEMENTS_MAX];
+    struct arena *arena;
+    struct buffer values; /* of the statement being run */
+    uint64_t round;
+    enum db_fault fault;
+    struct error error;
+};
+
+/* Checkpoints are made rarer than by default, since each one rewrites the same index pages. */
+static const char writer_settings[] = "PRAGMA synchronous = FULL;"
+                                      "PRAGMA secure_delete = OFF;"
+                                      "PRAGMA temp_store = MEMORY;"
+                                      "PRAGMA cache_size = -16000;"
+                                      "PRAGMA wal_autocheckpoint = 8000;"
+                                      "PRAGMA journal_size_limit = 67108864;";
+
+static bool succeeded(struct db *db, int code)
+{
+    if (code == SQLITE_OK || code == SQLITE_DONE)
+        return true;
+    if (db->fault == DB_FINE) {
+        db->fault = code == SQLITE_CONSTRAINT || code == SQLITE_TOOBIG ? DB_BAD_ROW : DB_FAILED;
+        TEXT_COPY(db->error.text, sqlite3_errmsg(db->connection));
+    }
+    return false;
+}
+
+static sqlite3_stmt *prepare(struct db *db, const char *sql)
+{
+    size_t index = (uintptr_t)sql % STATEMENTS_MAX;
+
+    for (size_t tries = 0; db->statements[index].sql != NULL; tries++) {
+        if (db->statements[index].sql == sql)
+            return db->statements[index].prepared;
+        CHECK(tries < STATEMENTS_MAX);
+        index = (index + 1) % STATEMENTS_MAX;
+    }
+
+    /* SQLite would take $2 for a name, and number it by where it first appears. */
+    char *text = memory_copy_text(sql);
+    for (char *sign = strchr(text, '$'); sign != NULL; sign = strchr(sign, '$'))
+        *sign = '?';
+    sqlite3_stmt *prepared = NULL;
+    if (succeeded(db, sqlite3_prepare_v3(db->connection, text, -1, SQLITE_PREPARE_PERSISTENT,
+                                         &prepared, NULL)))
+        db->statements[index] = (struct statement){sql, prepared};
+    free(text);
+    return prepared;
+}
+
+static int bind(sqlite3_stmt *statement, int index, const struct db_value *value)
+{
+    const void *data = value->bytes.data != NULL ? value->bytes.data : (const void *)"";
+
+    switch (value->type) {
+    case DB_NULL:
+        return sqlite3_bind_null(statement, index);
+    case DB_INTEGER:
+        return sqlite3_bind_int64(statement, index, value->integer);
+    case DB_TEXT:
+        return sqlite3_bind_text64(statement, index, data, value->bytes.size, SQLITE_STATIC,
+                                   SQLITE_UTF8);
+    case DB_BLOB:
+        return sqlite3_bind_blob64(statement, index, data, value->bytes.size, SQLITE_STATIC);
+    }
+    UNREACHABLE();
+}
+
+static struct db_value column(struct db *db, sqlite3_stmt *statement, int index)
+{
+    sqlite3_value *value = sqlite3_column_value(statement, index);
+    int type = sqlite3_value_type(value);
+
+    if (type == SQLITE_NULL)
+        return (struct db_value){0};
+    if (type == SQLITE_INTEGER)
+        return db_integer(sqlite3_value_int64(value));
+
+    const void *data = sqlite3_value_blob(value);
+    struct bytes copy = arena_copy(db->arena, bytes_of(data, (size_t)sqlite3_value_bytes(value)));
+    return (struct db_value){type == SQLITE_TEXT ? DB_TEXT : DB_BLOB, 0, copy};
+}
+
+static void execute(struct db *db, sqlite3_stmt *statement, struct db_result *result)
+{
+    int columns = sqlite3_column_count(statement), code;
+    size_t rows = 0;
+
+    db->values.size = 0;
+    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; rows++) {
+        for (int i = 0; i < columns; i++) {
+            struct db_value value = column(db, statement, i);
+
+            buffer_add(&db->values, &value, sizeof value);
+        }
+    }
+    if (succeeded(db, code) && result != NULL) {
+        result->values = (const void *)arena_copy(db->arena, buffer_bytes(&db->values)).data;
+        result->rows = rows;
+        result->columns = (size_t)columns;
+        result->changes = sqlite3_changes64(db->connection);
+        result->key = sqlite3_last_insert_rowid(db->connection);
+    }
+    sqlite3_reset(statement);
+}
+
+void db_run(struct db *db, struct db_result *result, const char *sql, const struct db_value *values,
+            size_t count)
+{
+    if (result != NULL)
+        *result = (struct db_result){.round = &db->round, .run_in_round = db->round};
+
+    sqlite3_stmt *statement = db->fault == DB_FINE ? prepare(db, sql) : NULL;
+    if (statement == NULL)
+        return;
+    CHECK((size_t)sqlite3_bind_parameter_count(statement) == count);
+    for (size_t i = 0; i < count; i++)
+        if (!succeeded(db, bind(statement, (int)i + 1, &values[i])))
+            return;
+    execute(db, statement, result);
+}
+
+void db_sync(struct db *db)
+{
+    db->round++;
+}
+
+void db_script(struct db *db, const char *sql)
+{
+    if (db->fault == DB_FINE)
+        succeeded(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
+}
+
+void db_begin(struct db *db, struct arena *arena)
+{
+    db->arena = arena;
+    db_run(db, NULL, db->lock >= 0 ? "BEGIN IMMEDIATE" : "BEGIN", NULL, 0);
+}
+
+enum db_fault db_commit(struct db *db, struct error *error)
+{
+    db_run(db, NULL, "COMMIT", NULL, 0);
+
+    enum db_fault fault = db->fault;
+    if (fault != DB_FINE) {
+        *error = db->error;
+
+        /* After some errors SQLite has rolled back by itself. */
+        if (!sqlite3_get_autocommit(db->connection))
+            sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+        CHECK(sqlite3_get_autocommit(db->connection));
+    }
+    db->fault = DB_FINE;
+    db->arena = NULL;
+    return fault;
+}
+
+/*
+ * The lock is on the file itself, so it holds under any name. flock does not touch the POSIX
+ * locks that SQLite takes. The WAL and its index get the permissions given here.
+ */
+static bool lock_file(struct db *db, const char *path, struct error *error)
+{
+    db->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (db->lock >= 0 && flock(db->lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    return FAIL(error, "%s", errno == EWOULDBLOCK ? "another kvit is using it" : strerror(errno));
+}
+
+static int note_wal_mode(void *is_wal, int count, char **values, char **names)
+{
+    (void)names;
+    *(bool *)is_wal = count == 1 && text_equal(values[0], "wal");
+    return SQLITE_OK;
+}
+
+static bool connect_file(struct db *db, const char *path, struct error *error)
+{
+    int mode = db->lock >= 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    bool is_wal = db->lock < 0;
+
+    /* Without this every allocation takes a global mutex. It only works before the first use. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
+    /* A full path is always a file: never ":memory:", and never a URI with options. */
+    char *full_path = realpath(path, NULL);
+    if (full_path == NULL)
+        return FAIL(error, "%s", strerror(errno));
+    succeeded(db, sqlite3_open_v2(full_path, &db->connection, mode | SQLITE_OPEN_NOMUTEX, NULL));
+    free(full_path);
+
+    if (db->fault == DB_FINE)
+        sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
+    if (db->fault == DB_FINE && db->lock >= 0) {
+        succeeded(db, sqlite3_exec(db->connection, "PRAGMA journal_mode = WAL", note_wal_mode,
+                                   &is_wal, NULL));
+        db_script(db, writer_settings);
+    }
+    if (db->fault != DB_FINE)
+        return FAIL(error, "%s", db->error.text);
+    return is_wal || FAIL(error, "its file system does not support SQLite's WAL mode");
+}
+
+struct db *db_open(const char *location, bool is_writer, struct error *error)
+{
+    struct db *db = memory_new(1, sizeof *db);
+
+    db->lock = -1;
+    if ((!is_writer || lock_file(db, location, error)) && connect_file(db, location, error))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(struct db *db)
+{
+    if (db == NULL)
+        return;
+    for (size_t i = 0; i < STATEMENTS_MAX; i++)
+        sqlite3_finalize(db->statements[i].prepared);
+    CHECK(sqlite3_close(db->connection) == SQLITE_OK);
+    if (db->lock >= 0)
+        close(db->lock);
+    buffer_clear(&db->values);
+    free(db);
+}

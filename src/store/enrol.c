@@ -1,0 +1,125 @@
+#include "store/enrol.h"
+
+#include "base/map.h"
+#include "store/pools.h"
+
+struct enrol_job {
+    struct job job;
+    const struct enrolment *enrolment;
+    struct map pools, slots; /* the enrolment's, by name */
+    struct error *error;
+    bool is_accepted;
+};
+
+static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT name, inn FROM pools"
+           " WHERE queued + sent + review + done + failed + cancelled > $1",
+           db_integer(0));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        const char *name = db_take_text(&row), *inn = db_take_text(&row);
+        const struct enrolled_pool *pool = map_get(&job->pools, name);
+
+        /* Under a new name the pool's keys would be forgotten, and a repeat formed again. */
+        if (pool == NULL)
+            return FAIL(job->error,
+                        "pool \"%s\" has receipts, so it cannot be dropped or renamed; to retire "
+                        "it, keep it with inn = \"%s\" and no slots",
+                        name, inn);
+        if (!text_equal(pool->inn, inn))
+            return FAIL(job->error,
+                        "pool \"%s\" has receipts of INN %s, so it cannot become %s; add a new "
+                        "pool for that INN",
+                        name, inn, pool->inn);
+    }
+    return true;
+}
+
+static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT d.slot, d.attempt_endpoint, r.pool FROM drives d"
+           " JOIN receipts r ON r.sequence = d.attempt_receipt WHERE d.attempt_receipt > $1",
+           db_integer(0));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        const char *name = db_take_text(&row), *endpoint = db_take_text(&row);
+        const char *pool = db_take_text(&row);
+        const struct enrolled_slot *slot = map_get(&job->slots, name);
+
+        if (slot == NULL || !text_equal(slot->endpoint, endpoint) || !text_equal(slot->pool, pool))
+            return FAIL(job->error,
+                        "slot \"%s\" has a receipt in doubt, which only it can settle; keep it in "
+                        "pool \"%s\" at \"%s\" until it is ready, and change it then",
+                        name, pool, endpoint);
+    }
+    return true;
+}
+
+static void write_slots(struct commit *commit, const struct enrolment *enrolment)
+{
+    db_script(commit->db, "UPDATE slots SET position = 0");
+    for (size_t i = 0; i < enrolment->slot_count; i++) {
+        const struct enrolled_slot *slot = &enrolment->slots[i];
+
+        DB_RUN(commit->db, NULL,
+               "DELETE FROM slots WHERE name = $1 AND (pool <> $2 OR endpoint <> $3 OR $4 = 1)",
+               db_text(slot->name), db_text(slot->pool), db_text(slot->endpoint),
+               db_integer(enrolment->is_start));
+        DB_RUN(commit->db, NULL,
+               "INSERT INTO slots (name, position, pool, endpoint) VALUES ($1, $2, $3, $4)"
+               " ON CONFLICT (name) DO UPDATE SET position = $2",
+               db_text(slot->name), db_integer((int64_t)i + 1), db_text(slot->pool),
+               db_text(slot->endpoint));
+    }
+    db_script(commit->db, "DELETE FROM slots WHERE position = 0");
+}
+
+static void enrol(struct commit *commit, struct job *base)
+{
+    struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
+    const struct enrolment *enrolment = job->enrolment;
+
+    job->is_accepted =
+        keeps_pools(commit, job) && (!enrolment->is_start || keeps_attempts(commit, job));
+    if (!job->is_accepted)
+        return;
+    write_slots(commit, enrolment);
+    for (size_t i = 0; i < enrolment->pool_count; i++) {
+        const struct enrolled_pool *pool = &enrolment->pools[i];
+
+        DB_RUN(commit->db, NULL,
+               "INSERT INTO pools (name, inn) VALUES ($1, $2)"
+               " ON CONFLICT (name) DO UPDATE SET inn = $2",
+               db_text(pool->name), db_text(pool->inn));
+        pools_learn_formats(commit, pool->name);
+    }
+}
+
+bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t now_ms,
+                 struct error *error)
+{
+    static const struct job_kind kind = {.run = enrol};
+    struct enrol_job job = {.job = {.now_ms = now_ms}, .enrolment = enrolment, .error = error};
+
+    for (size_t i = 0; i < enrolment->pool_count; i++)
+        map_put(&job.pools, enrolment->pools[i].name, (void *)&enrolment->pools[i]);
+    for (size_t i = 0; i < enrolment->slot_count; i++)
+        map_put(&job.slots, enrolment->slots[i].name, (void *)&enrolment->slots[i]);
+
+    /* A receipt that is on its way in must count as its pool's. */
+    store_drain(store);
+    store_submit(store, &job.job, &kind);
+    store_drain(store);
+    map_clear(&job.pools, NULL);
+    map_clear(&job.slots, NULL);
+    if (!job.job.succeeded)
+        return FAIL(error, "the store cannot be written");
+    return job.is_accepted;
+}

@@ -1,0 +1,57 @@
+#include "store/pools.h"
+
+int64_t *pools_touch(struct commit *commit, const char *name)
+{
+    struct pool_record *pools = BUFFER_ITEMS(&commit->pools, struct pool_record);
+    size_t count = BUFFER_COUNT(&commit->pools, struct pool_record);
+
+    for (size_t i = count; i-- > 0;)
+        if (text_equal(pools[i].name, name))
+            return pools[i].receipts;
+
+    struct pool_record pool = {.name = arena_copy_text(&commit->arena, name)};
+    buffer_add(&commit->pools, &pool, sizeof pool);
+    return BUFFER_ITEMS(&commit->pools, struct pool_record)[count].receipts;
+}
+
+void pools_learn_formats(struct commit *commit, const char *name)
+{
+    /* Each format is one bit, so the sum of the distinct ones is their set. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE pools SET formats = (SELECT coalesce(sum(DISTINCT d.format), 0)"
+           " FROM slots s JOIN drives d ON d.slot = s.name WHERE s.pool = $1) WHERE name = $1",
+           db_text(name));
+    pools_touch(commit, name);
+}
+
+void pools_write(struct commit *commit)
+{
+    struct pool_record *pools = BUFFER_ITEMS(&commit->pools, struct pool_record);
+    size_t count = BUFFER_COUNT(&commit->pools, struct pool_record);
+    struct db_result *results = arena_new(&commit->arena, count, sizeof *results);
+
+    for (size_t i = 0; i < count; i++) {
+        const int64_t *added = pools[i].receipts;
+
+        DB_RUN(commit->db, NULL,
+               "UPDATE pools SET queued = queued + $2, sent = sent + $3, review = review + $4,"
+               " done = done + $5, failed = failed + $6, cancelled = cancelled + $7"
+               " WHERE name = $1",
+               db_text(pools[i].name), db_integer(added[STATE_QUEUED]),
+               db_integer(added[STATE_SENT]), db_integer(added[STATE_REVIEW]),
+               db_integer(added[STATE_DONE]), db_integer(added[STATE_FAILED]),
+               db_integer(added[STATE_CANCELLED]));
+        DB_RUN(commit->db, &results[i],
+               "SELECT formats, queued, sent, review, done, failed, cancelled FROM pools"
+               " WHERE name = $1",
+               db_text(pools[i].name));
+    }
+    db_sync(commit->db);
+    for (size_t i = 0; i < count && db_rows(&results[i]) == 1; i++) {
+        struct db_row row = db_row(&results[i], 0);
+
+        pools[i].formats = (unsigned)db_take_integer(&row);
+        for (size_t state = 0; state < STATE_COUNT; state++)
+            pools[i].receipts[state] = db_take_integer(&row);
+    }
+}

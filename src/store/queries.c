@@ -1,0 +1,242 @@
+#include "store/queries.h"
+
+#include <stdlib.h>
+
+#include "store/events.h"
+#include "store/receipts.h"
+#include "store/slots.h"
+
+/* There is no index by slot: it would grow in one place per slot. A page looks at this many. */
+enum { SLOT_SCAN_MAX = 20000 };
+
+static void read_details(struct commit *commit, struct receipt_query *query)
+{
+    const struct receipt_record *record = &query->record;
+    struct db_result body, events;
+
+    DB_RUN(commit->db, &body, "SELECT request FROM bodies WHERE receipt = $1",
+           db_integer(record->sequence));
+    DB_ASK(commit->db, &events,
+           "SELECT version, at_ms, state, reason, slot, detail FROM events"
+           " WHERE receipt = $1 AND kind = $2 ORDER BY sequence",
+           db_integer(record->sequence), db_integer(EVENT_RECEIPT));
+    query->request = db_rows(&body) == 0 ? (struct bytes){0} : body.values[0].bytes;
+
+    struct change_record *history = arena_new(&commit->arena, db_rows(&events), sizeof *history);
+    for (size_t i = 0; i < db_rows(&events); i++) {
+        struct db_row row = db_row(&events, i);
+
+        history[i].version = db_take_integer(&row);
+        history[i].at_ms = db_take_integer(&row);
+        history[i].state = (enum state)db_take_integer(&row);
+        history[i].reason = (enum reason)db_take_integer(&row);
+        history[i].slot = db_take_text(&row);
+        history[i].detail = db_take_text(&row);
+    }
+    query->history = history;
+    query->history_count = db_rows(&events);
+    if (record->life.state == STATE_QUEUED)
+        slots_count(commit, record->pool, record->formats, query->slots);
+}
+
+static void get(struct commit *commit, struct job *base)
+{
+    struct receipt_query *query = CONTAINER_OF(base, struct receipt_query, job);
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, SELECT_RECORD " WHERE r.id = $1",
+           db_blob(query->id.bytes, sizeof query->id.bytes));
+    query->is_found = db_rows(&result) == 1;
+    if (!query->is_found)
+        return;
+
+    struct db_row row = db_row(&result, 0);
+    receipts_take_record(&row, &query->record);
+    if (query->wants_details)
+        read_details(commit, query);
+}
+
+void store_get_receipt(struct store *store, struct receipt_query *query)
+{
+    static const struct job_kind kind = {.is_query = true, .run = get};
+
+    store_submit(store, &query->job, &kind);
+}
+
+/*
+ * A list is made in two steps. The narrowest index at hand gives candidates, in order, and then
+ * each candidate is held against every condition.
+ */
+
+struct candidate {
+    struct list_cursor place;
+    bool is_on_slot;
+};
+
+struct candidates {
+    struct buffer items;
+    size_t most; /* only the earliest are kept */
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct list_cursor *first = a, *second = b;
+
+    if (first->accepted_ms != second->accepted_ms)
+        return first->accepted_ms < second->accepted_ms ? -1 : 1;
+    return (first->sequence > second->sequence) - (first->sequence < second->sequence);
+}
+
+static size_t count_of(const struct candidates *candidates)
+{
+    return BUFFER_COUNT(&candidates->items, struct candidate);
+}
+
+static void add_candidates(struct candidates *candidates, const struct db_result *result)
+{
+    for (size_t i = 0; i < db_rows(result); i++) {
+        struct db_row row = db_row(result, i);
+        struct candidate candidate;
+
+        candidate.place.accepted_ms = db_take_integer(&row);
+        candidate.place.sequence = db_take_integer(&row);
+        candidate.is_on_slot = db_take_integer(&row) != 0;
+        buffer_add(&candidates->items, &candidate, sizeof candidate);
+    }
+}
+
+static void keep_earliest(struct candidates *candidates)
+{
+    if (count_of(candidates) == 0)
+        return;
+    qsort(candidates->items.data, count_of(candidates), sizeof(struct candidate), compare_places);
+    if (count_of(candidates) > candidates->most)
+        candidates->items.size = candidates->most * sizeof(struct candidate);
+}
+
+static void find_by_id(struct commit *commit, const struct list_query *query,
+                       struct candidates *candidates)
+{
+    for (size_t i = 0; i < query->id_count; i++) {
+        struct db_result result;
+
+        DB_ASK(commit->db, &result, "SELECT accepted_ms, sequence, 1 FROM receipts WHERE id = $1",
+               db_blob(query->ids[i].bytes, sizeof query->ids[i].bytes));
+        add_candidates(candidates, &result);
+    }
+}
+
+static void find_by_document(struct commit *commit, const struct list_query *query,
+                             struct candidates *candidates)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "WITH RECURSIVE stretches (n) AS (SELECT max(sequence) / 1024 FROM receipts"
+           " UNION ALL SELECT n - 1 FROM stretches WHERE n > 0)"
+           " SELECT r.accepted_ms, r.sequence, 1 FROM stretches CROSS JOIN receipts r"
+           " WHERE (r.sequence / 1024) = n AND r.document_number = $2"
+           " AND r.drive = (SELECT id FROM drives WHERE serial = $1) LIMIT 1",
+           db_text(query->serial), db_integer(query->number));
+    add_candidates(candidates, &result);
+}
+
+static void find_in_state(struct commit *commit, const struct list_query *query,
+                          struct candidates *candidates, const char *pool, enum state state)
+{
+    const struct candidate *found = BUFFER_ITEMS(&candidates->items, struct candidate);
+    int64_t to_ms = query->to_ms;
+    struct db_result result;
+
+    if (count_of(candidates) == candidates->most)
+        to_ms = found[candidates->most - 1].place.accepted_ms + 1;
+    DB_ASK(commit->db, &result,
+           "SELECT accepted_ms, sequence,"
+           " CASE WHEN $8 IS NULL THEN 1 WHEN slot = $8 THEN 1 ELSE 0 END FROM receipts"
+           " WHERE pool = $1 AND state = $2 AND accepted_ms >= $3 AND accepted_ms < $4"
+           " AND (accepted_ms > $5 OR sequence > $6) ORDER BY accepted_ms, sequence LIMIT $7",
+           db_text(pool), db_integer(state),
+           db_integer(greater(query->from_ms, query->after.accepted_ms)), db_integer(to_ms),
+           db_integer(query->after.accepted_ms), db_integer(query->after.sequence),
+           db_integer((int64_t)candidates->most), db_text(query->slot));
+    add_candidates(candidates, &result);
+    if (db_rows(&result) > 0)
+        keep_earliest(candidates);
+}
+
+static void find_candidates(struct commit *commit, const struct list_query *query,
+                            struct candidates *candidates)
+{
+    candidates->most = SIZE_MAX;
+    if (query->ids != NULL) {
+        find_by_id(commit, query, candidates);
+        keep_earliest(candidates);
+    } else if (query->serial != NULL) {
+        find_by_document(commit, query, candidates);
+    } else {
+        candidates->most = query->slot != NULL ? SLOT_SCAN_MAX : query->limit + 1;
+        for (size_t i = 0; i < query->pool_count; i++)
+            for (int state = 0; state < STATE_COUNT; state++)
+                if (query->states & 1U << state)
+                    find_in_state(commit, query, candidates, query->pools[i], (enum state)state);
+    }
+}
+
+static bool is_wanted(const struct list_query *query, const struct receipt_record *record)
+{
+    bool is_in_pool = false;
+
+    for (size_t i = 0; i < query->pool_count && !is_in_pool; i++)
+        is_in_pool = text_equal(record->pool, query->pools[i]);
+    return is_in_pool && (query->states & 1U << record->life.state) != 0 &&
+           record->accepted_ms >= query->from_ms && record->accepted_ms < query->to_ms &&
+           (query->slot == NULL || text_equal(record->slot, query->slot)) &&
+           (query->serial == NULL || (text_equal(record->attributes.serial, query->serial) &&
+                                      record->attributes.number == query->number));
+}
+
+static bool read_record(struct commit *commit, int64_t sequence, struct receipt_record *record)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, SELECT_RECORD " WHERE r.sequence = $1", db_integer(sequence));
+    if (db_rows(&result) == 0)
+        return false;
+    struct db_row row = db_row(&result, 0);
+    receipts_take_record(&row, record);
+    return true;
+}
+
+static void list(struct commit *commit, struct job *base)
+{
+    struct list_query *query = CONTAINER_OF(base, struct list_query, job);
+    struct receipt_record *records = arena_new(&commit->arena, query->limit, sizeof *records);
+    struct candidates candidates = {0};
+    size_t next = 0;
+
+    find_candidates(commit, query, &candidates);
+    query->records = records;
+    query->count = 0;
+    query->next = query->after;
+    for (; next < count_of(&candidates) && query->count < query->limit; next++) {
+        const struct candidate *candidate =
+            &BUFFER_ITEMS(&candidates.items, struct candidate)[next];
+
+        if (compare_places(&candidate->place, &query->next) <= 0)
+            continue;
+        query->next = candidate->place;
+        if (candidate->is_on_slot &&
+            read_record(commit, candidate->place.sequence, &records[query->count]) &&
+            is_wanted(query, &records[query->count]))
+            query->count++;
+    }
+    query->has_more = next < count_of(&candidates) || next == candidates.most;
+    buffer_clear(&candidates.items);
+}
+
+void store_list_receipts(struct store *store, struct list_query *query)
+{
+    static const struct job_kind kind = {.is_query = true, .run = list};
+
+    store_submit(store, &query->job, &kind);
+}

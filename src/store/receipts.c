@@ -1,0 +1,135 @@
+#include "store/receipts.h"
+
+#include "store/events.h"
+#include "store/pools.h"
+#include "store/queue.h"
+
+void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
+{
+    attributes->number = (uint32_t)db_take_integer(row);
+    attributes->sign = (uint32_t)db_take_integer(row);
+    attributes->shift = (uint32_t)db_take_integer(row);
+    attributes->number_in_shift = (uint32_t)db_take_integer(row);
+    attributes->time.seconds = db_take_integer(row);
+    attributes->time.has_offset = row->next->type != DB_NULL;
+    attributes->time.offset_s = (int32_t)db_take_integer(row);
+    attributes->operation = (enum operation)db_take_integer(row);
+    attributes->total_kopecks = db_take_integer(row);
+}
+
+struct standing receipts_take_standing(struct db_row *row)
+{
+    struct standing standing;
+
+    standing.sequence = db_take_integer(row);
+    standing.pool = db_take_text(row);
+    standing.formats = (unsigned)db_take_integer(row);
+    standing.life.state = (enum state)db_take_integer(row);
+    standing.life.reason = (enum reason)db_take_integer(row);
+    standing.life.version = db_take_integer(row);
+    standing.life.attempts = db_take_integer(row);
+    standing.life.refusals = db_take_integer(row);
+    return standing;
+}
+
+void receipts_take_record(struct db_row *row, struct receipt_record *record)
+{
+    struct standing standing = receipts_take_standing(row);
+
+    *record = (struct receipt_record){.sequence = standing.sequence,
+                                      .pool = standing.pool,
+                                      .formats = standing.formats,
+                                      .life = standing.life};
+    db_take_fixed(row, record->id.bytes, sizeof record->id.bytes);
+    record->external_id = db_take_text(row);
+    record->correlation_id = db_take_text(row);
+    record->operation = (enum operation)db_take_integer(row);
+    record->is_correction = db_take_integer(row) != 0;
+    record->total_kopecks = db_take_integer(row);
+    record->accepted_ms = db_take_integer(row);
+    record->changed_ms = db_take_integer(row);
+    record->slot = db_take_text(row);
+    record->error_code = (int)db_take_integer(row);
+    record->error_text = db_take_text(row);
+    receipts_take_attributes(row, &record->attributes);
+    TEXT_COPY(record->attributes.serial, db_take_text(row));
+    record->registration = db_take_text(row);
+    record->ofd_inn = db_take_text(row);
+    record->fns_site = db_take_text(row);
+    record->warnings = db_take_text(row);
+    record->callback_url = db_take_text(row);
+}
+
+/* All that goes with entering a state. */
+static void enter(struct commit *commit, const struct standing *standing,
+                  const struct change *change)
+{
+    const struct life *life = &standing->life;
+
+    pools_touch(commit, standing->pool)[life->state]++;
+    events_add(commit,
+               &(struct event_row){.kind = EVENT_RECEIPT,
+                                   .at_ms = change->now_ms,
+                                   .receipt = standing->sequence,
+                                   .slot = change->slot,
+                                   .version = life->version,
+                                   .state = life->state,
+                                   .reason = life->reason,
+                                   .detail = change->fault == NULL ? NULL : change->fault->text});
+    if (life->state == STATE_QUEUED)
+        queue_add(commit, &(struct queue_place){
+                              .pool = standing->pool,
+                              .receipt = standing->sequence,
+                              .formats = standing->formats,
+                              .shunned_drive = life->reason == REASON_REFUSED ? change->drive : 0,
+                              .now_ms = change->now_ms});
+    if (state_is_final(life->state))
+        commit_notify(commit, (struct notice){.kind = NOTICE_FINAL, .receipt = standing->sequence});
+}
+
+void receipts_begin(struct commit *commit, const struct standing *standing, int64_t now_ms)
+{
+    enter(commit, standing, &(struct change){.now_ms = now_ms});
+}
+
+#define UPDATE_LIFE                                                                                \
+    "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5, refusals = $6," \
+    " changed_ms = $7, slot = $8, drive = $9, error_code = $10, error_text = $11"
+#define WHERE_UNCHANGED " WHERE sequence = $1 AND version = $2"
+
+bool receipts_change(struct commit *commit, struct standing *standing, const struct change *change)
+{
+    static const struct fault no_fault;
+    static const struct attributes no_attributes;
+    enum { LIFE_VALUE_COUNT = 11 };
+    const struct fault *fault = change->fault != NULL ? change->fault : &no_fault;
+    const struct life before = standing->life, *after = &standing->life;
+
+    if (!life_apply(&standing->life, change->input, change->attempts_max))
+        return false;
+
+    bool is_done = after->state == STATE_DONE;
+    const struct db_value values[] = {
+        db_integer(standing->sequence),
+        db_integer(before.version),
+        db_integer(after->state),
+        db_integer(after->reason),
+        db_integer(after->attempts),
+        db_integer(after->refusals),
+        db_integer(change->now_ms),
+        db_text(change->slot),
+        db_key(change->drive),
+        db_key(fault->code),
+        db_text(fault->text),
+        ATTRIBUTE_VALUES(is_done ? change->attributes : &no_attributes)};
+    if (is_done)
+        db_run(commit->db, NULL,
+               UPDATE_LIFE ", (" ATTRIBUTE_COLUMNS
+                           ") = ($12, $13, $14, $15, $16, $17, $18, $19)" WHERE_UNCHANGED,
+               values, COUNT_OF(values));
+    else
+        db_run(commit->db, NULL, UPDATE_LIFE WHERE_UNCHANGED, values, LIFE_VALUE_COUNT);
+    pools_touch(commit, standing->pool)[before.state]--;
+    enter(commit, standing, change);
+    return true;
+}

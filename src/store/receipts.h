@@ -1,0 +1,60 @@
+/* Receipts' rows: reading them, and the one way in which a state is changed. */
+#pragma once
+
+#include "store/commit.h"
+
+/* A document's attributes less the serial, in any table that has them. */
+#define ATTRIBUTE_COLUMNS                                                                          \
+    "document_number, document_sign, document_shift, document_number_in_shift, document_time_s,"   \
+    " document_offset_s, document_operation, document_total_kopecks"
+
+#define ATTRIBUTE_VALUES(a)                                                                        \
+    db_integer((a)->number), db_integer((a)->sign), db_integer((a)->shift),                        \
+        db_integer((a)->number_in_shift), db_integer((a)->time.seconds),                           \
+        (a)->time.has_offset ? db_integer((a)->time.offset_s) : db_key(0),                         \
+        db_integer((a)->operation), db_integer((a)->total_kopecks)
+
+void receipts_take_attributes(struct db_row *row, struct attributes *attributes);
+
+/* What a change of state needs to know, from `receipts r`. */
+#define STANDING_COLUMNS                                                                           \
+    "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refusals"
+
+struct standing {
+    int64_t sequence;
+    const char *pool;
+    unsigned formats;
+    struct life life;
+};
+
+struct standing receipts_take_standing(struct db_row *row);
+
+/* A whole record; a WHERE clause on `r` follows. The fingerprint comes after the record. */
+#define SELECT_RECORD                                                                              \
+    "SELECT " STANDING_COLUMNS ", r.id, r.external_id, r.correlation_id, r.operation,"             \
+    " r.is_correction, r.total_kopecks, r.accepted_ms, r.changed_ms, r.slot, r.error_code,"        \
+    " r.error_text, " ATTRIBUTE_COLUMNS ", d.serial, d.registration, d.ofd_inn, d.fns_site,"       \
+    " b.warnings, b.callback_url, r.fingerprint FROM receipts r"                                   \
+    " LEFT JOIN drives d ON d.id = r.drive LEFT JOIN bodies b ON b.receipt = r.sequence"
+
+void receipts_take_record(struct db_row *row, struct receipt_record *record);
+
+struct change {
+    enum life_input input;
+    int64_t attempts_max;
+    int64_t now_ms;
+    const char *slot;
+    int64_t drive;
+    const struct fault *fault;           /* may be NULL */
+    const struct attributes *attributes; /* with LIFE_FORMED */
+};
+
+/*
+ * Applies the input, and writes the new state with its event, its place in the queue and the
+ * pool's counts. False, writing nothing, if the input makes no sense in the receipt's state.
+ */
+MUST_USE bool receipts_change(struct commit *commit, struct standing *standing,
+                              const struct change *change);
+
+/* Likewise for the first state of a receipt whose row has just been inserted. */
+void receipts_begin(struct commit *commit, const struct standing *standing, int64_t now_ms);

@@ -1,0 +1,225 @@
+#include "store/schema.h"
+
+#include "base/crypto.h"
+
+/*
+ * Each entry takes the store one version further. A released one is never edited.
+ *
+ * Times are Unix milliseconds. States, reasons and the like are the numbers of their enums. The
+ * id's index is the only one on a random key: each row put in such an index costs a page write.
+ */
+static const char *const migrations[] = {
+    "CREATE TABLE installation ("
+    "  salt BLOB NOT NULL,"
+    "  incarnation INTEGER NOT NULL,"
+    "  starts INTEGER NOT NULL);"
+
+    /* With its receipts counted by state. */
+    "CREATE TABLE pools ("
+    "  name TEXT PRIMARY KEY,"
+    "  inn TEXT NOT NULL,"
+    "  formats INTEGER NOT NULL DEFAULT 0,"
+    "  queued INTEGER NOT NULL DEFAULT 0,"
+    "  sent INTEGER NOT NULL DEFAULT 0,"
+    "  review INTEGER NOT NULL DEFAULT 0,"
+    "  done INTEGER NOT NULL DEFAULT 0,"
+    "  failed INTEGER NOT NULL DEFAULT 0,"
+    "  cancelled INTEGER NOT NULL DEFAULT 0);"
+
+    /* Those of the configuration, as last found. */
+    "CREATE TABLE slots ("
+    "  name TEXT PRIMARY KEY,"
+    "  position INTEGER NOT NULL,"
+    "  pool TEXT NOT NULL,"
+    "  endpoint TEXT NOT NULL,"
+    "  health INTEGER NOT NULL DEFAULT 0,"
+    "  reason INTEGER NOT NULL DEFAULT 0,"
+    "  detail TEXT);"
+    "CREATE INDEX slots_by_position ON slots (position);"
+    "CREATE INDEX slots_by_pool ON slots (pool);"
+
+    /* The ledger of each drive ever seen, and what it last said of itself. */
+    "CREATE TABLE drives ("
+    "  id INTEGER PRIMARY KEY,"
+    "  serial TEXT NOT NULL UNIQUE,"
+    "  slot TEXT UNIQUE,"
+    "  version INTEGER NOT NULL DEFAULT 0,"
+    "  last_number INTEGER NOT NULL,"
+    "  block INTEGER NOT NULL DEFAULT 0,"
+    "  attempt_receipt INTEGER,"
+    "  attempt_key BLOB,"
+    "  attempt_endpoint TEXT,"
+    "  attempt_ms INTEGER,"
+    "  format INTEGER,"
+    "  registration TEXT,"
+    "  ofd_inn TEXT,"
+    "  fns_site TEXT,"
+    "  shift_number INTEGER,"
+    "  warnings INTEGER,"
+    "  expires_s INTEGER,"
+    "  checked_ms INTEGER);"
+
+    "CREATE TABLE receipts ("
+    "  sequence INTEGER PRIMARY KEY,"
+    "  id BLOB NOT NULL UNIQUE,"
+    "  pool TEXT NOT NULL,"
+    "  external_id TEXT NOT NULL,"
+    "  fingerprint BLOB NOT NULL,"
+    "  correlation_id TEXT,"
+    "  operation INTEGER NOT NULL,"
+    "  is_correction INTEGER NOT NULL,"
+    "  total_kopecks INTEGER NOT NULL,"
+    "  formats INTEGER NOT NULL,"
+    "  accepted_ms INTEGER NOT NULL,"
+    "  changed_ms INTEGER NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  reason INTEGER NOT NULL DEFAULT 0,"
+    "  version INTEGER NOT NULL,"
+    "  attempts INTEGER NOT NULL DEFAULT 0,"
+    "  refusals INTEGER NOT NULL DEFAULT 0,"
+    "  slot TEXT,"
+    "  drive INTEGER,"
+    "  error_code INTEGER,"
+    "  error_text TEXT,"
+    "  document_number INTEGER,"
+    "  document_sign INTEGER,"
+    "  document_shift INTEGER,"
+    "  document_number_in_shift INTEGER,"
+    "  document_time_s INTEGER,"
+    "  document_offset_s INTEGER,"
+    "  document_operation INTEGER,"
+    "  document_total_kopecks INTEGER);"
+    "CREATE INDEX receipts_by_state ON receipts (pool, state, accepted_ms);"
+
+    /*
+     * An index on (drive, number) alone would grow in one place per drive, as costly as a random
+     * key. Led by a coarse sequence it grows at its end, and a look-up tries each stretch.
+     */
+    "CREATE INDEX receipts_by_document ON receipts ((sequence / 1024), drive, document_number)"
+    "  WHERE document_number IS NOT NULL;"
+
+    /* Never updated: the tags as they are sent, and the request as it came. */
+    "CREATE TABLE bodies ("
+    "  receipt INTEGER PRIMARY KEY,"
+    "  account TEXT NOT NULL,"
+    "  warnings TEXT,"
+    "  callback_url TEXT,"
+    "  tags BLOB NOT NULL,"
+    "  request BLOB NOT NULL);"
+
+    /* Only what can be claimed. */
+    "CREATE TABLE queue ("
+    "  pool TEXT NOT NULL,"
+    "  lane INTEGER NOT NULL,"
+    "  receipt INTEGER NOT NULL,"
+    "  formats INTEGER NOT NULL,"
+    "  shunned_drive INTEGER,"
+    "  shunned_until_ms INTEGER,"
+    "  PRIMARY KEY (pool, lane, receipt)) WITHOUT ROWID;"
+
+    "CREATE TABLE events ("
+    "  sequence INTEGER PRIMARY KEY,"
+    "  at_ms INTEGER NOT NULL,"
+    "  kind INTEGER NOT NULL,"
+    "  receipt INTEGER,"
+    "  review INTEGER,"
+    "  slot TEXT,"
+    "  version INTEGER NOT NULL,"
+    "  state INTEGER NOT NULL,"
+    "  reason INTEGER NOT NULL,"
+    "  detail TEXT);"
+    "CREATE INDEX events_by_receipt ON events (receipt) WHERE receipt IS NOT NULL;"
+
+    "CREATE TABLE reviews ("
+    "  id INTEGER PRIMARY KEY,"
+    "  version INTEGER NOT NULL DEFAULT 1,"
+    "  kind INTEGER NOT NULL,"
+    "  in_doubt INTEGER NOT NULL,"
+    "  slot TEXT NOT NULL,"
+    "  drive INTEGER NOT NULL,"
+    "  receipt INTEGER,"
+    "  detail TEXT,"
+    "  opened_ms INTEGER NOT NULL,"
+    "  closed_ms INTEGER,"
+    "  action TEXT,"
+    "  operator TEXT,"
+    "  comment TEXT);"
+    "CREATE INDEX reviews_open ON reviews (id) WHERE closed_ms IS NULL;"
+    "CREATE INDEX reviews_by_receipt ON reviews (receipt) WHERE closed_ms IS NULL;"
+
+    /* The documents that are a review's evidence. */
+    "CREATE TABLE strays ("
+    "  review INTEGER NOT NULL,"
+    "  reason INTEGER NOT NULL,"
+    "  is_short INTEGER NOT NULL,"
+    "  marker TEXT,"
+    "  document_number INTEGER,"
+    "  document_sign INTEGER,"
+    "  document_shift INTEGER,"
+    "  document_number_in_shift INTEGER,"
+    "  document_time_s INTEGER,"
+    "  document_offset_s INTEGER,"
+    "  document_operation INTEGER,"
+    "  document_total_kopecks INTEGER);"
+    "CREATE INDEX strays_by_review ON strays (review);",
+};
+
+/* Returns the version that the store had. */
+static int64_t migrate(struct db *db)
+{
+    struct db_result result;
+
+    db_script(db, "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");
+    DB_ASK(db, &result, "SELECT coalesce(max(version), $1) FROM migrations", db_integer(0));
+
+    int64_t found = db_first_integer(&result);
+    for (int64_t version = found; version < (int64_t)COUNT_OF(migrations); version++) {
+        db_script(db, migrations[version]);
+        DB_RUN(db, NULL, "INSERT INTO migrations VALUES ($1)", db_integer(version + 1));
+    }
+    return found;
+}
+
+static bool read_salt(struct db *db, uint8_t salt[SALT_SIZE], bool is_new)
+{
+    struct db_result result;
+
+    if (is_new) {
+        crypto_random(salt, SALT_SIZE);
+        DB_RUN(db, NULL, "INSERT INTO installation VALUES ($1, 1, 0)", db_blob(salt, SALT_SIZE));
+    }
+
+    /*
+     * A process killed between its write and its flush leaves a commit that can be read but is
+     * not yet on disk. This write flushes it before anything is acknowledged on its strength.
+     */
+    db_script(db, "UPDATE installation SET starts = starts + 1");
+
+    DB_ASK(db, &result, "SELECT salt FROM installation WHERE length(salt) = $1",
+           db_integer(SALT_SIZE));
+    if (db_rows(&result) != 1)
+        return false;
+    struct db_row row = db_row(&result, 0);
+    db_take_fixed(&row, salt, SALT_SIZE);
+    return true;
+}
+
+bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct error *error)
+{
+    struct arena arena = {0};
+
+    db_begin(db, &arena);
+    int64_t found = migrate(db);
+    bool is_known = found <= (int64_t)COUNT_OF(migrations);
+    bool has_salt = is_known && read_salt(db, salt, found == 0);
+    enum db_fault fault = db_commit(db, error);
+
+    arena_clear(&arena);
+    if (fault != DB_FINE)
+        return false;
+    if (!is_known)
+        return FAIL(error,
+                    "it has format %lld, and this kvit knows formats up to %zu; upgrade kvit",
+                    (long long)found, COUNT_OF(migrations));
+    return has_salt || FAIL(error, "its table \"installation\" is damaged");
+}

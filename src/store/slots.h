@@ -1,0 +1,49 @@
+/* What people see of slots. None of it bears on the promises: those rest on the ledgers. */
+#pragma once
+
+#include "core/slot.h"
+#include "store/store.h"
+
+/* A change of health also writes an event. */
+struct report_job {
+    struct job job;
+    const char *slot, *pool;
+    struct condition condition;
+    struct drive_status status;
+    int64_t checked_ms; /* 0 if there is no status */
+};
+
+void store_report_slot(struct store *store, struct report_job *job);
+
+/* Lists slots in the order of the configuration. */
+struct slots_query {
+    struct job job;
+    struct page page;
+
+    const struct slot_record *slots;
+    size_t count;
+};
+
+void store_list_slots(struct store *store, struct slots_query *query);
+
+/* Counts the slots of each pool by health. */
+struct census_query {
+    struct job job;
+    const char *const *pools;
+    size_t count;
+
+    const int64_t *slots; /* HEALTH_COUNT numbers for each pool */
+};
+
+void store_count_slots(struct store *store, struct census_query *query);
+
+/* Within the store. */
+
+struct commit;
+
+void slots_note_status(struct commit *commit, const char *slot, const struct drive_status *status,
+                       int64_t checked_ms);
+
+/* How many of a pool's slots that could form one of `formats` are in each health. */
+void slots_count(struct commit *commit, const char *pool, unsigned formats,
+                 int64_t counts[HEALTH_COUNT]);

@@ -1,0 +1,72 @@
+/*
+ * The store: everything that must outlast the process.
+ *
+ * Work is given to it as jobs, declared in the headers beside this one. Writes run on one thread,
+ * and all those that arrive during a commit form the next. Queries run on another, over a
+ * read-only connection. Everything here, callbacks included, belongs to the thread that opened it.
+ */
+#pragma once
+
+#include "base/text.h"
+#include "core/record.h"
+
+struct store;
+
+/*
+ * The first member of every job. The caller sets `now_ms` and `done`, and leaves the job and all
+ * that it points to alone until `done`. The job's results are valid only during that call.
+ */
+struct job {
+    int64_t now_ms;                /* Unix time */
+    void (*done)(struct job *job); /* may be NULL */
+
+    /* For a write: it is on disk. If false it may or may not be, and the results mean nothing. */
+    bool succeeded;
+
+    const struct job_kind *kind;
+    struct job *next;
+    size_t weight; /* in receipts */
+};
+
+/* A page of a list that is in the order of a positive key. */
+struct page {
+    int64_t after; /* 0 for the first */
+    size_t limit;
+    int64_t next; /* set to the `after` of the next page, or 0 */
+};
+
+/* Something that a commit did, and that somebody may be waiting for. */
+struct notice {
+    enum notice_kind { NOTICE_QUEUED, NOTICE_FINAL, NOTICE_UNBLOCKED } kind;
+    int64_t receipt;
+    const char *pool; /* with NOTICE_QUEUED, as are the next two */
+    unsigned formats;
+    int64_t shunned_drive;
+    const char *slot; /* with NOTICE_UNBLOCKED */
+};
+
+/* A commit's notices come after the `done` of all its jobs, and before any later commit's. */
+typedef void store_listener(void *context, const struct notice *notice);
+
+/* NULL on failure. */
+struct store *store_open(const char *location, store_listener *listener, void *context,
+                         struct error *error);
+
+/* Finishes every job first. */
+void store_close(struct store *store);
+
+/* When this descriptor is readable, call store_deliver: it makes the callbacks that are due. */
+int store_descriptor(const struct store *store);
+void store_deliver(struct store *store);
+
+/* Blocks and delivers until no job is left, not even those that the callbacks give. */
+void store_drain(struct store *store);
+
+/* How many receipts have been offered and not yet answered. */
+size_t store_intake_pending(const struct store *store);
+
+/* The id of a receipt, whether or not it exists. */
+struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id);
+
+/* As of the latest commit delivered; NULL for a pool that was never enrolled. */
+const struct pool_record *store_pool(const struct store *store, const char *name);

@@ -1,0 +1,18 @@
+/* A thread that owns one connection, and turns the jobs given to it into commits. */
+#pragma once
+
+#include "store/commit.h"
+
+/*
+ * Takes over `db`. It adds 1 to the eventfd `signal` when there are commits to collect. A worker
+ * that `groups` puts all the jobs that are waiting in one commit; another runs them one by one.
+ */
+struct worker *worker_new(struct db *db, int signal, bool groups);
+
+/* Every job must have been collected. */
+void worker_free(struct worker *worker);
+
+void worker_give(struct worker *worker, struct job *job);
+
+/* The finished commits, oldest first, which the caller now owns. */
+struct commit *worker_collect(struct worker *worker);

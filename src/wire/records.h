@@ -1,0 +1,20 @@
+/* Receipts, slots and reviews as the native API shows them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "core/record.h"
+#include "core/review.h"
+
+/* Each writes members into an object that the caller has opened. */
+
+void records_write_receipt(struct buffer *out, const struct receipt_record *receipt);
+
+void records_write_history(struct buffer *out, const struct change_record *history, size_t count);
+
+/* Nothing for a final receipt. `slots` counts, by health, those that could form a queued one. */
+void records_write_waiting(struct buffer *out, const struct receipt_record *receipt,
+                           const int64_t slots[HEALTH_COUNT]);
+
+void records_write_slot(struct buffer *out, const struct slot_record *slot, int64_t now_ms);
+
+void records_write_review(struct buffer *out, const struct review *review);
