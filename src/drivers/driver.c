@@ -1,0 +1,13 @@
+#include "drivers/driver.h"
+
+#include "drivers/atol/atol.h"
+
+static const struct driver *const drivers[] = {&atol_driver};
+
+const struct driver *driver_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(drivers); i++)
+        if (text_equal(drivers[i]->name, name))
+            return drivers[i];
+    return NULL;
+}
