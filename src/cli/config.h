@@ -5,6 +5,11 @@
 #include "gateway/fleet.h"
 #include "net/http_server.h"
 
+#define CONFIG_PATH_DEFAULT "kvit.conf"
+#define CONFIG_LISTEN_DEFAULT "127.0.0.1:8054"
+
+enum { CONFIG_SLOTS_MAX = 20000 };
+
 struct config {
     struct arena arena;
     const char *listen;

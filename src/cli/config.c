@@ -1,0 +1,511 @@
+#include "cli/config.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/calendar.h"
+#include "base/memory.h"
+#include "cli/file.h"
+#include "cli/names.h"
+#include "cli/sheet.h"
+
+enum {
+    NAME_LENGTH_MAX = 64,
+    TOKEN_LENGTH_MIN = 16,
+    SECRET_LENGTH_MAX = 1024,
+    DAY_MS = 24 * HOUR_MS,
+};
+
+#define DIGITS "0123456789"
+#define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum kind { KIND_TOP, KIND_DEVICE, KIND_POOL, KIND_ACCOUNT, KIND_OPERATOR, KIND_COUNT };
+
+static const struct section_kind kinds[KIND_COUNT] = {
+    [KIND_TOP] = {NULL,
+                  {"listen", "store", "node", "tls_certificate", "tls_key", "max_body_bytes",
+                   "max_head_bytes", "max_connections", "request_timeout_ms", "idle_timeout_ms",
+                   "audit_ms", "backoff_max_ms", "doubt_ms", "shift_margin_ms", "attempts_max"}},
+    [KIND_DEVICE] = {"device",
+                     {"driver", "url", "user", "password", "password_file", "ca_file",
+                      "timeout_ms"}},
+    [KIND_POOL] = {"pool",
+                   {"inn", "slots", "sno", "email", "payment_address", "cashier", "atol_repeat"}},
+    [KIND_ACCOUNT] = {"account",
+                      {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
+    [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
+};
+
+static const char *const unsupported[] = {
+    "source", "subscription", "lease_ms", "allow_callbacks_to", "link", "quiet_ms", NULL};
+
+struct device {
+    struct device_settings settings;
+    const char *endpoint; /* the driver's name and the URL without secrets */
+};
+
+struct loader {
+    struct config *config;
+    struct arena *arena;
+    struct sheet sheet;
+    struct names sections;  /* "pool main" to its section */
+    struct names devices;   /* to a struct device */
+    struct names pools;     /* to a struct pool */
+    struct names tokens;    /* to the section that has it */
+    struct names endpoints; /* of each slot, to the setting that lists it */
+    struct names shared;    /* of each device with numbered slots, likewise */
+
+    /* Arrays that grow until the file is read. */
+    struct buffer slots, accounts, account_tokens;
+    struct pool *next_pool;
+};
+
+/* Names go into URLs, logs and metrics as they are. */
+static bool is_name(const char *text)
+{
+    size_t length = strlen(text);
+
+    return length <= NAME_LENGTH_MAX && strspn(text, ALPHANUMERICS) > 0 &&
+           strspn(text, ALPHANUMERICS "._-") == length;
+}
+
+static const char *resolve_path(const struct loader *loader, const char *path)
+{
+    const char *own = loader->sheet.path, *slash = strrchr(own, '/');
+
+    if (path[0] == '/')
+        return path;
+    if (slash == NULL)
+        return arena_format(loader->arena, "./%s", path);
+    return arena_format(loader->arena, "%.*s/%s", (int)(slash - own), own, path);
+}
+
+static const char *read_path(const struct loader *loader, const struct section *section,
+                             const char *key)
+{
+    const struct setting *setting = section_get(section, key);
+
+    if (setting == NULL)
+        return NULL;
+
+    const char *path = resolve_path(loader, setting->text);
+    if (access(path, R_OK) != 0)
+        setting_fail(setting, "cannot read that file: %s", strerror(errno));
+    return path;
+}
+
+/* The file's one line, or NULL. */
+static const char *read_secret_file(const struct loader *loader, const struct setting *setting)
+{
+    struct buffer content = {0};
+    struct error why;
+    const char *secret = NULL;
+
+    if (file_read(resolve_path(loader, setting->text), SECRET_LENGTH_MAX, &content, &why)) {
+        const char *text = buffer_text(&content);
+        size_t length = strcspn(text, "\r\n");
+
+        if (length > 0 && length + strspn(text + length, "\r\n") == content.size)
+            secret = (const char *)arena_copy(loader->arena, bytes_of(text, length)).data;
+        else
+            setting_fail(setting, "the file must hold one line, the secret itself");
+    } else {
+        setting_fail(setting, "cannot read that file: %s", why.text);
+    }
+    buffer_clear(&content);
+    return secret;
+}
+
+/* Returns the port of HOST:PORT or [ADDRESS]:PORT, or NULL. */
+static const char *port_of(const char *listen)
+{
+    const char *colon = strrchr(listen, ':');
+    int64_t port;
+
+    if (colon == NULL || colon == listen || !text_to_integer(colon + 1, 0, UINT16_MAX, &port))
+        return NULL;
+
+    bool is_bracketed = listen[0] == '[' && colon[-1] == ']';
+    return is_bracketed || listen + strspn(listen, ALPHANUMERICS "._-") == colon ? colon + 1 : NULL;
+}
+
+static void read_address(struct loader *loader, const struct section *top)
+{
+    struct config *config = loader->config;
+    char host[HOST_NAME_MAX + 1];
+
+    config->listen = section_text(top, "listen", CONFIG_LISTEN_DEFAULT);
+    const char *port = port_of(config->listen);
+    if (port == NULL) {
+        setting_fail(section_get(top, "listen"), "write it as HOST:PORT, such as \"%s\"",
+                     CONFIG_LISTEN_DEFAULT);
+        return;
+    }
+    CHECK(gethostname(host, sizeof host) == 0);
+    config->node = section_text(top, "node", arena_format(loader->arena, "%s:%s", host, port));
+
+    config->tls_certificate = read_path(loader, top, "tls_certificate");
+    config->tls_key = read_path(loader, top, "tls_key");
+    if ((config->tls_certificate == NULL) != (config->tls_key == NULL))
+        setting_fail(section_get(top, config->tls_key == NULL ? "tls_certificate" : "tls_key"),
+                     "TLS needs both tls_certificate and tls_key");
+}
+
+static void read_top(struct loader *loader, const struct section *top)
+{
+    struct config *config = loader->config;
+    struct http_limits *limits = &config->limits;
+    struct policy *policy = &config->fleet.policy, usual = POLICY_DEFAULT;
+    const char *store = section_text(top, "store", "kvit.db");
+
+    read_address(loader, top);
+    if (strstr(store, "://") != NULL || strchr(store, '=') != NULL)
+        setting_fail(section_get(top, "store"), "give the path of a SQLite file; PostgreSQL is "
+                                                "not supported by this version of kvit");
+    config->store = resolve_path(loader, store);
+
+    limits->body_bytes = (size_t)section_number(top, "max_body_bytes", 1024, 1 << 30, 8 << 20);
+    limits->head_bytes = (size_t)section_number(top, "max_head_bytes", 1024, 1 << 20, 16 << 10);
+    limits->connections = (size_t)section_number(top, "max_connections", 1, 1000000, 4096);
+    limits->request_ms = section_number(top, "request_timeout_ms", 10, HOUR_MS, 30000);
+    limits->idle_ms = section_number(top, "idle_timeout_ms", 10, DAY_MS, 120000);
+
+    policy->audit_ms = section_number(top, "audit_ms", 10, DAY_MS, usual.audit_ms);
+    policy->backoff_max_ms =
+        section_number(top, "backoff_max_ms", 10, HOUR_MS, usual.backoff_max_ms);
+    policy->doubt_ms = section_number(top, "doubt_ms", 10, DAY_MS, usual.doubt_ms);
+    policy->shift_margin_ms =
+        section_number(top, "shift_margin_ms", 0, DAY_MS / 2, usual.shift_margin_ms);
+    policy->attempts_max = section_number(top, "attempts_max", 1, 1000, usual.attempts_max);
+}
+
+static void read_credentials(const struct loader *loader, const struct section *section,
+                             struct device_settings *device)
+{
+    const struct setting *file = section_get(section, "password_file");
+
+    device->user = section_text(section, "user", NULL);
+    device->password = section_text(section, "password", NULL);
+    if (file != NULL && device->password != NULL)
+        setting_fail(file, "password is set too; keep one of them");
+    else if (file != NULL)
+        device->password = read_secret_file(loader, file);
+    if ((device->user == NULL) != (device->password == NULL))
+        section_fail(section, "give both user and password, or neither");
+}
+
+static void read_device(struct loader *loader, const struct section *section)
+{
+    const struct setting *driver = section_get(section, "driver");
+    const struct setting *url = section_get(section, "url");
+    struct device *device = arena_new(loader->arena, 1, sizeof *device);
+    struct buffer plain = {0};
+    struct error why;
+
+    if (driver == NULL || url == NULL) {
+        section_fail(section, "add %s",
+                     driver == NULL ? "driver = \"atol\"" : "url = \"http://HOST:PORT\"");
+        return;
+    }
+    device->settings = (struct device_settings){
+        .name = section->name,
+        .driver = driver_find(driver->text),
+        .url = url->text,
+        .ca_file = read_path(loader, section, "ca_file"),
+        .timeout_ms = section_number(section, "timeout_ms", 10, HOUR_MS, 30000),
+    };
+    read_credentials(loader, section, &device->settings);
+    if (device->settings.driver == NULL)
+        setting_fail(driver, "this version of kvit has no such driver; use \"atol\"");
+    else if (!device->settings.driver->check_url(url->text, &plain, &why))
+        setting_fail(url, "%s", why.text);
+    device->endpoint = arena_format(loader->arena, "%s %s", driver->text, buffer_text(&plain));
+    (void)names_add(&loader->devices, section->name, device);
+    buffer_clear(&plain);
+}
+
+/* `slot` comes with its pool's settings. Two names for one drive would break its sequence. */
+static void add_slot(struct loader *loader, const struct setting *entry, struct slot_settings slot,
+                     const char *unit)
+{
+    const char *server = CONTAINER_OF(slot.device, struct device, settings)->endpoint;
+    const struct setting *earlier;
+
+    slot.name = slot.device->name;
+    slot.endpoint = server;
+    if (unit == NULL) {
+        earlier = names_find(&loader->shared, server);
+    } else {
+        slot.unit = arena_copy_text(loader->arena, unit);
+        slot.name = arena_format(loader->arena, "%s/%s", slot.name, unit);
+        slot.endpoint = arena_format(loader->arena, "%s %s", server, unit);
+        (void)names_add(&loader->shared, server, entry);
+        earlier = names_find(&loader->endpoints, server);
+    }
+    if (earlier != NULL)
+        setting_fail(entry,
+                     "%s and \"%s\" (line %d) may be one register: a device named alone is the "
+                     "default register at its url; give each its id",
+                     slot.name, earlier->text, earlier->line);
+    earlier = names_add(&loader->endpoints, slot.endpoint, entry);
+    if (earlier != NULL)
+        setting_fail(entry,
+                     "%s is the same register as one in \"%s\" of pool \"%s\" (line %d); list "
+                     "each register once, in one pool",
+                     slot.name, earlier->text, earlier->section->name, earlier->line);
+    if (loader->slots.size / sizeof slot == CONFIG_SLOTS_MAX)
+        setting_fail(entry, "a node works at most %d slots", CONFIG_SLOTS_MAX);
+    buffer_add(&loader->slots, &slot, sizeof slot);
+}
+
+static bool read_bound(const char *text, int64_t least, int64_t *bound)
+{
+    return (text[0] != '0' || text[1] == '\0') && text_to_integer(text, least, INT32_MAX, bound);
+}
+
+static void add_range(struct loader *loader, const struct setting *entry,
+                      const struct slot_settings *slot, const char *range)
+{
+    size_t length = strcspn(range, "-");
+    int64_t first, last;
+
+    if (range[length] != '-' ||
+        !read_bound(arena_format(loader->arena, "%.*s", (int)length, range), 0, &first) ||
+        !read_bound(range + length + 1, first, &last)) {
+        setting_fail(entry,
+                     "%s is not a range; write FIRST-LAST, the lesser first and with no leading "
+                     "zeros, such as %s/1-112",
+                     entry->text, slot->device->name);
+        return;
+    }
+    for (int64_t unit = first; unit <= last && !loader->sheet.failed; unit++)
+        add_slot(loader, entry, *slot, decimal_format(unit, 0).text);
+}
+
+/* DEVICE, DEVICE/ID or DEVICE/FIRST-LAST */
+static void read_slots(struct loader *loader, const struct setting *entry,
+                       struct slot_settings slot)
+{
+    size_t length = strcspn(entry->text, "/");
+    const char *name = arena_format(loader->arena, "%.*s", (int)length, entry->text);
+    const char *unit = entry->text[length] == '/' ? entry->text + length + 1 : NULL;
+    const struct device *device = names_find(&loader->devices, name);
+
+    if (!is_name(name) || (unit != NULL && !is_name(unit))) {
+        setting_fail(entry, "write each as \"DEVICE\", \"DEVICE/ID\" or \"DEVICE/FIRST-LAST\", in "
+                            "quotes of its own");
+        return;
+    }
+    if (device == NULL) {
+        setting_fail(entry, "there is no device \"%s\"; add its section or correct the name", name);
+        return;
+    }
+    slot.device = &device->settings;
+    if (unit != NULL && unit[strspn(unit, DIGITS)] != '\0' &&
+        unit[strspn(unit, DIGITS ".-")] == '\0')
+        add_range(loader, entry, &slot, unit);
+    else
+        add_slot(loader, entry, slot, unit);
+}
+
+static void read_pool(struct loader *loader, const struct section *section)
+{
+    struct pool *pool = loader->next_pool++;
+    const char *repeat = section_text(section, "atol_repeat", "error");
+    struct error why;
+
+    *pool = (struct pool){
+        .name = section->name,
+        .seller = {.inn = section_text(section, "inn", NULL),
+                   .sno = section_text(section, "sno", NULL),
+                   .email = section_text(section, "email", NULL),
+                   .payment_address = section_text(section, "payment_address", NULL),
+                   .cashier = section_text(section, "cashier", NULL)},
+        .atol_repeat_ok = text_equal(repeat, "ok"),
+    };
+    (void)names_add(&loader->pools, pool->name, pool);
+    if (pool->seller.inn == NULL)
+        section_fail(section, "add inn, the taxpayer number that its drives are registered to");
+    else if (!seller_check(&pool->seller, &why))
+        section_fail(section, "%s", why.text);
+    if (!pool->atol_repeat_ok && !text_equal(repeat, "error"))
+        setting_fail(section_get(section, "atol_repeat"), "give \"error\" or \"ok\"");
+
+    struct slot_settings slot = {
+        .pool = pool->name, .inn = pool->seller.inn, .cashier = pool->seller.cashier};
+    for (const struct setting *entry = section_list(section, "slots"); entry != NULL;
+         entry = entry->next)
+        read_slots(loader, entry, slot);
+}
+
+/* Moves a grown array into the arena, and returns it. */
+static void *settle(struct arena *arena, struct buffer *array)
+{
+    void *copy = (void *)arena_copy(arena, buffer_bytes(array)).data;
+
+    buffer_clear(array);
+    return copy;
+}
+
+static void check_token(struct loader *loader, const struct setting *setting, const char *token)
+{
+    size_t length = strlen(token);
+
+    if (length < TOKEN_LENGTH_MIN || length > SECRET_LENGTH_MAX)
+        setting_fail(setting,
+                     "a token has %d to %d characters; make one with `openssl rand -hex 24`",
+                     TOKEN_LENGTH_MIN, SECRET_LENGTH_MAX);
+    if (strspn(token, ALPHANUMERICS "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~") != length)
+        setting_fail(setting, "a token is ASCII letters, digits and punctuation, without spaces");
+    if (token[0] == '$')
+        setting_fail(setting, "a token cannot start with $; write a variable as \"${NAME}\"");
+
+    const struct section *owner = names_add(&loader->tokens, token, setting->section);
+    if (owner != NULL)
+        setting_fail(setting, "%s \"%s\" has this token already; use each token once",
+                     owner->kind->name, owner->name);
+}
+
+/* Returns the first of them. */
+static const char *read_tokens(struct loader *loader, const struct section *section,
+                               struct account *account)
+{
+    const struct setting *file = section_get(section, "token_file");
+    const struct setting *lists[] = {section_get(section, "token"), section_list(section, "tokens"),
+                                     file};
+    struct buffer digests = {0};
+    const char *first = NULL;
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct setting *entry = lists[i]; entry != NULL; entry = entry->next) {
+            const char *token = entry == file ? read_secret_file(loader, file) : entry->text;
+
+            if (token == NULL)
+                continue;
+            check_token(loader, entry, token);
+
+            struct digest digest = crypto_sha256(bytes_of_text(token));
+            buffer_add(&digests, &digest, sizeof digest);
+            if (account->token_count++ == 0)
+                first = token;
+        }
+    }
+    account->tokens = settle(loader->arena, &digests);
+    if (first == NULL)
+        section_fail(section, "add token, tokens or token_file");
+    return first;
+}
+
+static void read_grants(const struct loader *loader, const struct section *section,
+                        struct account *account)
+{
+    struct buffer pools = {0};
+    struct names seen = {0};
+
+    for (const struct setting *entry = section_list(section, "pools"); entry != NULL;
+         entry = entry->next) {
+        const struct pool *pool = names_find(&loader->pools, entry->text);
+
+        if (pool == NULL)
+            setting_fail(entry, "there is no pool \"%s\"; add its section or correct the name",
+                         entry->text);
+        else if (names_add(&seen, pool->name, pool) != NULL)
+            setting_fail(entry, "\"%s\" is listed twice", pool->name);
+        buffer_add(&pools, &pool, sizeof(const struct pool *));
+        account->pool_count++;
+    }
+    names_clear(&seen);
+    account->pools = settle(loader->arena, &pools);
+    if (account->pool_count == 0)
+        section_fail(section, "add pools = {\"NAME\"}, the pools that it may send receipts to");
+    account->rate_per_s = section_number(section, "rate_per_s", 1, 1000000000, 100000);
+    account->backlog_max = section_number(section, "backlog_max", 1, 1000000000000, 10000000);
+}
+
+static void read_account(struct loader *loader, const struct section *section)
+{
+    struct account account = {.name = section->name,
+                              .is_operator = section->kind == &kinds[KIND_OPERATOR]};
+    const char *token = read_tokens(loader, section, &account);
+
+    if (!account.is_operator)
+        read_grants(loader, section, &account);
+    else if (loader->config->operator_token == NULL)
+        loader->config->operator_token = token;
+    buffer_add(&loader->accounts, &account, sizeof account);
+    buffer_add(&loader->account_tokens, &token, sizeof token);
+}
+
+static void check_title(struct loader *loader, const struct section *section)
+{
+    /* An account's name is a login, so accounts and operators share their names. */
+    const struct section_kind *kind =
+        section->kind == &kinds[KIND_OPERATOR] ? &kinds[KIND_ACCOUNT] : section->kind;
+    const struct section *earlier =
+        names_add(&loader->sections,
+                  arena_format(loader->arena, "%s %s", kind->name, section->name), section);
+
+    if (!is_name(section->name))
+        section_fail(section,
+                     "a name starts with a Latin letter or a digit, goes on with those and . _ -, "
+                     "and has at most %d characters",
+                     NAME_LENGTH_MAX);
+    if (earlier != NULL)
+        section_fail(section, "the %s at line %d has this name already; rename one of them",
+                     earlier->kind->name, earlier->line);
+}
+
+static void read_sections(struct loader *loader)
+{
+    /* In the order in which they refer to each other, whatever their order in the file. */
+    static void (*const readers[KIND_COUNT])(struct loader *, const struct section *) = {
+        [KIND_TOP] = read_top,         [KIND_DEVICE] = read_device,    [KIND_POOL] = read_pool,
+        [KIND_ACCOUNT] = read_account, [KIND_OPERATOR] = read_account,
+    };
+    struct directory *directory = &loader->config->directory;
+    const struct section *top = &loader->sheet.top;
+
+    for (const struct section *section = top->next; section != NULL; section = section->next) {
+        check_title(loader, section);
+        directory->pool_count += section->kind == &kinds[KIND_POOL];
+    }
+    loader->next_pool = arena_new(loader->arena, directory->pool_count, sizeof(struct pool));
+    directory->pools = loader->next_pool;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        for (const struct section *section = top; section != NULL; section = section->next)
+            if (section->kind == &kinds[kind] && !loader->sheet.failed)
+                readers[kind](loader, section);
+}
+
+struct config *config_load(const char *path, struct error *error)
+{
+    static const struct grammar grammar = {kinds, KIND_COUNT, unsupported};
+    struct config *config = memory_new(1, sizeof *config);
+    struct loader loader = {config, &config->arena, {&config->arena, path, error}};
+    struct names *indexes[] = {&loader.sections, &loader.devices,   &loader.pools,
+                               &loader.tokens,   &loader.endpoints, &loader.shared};
+
+    if (sheet_read(&loader.sheet, &grammar))
+        read_sections(&loader);
+    config->fleet.slot_count = loader.slots.size / sizeof(struct slot_settings);
+    config->fleet.slots = settle(&config->arena, &loader.slots);
+    config->directory.account_count = loader.accounts.size / sizeof(struct account);
+    config->directory.accounts = settle(&config->arena, &loader.accounts);
+    config->account_tokens = settle(&config->arena, &loader.account_tokens);
+    for (size_t i = 0; i < COUNT_OF(indexes); i++)
+        names_clear(indexes[i]);
+    if (!loader.sheet.failed)
+        return config;
+    config_free(config);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    arena_clear(&config->arena);
+    free(config);
+}

@@ -1,0 +1,311 @@
+#include "cli/sheet.h"
+
+#include <confuse.h>
+#include <inttypes.h>
+
+#include "cli/file.h"
+#include "cli/screen.h"
+
+enum { FILE_BYTES_MAX = 16 << 20, WORD_MAX = 24 };
+
+struct parse {
+    struct sheet *sheet;
+    const struct grammar *grammar;
+    const char *text;
+    cfg_t *root;
+    struct section *last; /* in the sheet */
+    bool is_inside;       /* `last` has not met its closing brace */
+    bool is_releasing;    /* the library is freeing values because we told it to */
+};
+
+/* What the library holds for each value. */
+struct value {
+    struct setting setting;
+    struct parse *parse;
+};
+
+__attribute__((format(printf, 4, 0))) static void
+fail(const struct section *section, int line, const char *key, const char *format, va_list list)
+{
+    struct sheet *sheet = section->sheet;
+    struct buffer message = {0}, printable = {0};
+
+    if (sheet->failed)
+        return;
+    sheet->failed = true;
+    buffer_add_text(&message, sheet->path);
+    if (line > 0)
+        buffer_format(&message, ":%d", line);
+    if (section->name != NULL)
+        buffer_format(&message, ": %s \"%s\"", section->kind->name, section->name);
+    if (key != NULL)
+        buffer_format(&message, ": %s", key);
+    buffer_format(&message, ": %s", arena_vformat(sheet->arena, format, list));
+    text_add_printable(&printable, buffer_text(&message));
+    TEXT_COPY(sheet->error->text, buffer_text(&printable));
+    buffer_clear(&printable);
+    buffer_clear(&message);
+}
+
+void section_fail(const struct section *section, const char *format, ...)
+{
+    va_list list;
+
+    va_start(list, format);
+    fail(section, section->line, NULL, format, list);
+    va_end(list);
+}
+
+void setting_fail(const struct setting *setting, const char *format, ...)
+{
+    va_list list;
+
+    va_start(list, format);
+    fail(setting->section, setting->line, setting->key, format, list);
+    va_end(list);
+}
+
+static size_t index_of(const char *const *words, const char *word)
+{
+    size_t index = 0;
+
+    while (words[index] != NULL && !text_equal(words[index], word))
+        index++;
+    return index;
+}
+
+const struct setting *section_list(const struct section *section, const char *key)
+{
+    size_t index = index_of(section->kind->keys, key);
+
+    CHECK(section->kind->keys[index] != NULL);
+    return section->first[index];
+}
+
+const struct setting *section_get(const struct section *section, const char *key)
+{
+    const struct setting *setting = section_list(section, key);
+
+    if (setting != NULL && setting->next != NULL)
+        setting_fail(setting, "give one value, not a list");
+    return setting;
+}
+
+const char *section_text(const struct section *section, const char *key, const char *fallback)
+{
+    const struct setting *setting = section_get(section, key);
+
+    return setting == NULL ? fallback : setting->text;
+}
+
+int64_t section_number(const struct section *section, const char *key, int64_t least, int64_t most,
+                       int64_t fallback)
+{
+    const struct setting *setting = section_get(section, key);
+    int64_t number = fallback;
+
+    if (setting == NULL)
+        return number;
+    if (!text_to_integer(setting->text, least, most, &number))
+        setting_fail(setting, "give a whole number from %" PRId64 " to %" PRId64, least, most);
+    else if (setting->text[0] == '0' && setting->text[1] != '\0')
+        setting_fail(setting, "drop the leading zero, which could mean an octal number");
+    return number;
+}
+
+/*
+ * The library's callbacks take no context, so the parse rides in each section's first option.
+ * That option's name is empty, which no file can name.
+ */
+static struct parse *parse_of(cfg_t *cfg)
+{
+    return (struct parse *)cfg_getnopt(cfg, 0)->simple_value.ptr;
+}
+
+static const struct section_kind *kind_of(const struct parse *parse, cfg_t *cfg)
+{
+    const struct section_kind *kind = parse->grammar->kinds;
+
+    while (cfg != parse->root && !text_equal(kind->name, cfg_name(cfg)))
+        kind++;
+    return kind;
+}
+
+static struct section *section_of(struct parse *parse, cfg_t *cfg)
+{
+    struct sheet *sheet = parse->sheet;
+
+    if (cfg == parse->root)
+        return &sheet->top;
+    if (!parse->is_inside) {
+        struct section *section = arena_new(sheet->arena, 1, sizeof *section);
+
+        /* While a section is being read, the root's line stays at its opening brace. */
+        *section =
+            (struct section){sheet, kind_of(parse, cfg),
+                             arena_copy_text(sheet->arena, cfg_title(cfg)), parse->root->line};
+        parse->last = parse->last->next = section;
+        parse->is_inside = true;
+    }
+    return parse->last;
+}
+
+static bool is_plain_text(const char *text)
+{
+    for (struct bytes rest = bytes_of_text(text); rest.size > 0;)
+        if (text_take_character(&rest) < ' ')
+            return false;
+    return true;
+}
+
+static int on_value(cfg_t *cfg, cfg_opt_t *option, const char *text, void *result)
+{
+    struct parse *parse = parse_of(cfg);
+    struct arena *arena = parse->sheet->arena;
+    struct section *section = section_of(parse, cfg);
+    size_t index = index_of(section->kind->keys, cfg_opt_name(option));
+    struct value *value = arena_new(arena, 1, sizeof *value);
+    struct setting *setting = &value->setting;
+
+    *value = (struct value){
+        {section, section->kind->keys[index], arena_copy_text(arena, text), cfg->line}, parse};
+    *(section->first[index] == NULL ? &section->first[index] : &section->last[index]->next) =
+        setting;
+    section->last[index] = setting;
+    *(void **)result = value;
+    if (text[0] == '\0')
+        setting_fail(setting, "it is empty; give a value or remove the setting");
+    if (!is_plain_text(text))
+        setting_fail(setting, "it has a control character or is not UTF-8");
+    return parse->sheet->failed ? -1 : 0;
+}
+
+/* The library lets a repeated key win silently. Its only sign is that the old value is freed. */
+static void on_release(void *pointer)
+{
+    const struct value *value = pointer;
+
+    if (!value->parse->is_releasing)
+        setting_fail(&value->setting, "it is set a second time further down; keep one of them");
+}
+
+/* Takes the section away from the library, which would compare each new title with all before. */
+static int on_section_end(cfg_t *cfg, cfg_opt_t *option)
+{
+    struct parse *parse = parse_of(cfg);
+
+    (void)section_of(parse, cfg_opt_getnsec(option, 0));
+    parse->is_inside = false;
+    parse->is_releasing = true;
+    CHECK(cfg_opt_rmnsec(option, 0) == CFG_SUCCESS);
+    parse->is_releasing = false;
+    return 0;
+}
+
+/* An unknown word is quoted only where it stands as a key does: else it may be half a secret. */
+static bool is_written_as_key(const char *text, int line, const char *word)
+{
+    size_t length = strlen(word);
+
+    if (length > WORD_MAX || strpbrk(word, "0123456789") != NULL)
+        return false;
+    while (--line > 0 && strchr(text, '\n') != NULL)
+        text = strchr(text, '\n') + 1;
+
+    const char *found = memmem(text, strcspn(text, "\n"), word, length);
+    if (found == NULL || (found > text && strchr("\"'", found[-1]) != NULL))
+        return false;
+    found += length + strspn(found + length, " \t");
+    return *found == '=' || *found == '{' || (*found == '"' && found[-1] == ' ');
+}
+
+static void explain_unknown(const struct parse *parse, const struct setting *place,
+                            const char *word)
+{
+    const struct grammar *grammar = parse->grammar;
+    const struct section_kind *kind = place->section->kind;
+    struct buffer known = {0};
+
+    if (grammar->unsupported[index_of(grammar->unsupported, word)] != NULL) {
+        setting_fail(place, "%s is not supported by this version of kvit; remove it", word);
+        return;
+    }
+    if (!is_written_as_key(parse->text, place->line, word)) {
+        setting_fail(place, "expected KEY = VALUE; put a value that has spaces in double quotes");
+        return;
+    }
+    for (size_t i = 0; kind->keys[i] != NULL; i++)
+        buffer_format(&known, "%s%s", i > 0 ? ", " : "", kind->keys[i]);
+    for (size_t i = 1; kind->name == NULL && i < grammar->kind_count; i++)
+        buffer_format(&known, ", %s", grammar->kinds[i].name);
+    setting_fail(place, "%s is unknown; here you can use %s", word, buffer_text(&known));
+    buffer_clear(&known);
+}
+
+__attribute__((format(printf, 2, 0))) static void on_error(cfg_t *cfg, const char *format,
+                                                           va_list list)
+{
+    struct parse *parse = parse_of(cfg);
+    struct setting place = {.section = section_of(parse, cfg), .line = cfg->line};
+
+    /* The messages that start with "missing" quote our own keys; the others quote the file. */
+    if (text_equal(format, "no such option '%s'"))
+        explain_unknown(parse, &place, va_arg(list, const char *));
+    else if (strstr(format, "missing ") == format || strchr(format, '%') == NULL)
+        fail(place.section, place.line, NULL, format, list);
+    else
+        setting_fail(&place, "expected KEY = \"VALUE\" or KEY = {\"VALUE\", \"VALUE\"}; look for "
+                             "a missing or stray comma, value or brace");
+}
+
+/* Every key is a list of text: what it must hold is checked when it is asked for. */
+static cfg_opt_t *describe_keys(struct parse *parse, const struct section_kind *kind, size_t *count)
+{
+    cfg_opt_t *options = arena_new(
+        parse->sheet->arena, SECTION_KEYS_MAX + parse->grammar->kind_count + 1, sizeof *options);
+
+    *count = 0;
+    options[(*count)++] =
+        (cfg_opt_t){.name = "", .type = CFGT_INT, .simple_value.ptr = (void **)parse};
+    for (const char *const *key = kind->keys; *key != NULL; key++)
+        options[(*count)++] =
+            (cfg_opt_t)CFG_PTR_LIST_CB(*key, NULL, CFGF_NODEFAULT, on_value, on_release);
+    return options;
+}
+
+static void run_parser(struct parse *parse)
+{
+    const struct grammar *grammar = parse->grammar;
+    size_t count, unused;
+    cfg_opt_t *options = describe_keys(parse, &grammar->kinds[0], &count);
+
+    for (size_t i = 1; i < grammar->kind_count; i++) {
+        cfg_opt_t *keys = describe_keys(parse, &grammar->kinds[i], &unused);
+
+        options[count] = (cfg_opt_t)CFG_SEC(grammar->kinds[i].name, keys, CFGF_MULTI | CFGF_TITLE);
+        options[count++].validcb = on_section_end;
+    }
+    parse->root = cfg_init(options, CFGF_NONE);
+    CHECK(parse->root != NULL);
+    cfg_set_error_function(parse->root, on_error);
+    if (cfg_parse_buf(parse->root, parse->text) != CFG_SUCCESS)
+        section_fail(parse->last, "expected KEY = VALUE, and found an empty key");
+    parse->is_releasing = true;
+    cfg_free(parse->root);
+}
+
+bool sheet_read(struct sheet *sheet, const struct grammar *grammar)
+{
+    struct buffer text = {0};
+    struct error why;
+    struct setting place = {.section = &sheet->top};
+
+    sheet->top = (struct section){sheet, grammar->kinds};
+    if (!file_read(sheet->path, FILE_BYTES_MAX, &text, &why) ||
+        !screen_config((char *)buffer_text(&text), &place.line, &why))
+        setting_fail(&place, "%s", why.text);
+    else
+        run_parser(&(struct parse){sheet, grammar, buffer_text(&text), .last = &sheet->top});
+    buffer_clear(&text);
+    return !sheet->failed;
+}

@@ -1,0 +1,66 @@
+/*
+ * A configuration file as written: sections of settings, each with its line. libconfuse stays
+ * behind this header.
+ *
+ * The first fault is kept and later ones are dropped, so a reader can go on without checking each
+ * step. No message from here quotes a value, since any value may be a misplaced secret.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/text.h"
+
+enum { SECTION_KEYS_MAX = 16 };
+
+struct section_kind {
+    const char *name;
+    const char *keys[SECTION_KEYS_MAX + 1]; /* up to a NULL */
+};
+
+struct grammar {
+    const struct section_kind *kinds; /* the first is the top level, and has no name */
+    size_t kind_count;
+    const char *const *unsupported; /* words that get a refusal of their own, up to a NULL */
+};
+
+/* One value. A list is several settings with the same key, in order. */
+struct setting {
+    const struct section *section;
+    const char *key;
+    const char *text; /* not empty, and without control characters */
+    int line;
+    struct setting *next; /* of the same key */
+};
+
+struct section {
+    struct sheet *sheet;
+    const struct section_kind *kind;
+    const char *name; /* NULL at the top level */
+    int line;
+    struct setting *first[SECTION_KEYS_MAX], *last[SECTION_KEYS_MAX];
+    struct section *next;
+};
+
+struct sheet {
+    struct arena *arena; /* owns the sections and the settings */
+    const char *path;
+    struct error *error;
+    bool failed;
+    struct section top; /* the others follow it in the file's order */
+};
+
+/* `sheet` has its arena, path and error set, and is otherwise zeroed. */
+MUST_USE bool sheet_read(struct sheet *sheet, const struct grammar *grammar);
+
+/* The first of the key's values, or NULL. The key must be one of the section's kind. */
+const struct setting *section_list(const struct section *section, const char *key);
+
+/* Likewise, but more than one value is a fault. */
+const struct setting *section_get(const struct section *section, const char *key);
+
+const char *section_text(const struct section *section, const char *key, const char *fallback);
+int64_t section_number(const struct section *section, const char *key, int64_t least, int64_t most,
+                       int64_t fallback);
+
+PRINTF_LIKE(2) void section_fail(const struct section *section, const char *format, ...);
+PRINTF_LIKE(2) void setting_fail(const struct setting *setting, const char *format, ...);
