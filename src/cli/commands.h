@@ -2,3 +2,12 @@
 #pragma once
 
 enum { EXIT_USAGE = 2 };
+
+int check_main(int argc, char **argv);
+int demo_main(int argc, char **argv);
+int emulate_main(int argc, char **argv);
+int init_main(int argc, char **argv);
+int send_main(int argc, char **argv);
+int serve_main(int argc, char **argv);
+int slots_main(int argc, char **argv);
+int status_main(int argc, char **argv);

@@ -509,3 +509,13 @@ void config_free(struct config *config)
     arena_clear(&config->arena);
     free(config);
 }
+
+struct token_text config_new_token(void)
+{
+    struct token_text token;
+    uint8_t bytes[sizeof token.text / 2];
+
+    crypto_random(bytes, sizeof bytes);
+    hex_format(token.text, bytes_of(bytes, sizeof bytes));
+    return token;
+}

@@ -28,3 +28,10 @@ struct config {
 /* NULL on failure. Relative paths in the file count from the file's own folder. */
 struct config *config_load(const char *path, struct error *error);
 void config_free(struct config *config);
+
+struct token_text {
+    char text[49];
+};
+
+/* 192 random bits, in hexadecimal. */
+struct token_text config_new_token(void);

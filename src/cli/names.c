@@ -2,36 +2,36 @@
 
 #include <search.h>
 
-struct entry {
+struct binding {
     const char *name;
     const void *value;
 };
 
 static int compare(const void *a, const void *b)
 {
-    return strcmp(((const struct entry *)a)->name, ((const struct entry *)b)->name);
+    return strcmp(((const struct binding *)a)->name, ((const struct binding *)b)->name);
 }
 
 const void *names_add(struct names *names, const char *name, const void *value)
 {
-    struct entry *entry = arena_new(&names->arena, 1, sizeof *entry);
+    struct binding *binding = arena_new(&names->arena, 1, sizeof *binding);
 
-    *entry = (struct entry){arena_copy_text(&names->arena, name), value};
-    struct entry **found = tsearch(entry, &names->tree, compare);
+    *binding = (struct binding){arena_copy_text(&names->arena, name), value};
+    struct binding **found = tsearch(binding, &names->tree, compare);
     CHECK(found != NULL);
-    return *found == entry ? NULL : (*found)->value;
+    return *found == binding ? NULL : (*found)->value;
 }
 
 const void *names_find(const struct names *names, const char *name)
 {
-    struct entry **found = tfind(&(struct entry){name}, &names->tree, compare);
+    struct binding **found = tfind(&(struct binding){name}, &names->tree, compare);
 
     return found == NULL ? NULL : (*found)->value;
 }
 
-static void leave_to_the_arena(void *entry)
+static void leave_to_the_arena(void *binding)
 {
-    (void)entry;
+    (void)binding;
 }
 
 void names_clear(struct names *names)

@@ -1,0 +1,52 @@
+/*
+ * The commands' way to a running server: finds its address and a token, and makes one call at a
+ * time. A flag wins over --config, that over KVIT_URL and KVIT_TOKEN, and those over ./kvit.conf.
+ * Each failure is printed here.
+ */
+#pragma once
+
+#include "base/json_read.h"
+#include "cli/usage.h"
+
+struct client_options {
+    const char *config, *url, *token, *account, *ca_file, *json;
+};
+
+/* The flags that every client takes, pointing into `options`. */
+struct client_flags {
+    struct flag table[7];
+};
+
+struct client_flags client_flags(struct client_options *options);
+
+/* Which token to take from a configuration. */
+enum client_role { ROLE_ANYONE, ROLE_OPERATOR, ROLE_SHOP };
+
+/* `pool`, which may be NULL, chooses among accounts. NULL on failure. */
+struct client *client_new(const struct client_options *options, enum client_role role,
+                          const char *pool);
+void client_free(struct client *client);
+
+/* The longest body that the server takes, as far as is known. */
+size_t client_body_bytes(const struct client *client);
+
+int64_t client_now_ms(const struct client *client);
+
+/* The caller frees `json`, which is NULL if the body was not JSON. */
+struct client_answer {
+    int status;
+    struct json *json;
+};
+
+/* POSTs `body`, allowing the server `wait_s` beyond the usual. False if no answer came. */
+MUST_USE bool client_post(struct client *client, const char *target, struct bytes body,
+                          int64_t wait_s, struct client_answer *answer);
+
+/* The caller frees the result. NULL unless the answer is 200 with a JSON object. */
+struct json *client_get(struct client *client, const char *target);
+
+/* Prints an answer that is not the one hoped for. */
+void client_complain(const struct client *client, const struct client_answer *answer);
+
+/* Appends the URL at which a server that listens on `listen` is reached from its own machine. */
+void client_add_url(struct buffer *out, const char *listen, bool has_tls);

@@ -1,0 +1,404 @@
+/*
+ * kvit send: posts a file's commands in batches. A repeat returns the first receipt, so waiting
+ * for the results, and going on after a 429, are both done by posting the same commands again.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/calendar.h"
+#include "base/json_write.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/orders.h"
+#include "cli/print.h"
+#include "cli/table.h"
+
+enum {
+    BATCH_COUNT_MAX = 1000,
+    BATCH_BYTES_MAX = 1 << 20,
+    WAIT_DEFAULT_S = 60,
+    WAIT_STEP_S = 20, /* of one request */
+    PATIENCE_S = 10,  /* with a server that takes nothing more */
+};
+
+struct sending {
+    struct client *client;
+    struct orders orders;
+    bool is_dry_run;
+    size_t batch_count_max, batch_bytes_max;
+    size_t taken; /* orders that the server has accepted or refused for good */
+};
+
+struct batch {
+    struct order *orders[BATCH_COUNT_MAX];
+    size_t count;
+    struct buffer body;
+};
+
+static bool is_success(int status)
+{
+    return status == 200 || status == 202;
+}
+
+static bool is_put_off(int status)
+{
+    return status == 429 || status == 503;
+}
+
+static bool is_untaken(const struct order *order)
+{
+    return order->status == 0 || is_put_off(order->status);
+}
+
+static bool is_unfinished(const struct order *order)
+{
+    return is_success(order->status) && !order->is_final;
+}
+
+/* The first success stays: it tells a new receipt from a repeat. */
+static void record(struct sending *sending, struct order *order, int status,
+                   const struct json *body)
+{
+    const char *state = json_text(json_get(body, "state"));
+    struct buffer text = {0};
+
+    if (is_success(order->status) && !is_success(status))
+        return;
+    if (is_untaken(order)) {
+        order->status = status;
+        sending->taken += !is_put_off(status);
+    }
+    json_print(&text, body);
+    order->body = arena_copy(&sending->orders.arena, buffer_bytes(&text));
+    order->is_final =
+        text_equal(state, "done") || text_equal(state, "failed") || text_equal(state, "cancelled");
+    buffer_clear(&text);
+}
+
+static bool record_items(struct sending *sending, const struct batch *batch,
+                         const struct json *items)
+{
+    int64_t status;
+
+    if (json_count(items) != batch->count)
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct json *item = json_at(items, i);
+
+        if (!json_integer(json_get(item, "status"), 200, 599, &status))
+            return false;
+        record(sending, batch->orders[i], (int)status,
+               json_get(item, is_success((int)status) ? "receipt" : "error"));
+    }
+    return true;
+}
+
+/* False if there is no use in going on. */
+static bool record_answer(struct sending *sending, const struct batch *batch,
+                          const struct client_answer *answer)
+{
+    if (answer->status == 200 && record_items(sending, batch, json_get(answer->json, "items")))
+        return true;
+    if (answer->status != 413 && !is_put_off(answer->status)) {
+        client_complain(sending->client, answer);
+        return false;
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        record(sending, batch->orders[i], answer->status, answer->json);
+    return true;
+}
+
+/* Fills the batch with the wanted orders from `next` on, and returns where the next one starts. */
+static size_t gather(const struct sending *sending, struct batch *batch, size_t next,
+                     bool (*is_wanted)(const struct order *))
+{
+    batch->count = batch->body.size = 0;
+    json_open_array(&batch->body, NULL);
+    for (; next < sending->orders.count && batch->count < sending->batch_count_max; next++) {
+        struct order *order = &sending->orders.items[next];
+
+        if (!is_wanted(order))
+            continue;
+        if (batch->count > 0 &&
+            batch->body.size + order->command.size + 2 > sending->batch_bytes_max)
+            break;
+        batch->orders[batch->count++] = order;
+        json_put_raw(&batch->body, NULL, order->command);
+    }
+    json_close_array(&batch->body);
+    return next;
+}
+
+static bool post(const struct sending *sending, const struct batch *batch, int64_t deadline_ms,
+                 struct client_answer *answer)
+{
+    int64_t left_ms = greater(deadline_ms - client_now_ms(sending->client), 0);
+    int64_t wait_s = lesser((left_ms + SECOND_MS - 1) / SECOND_MS, WAIT_STEP_S);
+    char target[64] = "/v1/receipts/batch";
+
+    if (sending->is_dry_run)
+        TEXT_COPY(target, "/v1/receipts/batch?dry_run=true");
+    else if (wait_s > 0)
+        TEXT_FORMAT(target, "/v1/receipts/batch?wait=%d", (int)wait_s);
+    return client_post(sending->client, target, buffer_bytes(&batch->body), wait_s, answer);
+}
+
+/* One pass over the file. A batch that is too large for the server is halved. */
+static bool post_all(struct sending *sending, bool (*is_wanted)(const struct order *),
+                     int64_t deadline_ms)
+{
+    struct batch batch = {0};
+    bool fine = true;
+
+    for (size_t next = 0; fine && next < sending->orders.count;) {
+        size_t end = gather(sending, &batch, next, is_wanted);
+        struct client_answer answer = {0};
+
+        fine = batch.count == 0 || post(sending, &batch, deadline_ms, &answer);
+        if (answer.status == 413 && batch.count > 1) {
+            sending->batch_count_max = batch.count / 2;
+        } else {
+            fine = fine && (batch.count == 0 || record_answer(sending, &batch, &answer));
+            next = end;
+        }
+        json_free(answer.json);
+    }
+    buffer_clear(&batch.body);
+    return fine;
+}
+
+static bool submit(struct sending *sending)
+{
+    for (int idle_s = 0;; (void)sleep(1)) {
+        size_t before = sending->taken;
+
+        if (!post_all(sending, is_untaken, 0))
+            return false;
+        idle_s = sending->taken > before ? 0 : idle_s + 1;
+        if (sending->taken == sending->orders.count || idle_s > PATIENCE_S)
+            return true;
+    }
+}
+
+static bool any_unfinished(const struct orders *orders)
+{
+    for (size_t i = 0; i < orders->count; i++)
+        if (is_unfinished(&orders->items[i]))
+            return true;
+    return false;
+}
+
+static bool await_results(struct sending *sending, int64_t wait_s)
+{
+    int64_t deadline_ms = client_now_ms(sending->client) + wait_s * SECOND_MS;
+
+    for (;; (void)sleep(1)) {
+        if (!post_all(sending, is_unfinished, deadline_ms))
+            return false;
+        if (!any_unfinished(&sending->orders) || client_now_ms(sending->client) >= deadline_ms)
+            return true;
+    }
+}
+
+enum result { RESULT_NEW, RESULT_REPEAT, RESULT_VALID, RESULT_REFUSED, RESULT_UNANSWERED };
+
+static const char *const result_names[] = {"accepted", "repeat", "valid", "refused", "unanswered"};
+
+static enum result result_of(const struct sending *sending, const struct order *order)
+{
+    if (!is_success(order->status))
+        return order->status == 0 ? RESULT_UNANSWERED : RESULT_REFUSED;
+    if (sending->is_dry_run)
+        return RESULT_VALID;
+    return order->status == 202 ? RESULT_NEW : RESULT_REPEAT;
+}
+
+/* NULL if there is none. The caller frees it. */
+static struct json *body_of(const struct order *order)
+{
+    struct json *body;
+    struct error ignored;
+
+    return json_parse(order->body, &body, &ignored) ? body : NULL;
+}
+
+static const char *text_at(const struct json *object, const char *key)
+{
+    const char *text = json_text(json_get(object, key));
+
+    return text == NULL ? "" : text;
+}
+
+static void show_remarks(const struct sending *sending, const struct order *order)
+{
+    struct json *body = body_of(order);
+    bool is_refused = result_of(sending, order) == RESULT_REFUSED;
+    const struct json *problem = is_refused ? body : json_get(body, "error");
+    const struct json *notes = json_get(body, is_refused ? "errors" : "warnings");
+
+    if (is_refused || problem != NULL || json_count(notes) > 0) {
+        (void)putchar('\n');
+        print_line("%s %zu (%s):", sending->orders.place_name, order->place,
+                   order->external_id == NULL ? "no external_id" : order->external_id);
+    }
+    if (is_refused)
+        print_line("  refused with %d %s: %s", order->status, text_at(problem, "code"),
+                   text_at(problem, "detail"));
+    else if (problem != NULL)
+        print_line("  failed with %s: %s", text_at(problem, "code"), text_at(problem, "detail"));
+    for (size_t i = 0; i < json_count(notes); i++)
+        print_line("  %s%s: %s",
+                   is_refused ? "" : "warning: ", text_at(json_at(notes, i), "pointer"),
+                   text_at(json_at(notes, i), "detail"));
+    json_free(body);
+}
+
+static void add_row(struct table *table, const struct order *order, enum result result)
+{
+    struct json *receipt = is_success(order->status) ? body_of(order) : NULL;
+    const struct json *document = json_get(receipt, "document");
+
+    table_add(table, order->external_id);
+    table_add(table, result_names[result]);
+    table_add_json(table, json_get(receipt, "total"));
+    table_add_json(table, json_get(receipt, "state"));
+    table_add_json(table, json_get(receipt, "id"));
+    table_add_json(table, json_get(document, "fn_number"));
+    table_add_json(table, json_get(document, "fiscal_document_number"));
+    table_add_json(table, json_get(document, "fiscal_document_attribute"));
+    table_end_row(table);
+    json_free(receipt);
+}
+
+static void show_tables(const struct sending *sending)
+{
+    const struct orders *orders = &sending->orders;
+    size_t counts[COUNT_OF(result_names)] = {0};
+    struct table table = {0};
+    const char *separator = "\n";
+
+    table_head(&table, "EXTERNAL ID", "RESULT", "TOTAL", "STATE", "ID", "DRIVE", "DOCUMENT", "SIGN",
+               NULL);
+    for (size_t i = 0; i < orders->count; i++) {
+        enum result result = result_of(sending, &orders->items[i]);
+
+        add_row(&table, &orders->items[i], result);
+        counts[result]++;
+    }
+    table_print(&table);
+    for (size_t i = 0; i < orders->count; i++)
+        show_remarks(sending, &orders->items[i]);
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        if (counts[i] > 0) {
+            (void)printf("%s%zu %s", separator, counts[i], result_names[i]);
+            separator = ", ";
+        }
+    }
+    (void)puts(sending->is_dry_run ? "; nothing was stored" : "");
+}
+
+static void show_json(const struct orders *orders)
+{
+    struct buffer out = {0};
+
+    json_open_object(&out, NULL);
+    json_open_array(&out, "items");
+    for (size_t i = 0; i < orders->count; i++) {
+        const struct order *order = &orders->items[i];
+
+        json_open_object(&out, NULL);
+        json_put_integer(&out, "status", order->status);
+        if (order->status != 0)
+            json_put_raw(&out, is_success(order->status) ? "receipt" : "error", order->body);
+        json_close_object(&out);
+    }
+    json_close_array(&out);
+    json_close_object(&out);
+    print_raw(buffer_bytes(&out));
+    buffer_clear(&out);
+}
+
+static bool is_done(const struct order *order)
+{
+    struct json *receipt = body_of(order);
+    bool done = text_equal(text_at(receipt, "state"), "done");
+
+    json_free(receipt);
+    return done;
+}
+
+static int conclude(const struct orders *orders, bool has_waited)
+{
+    size_t untaken = 0, refused = 0, not_done = 0;
+
+    for (size_t i = 0; i < orders->count; i++) {
+        const struct order *order = &orders->items[i];
+
+        untaken += is_untaken(order);
+        refused += !is_success(order->status);
+        not_done += has_waited && is_success(order->status) && !is_done(order);
+    }
+    if (untaken > 0)
+        return print_failure("%zu of %zu are not known to be accepted; run the same command again, "
+                             "which forms nothing twice",
+                             untaken, orders->count);
+    if (not_done > 0)
+        return print_failure("%zu of %zu were accepted but are not done; see `kvit status ID`",
+                             not_done, orders->count);
+    return refused > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int send_orders(struct sending *sending, const struct client_options *options,
+                       int64_t wait_s)
+{
+    sending->client = client_new(options, ROLE_SHOP, sending->orders.items[0].pool);
+    if (sending->client == NULL)
+        return EXIT_FAILURE;
+
+    size_t body_bytes = client_body_bytes(sending->client);
+    sending->batch_bytes_max = body_bytes < BATCH_BYTES_MAX ? body_bytes : BATCH_BYTES_MAX;
+    sending->batch_count_max = BATCH_COUNT_MAX;
+    bool fine = submit(sending) && (wait_s == 0 || await_results(sending, wait_s));
+    client_free(sending->client);
+    if (options->json != NULL)
+        show_json(&sending->orders);
+    else if (fine || sending->taken > 0)
+        show_tables(sending);
+    return conclude(&sending->orders, wait_s > 0);
+}
+
+int send_main(int argc, char **argv)
+{
+    struct client_options options = {0};
+    struct client_flags shared = client_flags(&options);
+    const char *path = NULL, *wait = NULL, *dry_run = NULL;
+    const struct flag flags[] = {
+        {"wait", "[SECONDS]", &wait, "wait until the receipts are formed (default: 60 s at most)"},
+        {"dry-run", NULL, &dry_run, "only validate; store nothing"},
+        {0},
+    };
+
+    usage_parse(&(struct usage){"send FILE [OPTIONS]",
+                                "Sends one command, a JSON array of them, or one a line. FILE may "
+                                "be - for standard input.\nIt is safe to run again: a repeat "
+                                "returns the first receipt.\nExits with 1 if any command is "
+                                "refused or, with --wait, is not done.",
+                                "kvit send receipt.json --wait", flags, shared.table, &path},
+                argc, argv);
+    if (path == NULL)
+        usage_fail(argv[0], "name a file of commands, or - for standard input");
+    if (wait != NULL && dry_run != NULL)
+        usage_fail(argv[0], "a dry run has nothing to wait for");
+
+    int64_t wait_s = usage_number(argv[0], "wait", wait, 0, 86400, wait ? WAIT_DEFAULT_S : 0);
+    struct sending sending = {.is_dry_run = dry_run != NULL};
+    bool is_stdin = text_equal(path, "-");
+    struct error error;
+    int status = orders_read(&sending.orders, is_stdin ? NULL : path, &error)
+                     ? send_orders(&sending, &options, wait_s)
+                     : print_failure("%s: %s; nothing was sent", is_stdin ? "standard input" : path,
+                                     error.text);
+    orders_clear(&sending.orders);
+    return status;
+}

@@ -1,0 +1,128 @@
+#include "cli/usage.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/print.h"
+#include "cli/table.h"
+
+enum { FLAGS_MAX = 32, FIRST_FLAG = 256 };
+
+struct flags {
+    const struct flag *at[FLAGS_MAX];
+    struct option options[FLAGS_MAX + 2];
+    int count;
+};
+
+void usage_fail(const char *command, const char *format, ...)
+{
+    struct error error;
+    va_list list;
+
+    va_start(list, format);
+    (void)vsnprintf(error.text, sizeof error.text, format, list);
+    va_end(list);
+    (void)print_failure("%s; see `kvit %s --help`", error.text, command);
+    exit(EXIT_USAGE);
+}
+
+int64_t usage_number(const char *command, const char *flag, const char *text, int64_t least,
+                     int64_t most, int64_t fallback)
+{
+    if (text != NULL && text[0] != '\0' && !text_to_integer(text, least, most, &fallback))
+        usage_fail(command, "--%s takes a whole number from %" PRId64 " to %" PRId64, flag, least,
+                   most);
+    return fallback;
+}
+
+static int argument_kind(const struct flag *flag)
+{
+    if (flag->value_name == NULL)
+        return no_argument;
+    return flag->value_name[0] == '[' ? optional_argument : required_argument;
+}
+
+static void gather(struct flags *flags, const struct flag *table)
+{
+    for (; table != NULL && table->name != NULL; table++, flags->count++) {
+        CHECK(flags->count < FLAGS_MAX);
+        flags->at[flags->count] = table;
+        flags->options[flags->count] =
+            (struct option){table->name, argument_kind(table), NULL, FIRST_FLAG + flags->count};
+    }
+}
+
+_Noreturn static void show_help(const struct usage *usage, const struct flags *flags)
+{
+    struct table table = {0};
+
+    (void)printf("Usage: kvit %s\n\n%s\n\nOptions:\n", usage->synopsis, usage->summary);
+    for (int i = 0; i < flags->count; i++) {
+        const struct flag *flag = flags->at[i];
+
+        table_format(&table, "  --%s %s", flag->name, flag->value_name ? flag->value_name : "");
+        table_add(&table, flag->help);
+        table_end_row(&table);
+    }
+    table_print(&table);
+    (void)printf("\nExample:\n  %s\n", usage->example);
+    exit(EXIT_SUCCESS);
+}
+
+static void take_value(const struct flag *flag, int argc, char **argv)
+{
+    int64_t number;
+
+    if (*flag->value != NULL)
+        usage_fail(argv[0], "--%s is given twice", flag->name);
+    if (optarg != NULL && optarg[0] == '\0')
+        usage_fail(argv[0], "--%s is empty", flag->name);
+    if (optarg != NULL)
+        *flag->value = optarg;
+    else if (argument_kind(flag) == optional_argument && optind < argc &&
+             text_to_integer(argv[optind], 0, INT64_MAX, &number))
+        *flag->value = argv[optind++];
+    else
+        *flag->value = "";
+}
+
+static void take_operand(const struct usage *usage, const char *command, const char *text)
+{
+    if (usage->operand == NULL || *usage->operand != NULL)
+        usage_fail(command, "\"%s\" is one argument too many", text);
+    *usage->operand = text;
+}
+
+void usage_parse(const struct usage *usage, int argc, char **argv)
+{
+    struct flags flags = {0};
+
+    gather(&flags, usage->flags);
+    gather(&flags, usage->more_flags);
+    flags.options[flags.count] = (struct option){"help", no_argument, NULL, 'h'};
+
+    /* "-" hands over operands in their place, and ":" leaves the messages to us. */
+    for (int found; (found = getopt_long(argc, argv, "-:h", flags.options, NULL)) != -1;) {
+        const char *word = argv[optind - 1];
+
+        if (found >= FIRST_FLAG)
+            take_value(flags.at[found - FIRST_FLAG], argc, argv);
+        else if (found == 1)
+            take_operand(usage, argv[0], optarg);
+        else if (found == 'h')
+            show_help(usage, &flags);
+        else if (optopt >= FIRST_FLAG)
+            usage_fail(argv[0], "--%s %s", flags.at[optopt - FIRST_FLAG]->name,
+                       found == ':' ? "needs a value" : "takes no value");
+        else if (optopt != 0)
+            usage_fail(argv[0], "there is no option -%c; options start with two dashes", optopt);
+        else
+            usage_fail(argv[0], "there is no option %.*s", (int)strcspn(word, "="), word);
+    }
+    for (; optind < argc; optind++)
+        take_operand(usage, argv[0], argv[optind]);
+}

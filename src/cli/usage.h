@@ -1,0 +1,29 @@
+/* A subcommand's arguments: one table gives both the parser and the --help text. */
+#pragma once
+
+#include "base/check.h"
+
+struct flag {
+    const char *name;       /* without the dashes; NULL ends a table */
+    const char *value_name; /* NULL for a switch; "[NAME]" for a number that may be left out */
+    const char **value;     /* set if the flag is given: to "" if it has no value */
+    const char *help;
+};
+
+struct usage {
+    const char *synopsis; /* "send FILE [OPTIONS]" */
+    const char *summary;
+    const char *example;
+    const struct flag *flags, *more_flags; /* each may be NULL */
+    const char **operand;                  /* NULL if it takes none */
+};
+
+/* Ends the process after --help, or with EXIT_USAGE after a mistake. */
+void usage_parse(const struct usage *usage, int argc, char **argv);
+
+/* Says what is wrong with the arguments, and ends the process with EXIT_USAGE. */
+PRINTF_LIKE(2) _Noreturn void usage_fail(const char *command, const char *format, ...);
+
+/* The value of a flag that is a whole number, or `fallback` if `text` is NULL or empty. */
+int64_t usage_number(const char *command, const char *flag, const char *text, int64_t least,
+                     int64_t most, int64_t fallback);
