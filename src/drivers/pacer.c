@@ -56,9 +56,13 @@ int64_t pacer_next_ms(const struct pacer *pacer, int64_t polled_ms)
     return polled_ms + lesser(greater(range.step_ms, overdue_ms / 3), STEP_MAX_MS);
 }
 
-static void restart(struct pacer *pacer, int64_t sample_us, int64_t uncertainty_us)
+/* A sample from between two polls far apart serves only to place the next job's polls. */
+static void restart(struct pacer *pacer, int64_t sample_us, int64_t gap_us)
 {
-    *pacer = (struct pacer){sample_us, greater(sample_us / 20, uncertainty_us / 4), WEIGHT_FRESH};
+    if (gap_us > sample_us / 4 + STEP_MIN_MS * MS_US)
+        *pacer = (struct pacer){sample_us, gap_us / 4, 0};
+    else
+        *pacer = (struct pacer){sample_us, sample_us / 20, WEIGHT_FRESH};
 }
 
 void pacer_learn(struct pacer *pacer, int64_t pending_ms, int64_t done_ms)
@@ -72,12 +76,13 @@ void pacer_learn(struct pacer *pacer, int64_t pending_ms, int64_t done_ms)
         pending_ms = greater(done_ms - range.step_ms, 0);
     }
     int64_t sample_us = (pending_ms + done_ms) * MS_US / 2;
-    int64_t error_us = sample_us - pacer->mean_us, limit_us = 4 * range.deviation_us;
+    int64_t error_us = sample_us - pacer->mean_us, limit_us = 3 * range.deviation_us;
     bool is_repeated = llabs(sample_us - pacer->outlier_us) < sample_us / 3;
-    bool is_faster = error_us < -limit_us || (done_ms == 0 && pacer->mean_us > 0);
+    bool is_faster = error_us < -4 * range.deviation_us || (done_ms == 0 && pacer->mean_us > 0);
 
     /* One slow job is a stall, and counts for little. Two alike are the device's new pace. */
-    if (is_faster || (error_us > limit_us && (is_repeated || pacer->is_guess))) {
+    bool is_slower = error_us > limit_us && (is_repeated || pacer->is_guess);
+    if (is_faster || is_slower || pacer->weight == 0) {
         restart(pacer, sample_us, (done_ms - pending_ms) * MS_US);
         return;
     }

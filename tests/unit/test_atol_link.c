@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/json_read.h"
 #include "drivers/driver.h"
 #include "fiscal/marker.h"
 #include "net/http_server.h"

@@ -266,8 +266,8 @@ static bool read_kind(const struct json *value, enum document_kind *kind)
 static bool is_marker_legible(const struct json *tlv, struct bytes tags)
 {
     const struct json *attribute = json_get(tlv, "1084");
-    bool is_empty =
-        attribute == NULL || (json_kind(attribute) == JSON_ARRAY && json_count(attribute) == 0);
+    bool is_empty = json_kind(attribute) != JSON_STRING && json_count(attribute) == 0 &&
+                    json_first(attribute).key == NULL;
 
     return (is_empty || tlv_find(tags, TAG_USER_ATTRIBUTE).value.size > 0) &&
            (json_get(tlv, "1192") == NULL || tlv_has(tags, TAG_EXTRA));
