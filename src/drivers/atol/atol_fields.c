@@ -20,7 +20,7 @@
 /* clang-format off */
 #define GROUP(name, ...) {FIELD_GROUP, 0, name, FIELDS(__VA_ARGS__)}
 #define ARRAY(name, ...) {FIELD_ARRAY, 0, name, FIELDS(__VA_ARGS__)}
-#define CONSTANT(name, text) {FIELD_CONSTANT, 0, name, .json = text}
+#define CONSTANT(name, text) {FIELD_CONSTANT, 0, name, .json = (text)}
 #define TYPE(text) CONSTANT("type", "\"" text "\"")
 #define PHONES(tag) ARRAY("phones", {FIELD_TEXT, tag})
 #define PAYMENT(tag, type) GROUP(NULL, TYPE(type), {FIELD_MONEY, tag, "sum"})

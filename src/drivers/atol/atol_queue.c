@@ -126,9 +126,7 @@ static void on_timer(void *context)
 {
     struct atol_queue *queue = context;
 
-    if (queue->mode == MODE_ABANDON)
-        end(queue, OUTCOME_UNKNOWN, &queue->delay);
-    else if (left_ms(queue) > 0)
+    if (queue->mode != MODE_ABANDON && left_ms(queue) > 0)
         poll_job(queue);
     else if (queue->mode == MODE_RUN_OR_DELETE)
         call_on_job(queue, "DELETE", lesser(queue->timeout_ms, COURTESY_MS), on_late_job_deleted);
