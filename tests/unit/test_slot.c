@@ -1,0 +1,456 @@
+/* The slot protocol as conversations: each line gives the slot an event and names its answer. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "core/slot.h"
+#include "specimen.h"
+#include "unit.h"
+
+#define INN "1234567894"
+#define ENDPOINT "atol http://rack 1"
+
+enum { OURS = 0xA1, LAST = 10 };
+
+struct bench {
+    struct arena arena;
+    struct policy policy;
+    struct slot slot;
+    struct ledger ledger;      /* as the store has it */
+    struct drive_status drive; /* as the device would tell it */
+    int64_t now_ms;
+    bool has_peer;
+};
+
+static enum slot_action give(struct bench *b, struct slot_event event)
+{
+    event.now_ms = event.wall_ms = b->now_ms;
+    event.has_working_peer = b->has_peer;
+    return slot_step(&b->slot, &event);
+}
+
+static enum slot_action just(struct bench *b, enum slot_event_kind kind)
+{
+    if (kind == SLOT_TIMER)
+        b->now_ms += b->slot.wait_ms;
+    return give(b, (struct slot_event){.kind = kind, .ledger = &b->ledger});
+}
+
+static enum slot_action reply(struct bench *b, struct reply answer)
+{
+    return give(b, (struct slot_event){.kind = SLOT_REPLIED, .reply = &answer});
+}
+
+static enum slot_action done(struct bench *b)
+{
+    return reply(b, (struct reply){.outcome = OUTCOME_DONE, .status = &b->drive});
+}
+
+static enum slot_action failed(struct bench *b, enum blame blame)
+{
+    return reply(b, (struct reply){.outcome = OUTCOME_UNKNOWN, .fault.blame = blame});
+}
+
+static enum slot_action told(struct bench *b, struct document document)
+{
+    return reply(b, (struct reply){.outcome = OUTCOME_DONE, .document = &document});
+}
+
+static struct document ours(struct bench *b, uint32_t number)
+{
+    return specimen_document(&b->arena, number, (struct specimen){.marked_as = OURS});
+}
+
+static void open_attempt(struct bench *b)
+{
+    b->ledger.attempt = (struct attempt){.receipt = 1,
+                                         .receipt_id = specimen_id(OURS),
+                                         .tags = ours(b, 0).tags,
+                                         .endpoint = ENDPOINT,
+                                         .sent_ms = b->now_ms};
+}
+
+/* Does what the store would with the entry, which must have that verdict. */
+static enum slot_action recorded(struct bench *b, enum life_input verdict, bool has_work)
+{
+    const struct entry *entry = &b->slot.entry;
+
+    assert_int_equal(b->slot.action, SLOT_RECORD);
+    assert_int_equal(entry->verdict, verdict);
+    b->ledger.last_number = entry->last_number;
+    b->ledger.block = entry->block;
+    if (verdict == LIFE_UNSETTLED)
+        b->ledger.attempt.in_review = true;
+    else if (verdict != LIFE_NONE)
+        b->ledger.attempt = (struct attempt){0};
+    if (entry->claims && has_work)
+        open_attempt(b);
+    return just(b, SLOT_STORED);
+}
+
+#define EXPECT(action, step) assert_int_equal(step, SLOT_##action)
+
+static int set_up(void **state)
+{
+    struct bench *b = *state = memory_new(1, sizeof *b);
+
+    b->policy = POLICY_DEFAULT;
+    b->now_ms = 1;
+    b->ledger = (struct ledger){.drive = 1, .serial = SPECIMEN_SERIAL, .last_number = LAST};
+    b->drive = (struct drive_status){SPECIMEN_SERIAL,      INN, FORMAT_12, LAST, SHIFT_OPEN,
+                                     (int64_t)20 * HOUR_MS};
+    slot_init(&b->slot, INN, ENDPOINT, &b->policy);
+    EXPECT(LOAD, just(b, SLOT_TIMER));
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    arena_clear(&((struct bench *)*state)->arena);
+    free(*state);
+    return 0;
+}
+
+static struct bench *forming(void **state)
+{
+    struct bench *b = *state;
+
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(RECORD, done(b));
+    EXPECT(FORM, recorded(b, LIFE_NONE, true));
+    return b;
+}
+
+/* The reply was lost, the fence is up, and the status is being asked. */
+static struct bench *fenced(void **state, enum blame blame)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(FENCE, failed(b, blame));
+    EXPECT(STATUS, done(b));
+    return b;
+}
+
+static void a_verdict_and_the_next_claim_share_an_entry(void **state)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(RECORD, told(b, ours(b, LAST + 1)));
+    EXPECT(FORM, recorded(b, LIFE_FORMED, true));
+    EXPECT(RECORD, told(b, ours(b, LAST + 2)));
+    EXPECT(IDLE, recorded(b, LIFE_FORMED, false));
+    assert_int_equal(b->ledger.last_number, LAST + 2);
+    EXPECT(RECORD, just(b, SLOT_WAKE));
+    EXPECT(FORM, recorded(b, LIFE_NONE, true));
+    EXPECT(CARRY_ON, just(b, SLOT_WAKE));
+}
+
+static void first_contact_attaches_the_drive_and_opens_a_shift(void **state)
+{
+    struct bench *b = *state;
+
+    b->ledger.drive = 0;
+    b->drive.shift = SHIFT_CLOSED;
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(ATTACH, done(b));
+    b->ledger.drive = 1;
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(OPEN_SHIFT, done(b));
+    EXPECT(STATUS, done(b));
+    b->drive.shift = SHIFT_OPEN;
+    b->drive.last_number++;
+    EXPECT(READ, done(b));
+    EXPECT(RECORD, told(b, (struct document){.kind = DOCUMENT_REPORT}));
+    EXPECT(RECORD, recorded(b, LIFE_NONE, true));
+    EXPECT(FORM, recorded(b, LIFE_NONE, true));
+    assert_int_equal(b->ledger.last_number, LAST + 1);
+}
+
+static void a_drive_of_another_inn_gets_no_command(void **state)
+{
+    struct bench *b = *state;
+
+    b->ledger.drive = 0;
+    b->drive.shift = SHIFT_CLOSED;
+    TEXT_COPY(b->drive.inn, "123456789047");
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(REST, done(b));
+    assert_int_equal(b->slot.condition.reason, REASON_WRONG_INN);
+}
+
+static void only_a_proof_that_nothing_was_sent_skips_the_fence(void **state)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(RECORD, reply(b, (struct reply){.outcome = OUTCOME_NOT_SENT}));
+    EXPECT(REST, recorded(b, LIFE_NOT_SENT, true));
+    assert_in_range(b->slot.wait_ms, 1, SECOND_MS);
+    EXPECT(CARRY_ON, just(b, SLOT_WAKE));
+    EXPECT(STATUS, just(b, SLOT_TIMER));
+}
+
+static void a_success_that_is_not_the_expected_one_is_a_doubt(void **state)
+{
+    struct bench *b = forming(state);
+    struct document wrong[] = {ours(b, LAST), ours(b, LAST + 2), ours(b, LAST + 1),
+                               ours(b, LAST + 1)};
+    struct slot before = b->slot;
+
+    wrong[2].attributes.total_kopecks++;
+    wrong[3].attributes.serial[15] = '2';
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        b->slot = before;
+        EXPECT(FENCE, told(b, wrong[i]));
+    }
+}
+
+static void an_error_reply_may_still_have_left_a_document(void **state)
+{
+    struct bench *b = fenced(state, BLAME_CONTENT);
+
+    b->drive.last_number += 2;
+    EXPECT(READ, done(b));
+    assert_int_equal(b->slot.reading, LAST + 1);
+    EXPECT(READ, told(b, ours(b, LAST + 1)));
+    EXPECT(RECORD, told(b, (struct document){.kind = DOCUMENT_REPORT}));
+    assert_int_equal(b->slot.entry.attributes.number, LAST + 1);
+    EXPECT(IDLE, recorded(b, LIFE_FORMED, false));
+    assert_int_equal(b->ledger.last_number, LAST + 2);
+}
+
+static void an_empty_archive_behind_a_fence_means_not_formed(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+
+    EXPECT(RECORD, done(b));
+    EXPECT(REST, recorded(b, LIFE_NOT_FORMED, true));
+}
+
+static void a_refusal_says_whether_a_peer_could_try(void **state)
+{
+    struct bench *b = fenced(state, BLAME_CONTENT);
+    struct slot before = b->slot;
+
+    EXPECT(RECORD, done(b));
+    assert_int_equal(b->slot.entry.verdict, LIFE_REFUSED_ALONE);
+    b->slot = before;
+    b->has_peer = true;
+    EXPECT(RECORD, done(b));
+    assert_int_equal(b->slot.entry.verdict, LIFE_REFUSED);
+}
+
+static void a_failed_read_is_never_a_verdict_and_long_silence_opens_a_review(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+
+    b->drive.last_number++;
+    EXPECT(READ, done(b));
+    EXPECT(REST, failed(b, BLAME_DEVICE));
+    while (b->now_ms < b->policy.doubt_ms) {
+        assert_int_equal(b->slot.action, SLOT_REST);
+        assert_in_range(b->slot.wait_ms, 1, b->policy.backoff_max_ms);
+        EXPECT(FENCE, just(b, SLOT_TIMER));
+        failed(b, BLAME_LINK);
+    }
+    EXPECT(REST, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(FENCE, just(b, SLOT_TIMER));
+    EXPECT(REST, failed(b, BLAME_LINK));
+
+    EXPECT(FENCE, just(b, SLOT_TIMER));
+    EXPECT(STATUS, done(b));
+    EXPECT(READ, done(b));
+    EXPECT(RECORD, told(b, ours(b, LAST + 1)));
+    EXPECT(IDLE, recorded(b, LIFE_FORMED, false));
+}
+
+static void a_restart_fences_the_open_attempt_before_anything_else(void **state)
+{
+    struct bench *b = *state;
+
+    open_attempt(b);
+    EXPECT(FENCE, just(b, SLOT_STORED));
+}
+
+static void an_attempt_is_fenced_only_through_its_own_endpoint(void **state)
+{
+    struct bench *b = *state;
+
+    open_attempt(b);
+    b->ledger.attempt.endpoint = "atol http://elsewhere 1";
+    EXPECT(REST, just(b, SLOT_STORED));
+    EXPECT(LOAD, just(b, SLOT_TIMER));
+    b->now_ms += b->policy.doubt_ms;
+    EXPECT(RECORD, just(b, SLOT_STORED));
+    EXPECT(REST, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(LOAD, just(b, SLOT_TIMER));
+}
+
+static void another_drive_or_a_lower_number_blocks_and_leaves_the_doubt(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+    struct slot before = b->slot;
+
+    b->drive.last_number--;
+    EXPECT(RECORD, done(b));
+    assert_int_equal(b->slot.entry.block, REASON_NUMBER_WENT_BACK);
+    assert_int_equal(b->slot.entry.verdict, LIFE_UNSETTLED);
+
+    b->slot = before;
+    b->drive.last_number++;
+    b->drive.serial[15] = '2';
+    EXPECT(RECORD, done(b));
+    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    assert_int_equal(b->ledger.block, REASON_OTHER_DRIVE);
+    assert_int_equal(b->ledger.last_number, LAST);
+    EXPECT(LOAD, just(b, SLOT_TIMER));
+    EXPECT(BLOCKED, just(b, SLOT_STORED));
+}
+
+static void a_short_record_does_not_advance_the_ledger(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+    struct document record = ours(b, ++b->drive.last_number);
+
+    record.is_short = true;
+    record.tags = (struct bytes){0};
+    EXPECT(READ, done(b));
+    EXPECT(RECORD, told(b, record));
+    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    assert_int_equal(b->ledger.last_number, LAST);
+}
+
+static void an_idle_audit_finds_a_foreign_receipt(void **state)
+{
+    struct bench *b = *state;
+
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(RECORD, done(b));
+    EXPECT(IDLE, recorded(b, LIFE_NONE, false));
+    assert_in_range(b->slot.wait_ms, 1, b->policy.audit_ms);
+    EXPECT(STATUS, just(b, SLOT_TIMER));
+    b->drive.last_number++;
+    EXPECT(READ, done(b));
+    EXPECT(RECORD, told(b, specimen_document(&b->arena, LAST + 1, (struct specimen){0})));
+    EXPECT(BLOCKED, recorded(b, LIFE_NONE, true));
+    assert_int_equal(b->ledger.block, REASON_FOREIGN_DOCUMENT);
+}
+
+static void a_verdict_outlasts_a_failed_commit_and_a_stale_one_is_dropped(void **state)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(RECORD, told(b, ours(b, LAST + 1)));
+    EXPECT(REST, just(b, SLOT_NOT_STORED));
+    EXPECT(RECORD, just(b, SLOT_TIMER));
+    assert_int_equal(b->slot.entry.verdict, LIFE_FORMED);
+    EXPECT(LOAD, just(b, SLOT_STALE));
+}
+
+static void a_claim_whose_commit_failed_is_never_sent(void **state)
+{
+    struct bench *b = *state;
+
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(RECORD, done(b));
+    EXPECT(REST, just(b, SLOT_NOT_STORED));
+    EXPECT(LOAD, just(b, SLOT_TIMER));
+    open_attempt(b);
+    EXPECT(FENCE, just(b, SLOT_STORED));
+}
+
+static void a_shift_is_closed_before_it_expires(void **state)
+{
+    struct bench *b = forming(state);
+
+    b->now_ms += b->drive.shift_left_ms - b->policy.shift_margin_ms;
+    EXPECT(RECORD, told(b, ours(b, LAST + 1)));
+    EXPECT(CLOSE_SHIFT, recorded(b, LIFE_FORMED, true));
+}
+
+static void a_refusal_for_the_shift_closes_it_whatever_the_status_says(void **state)
+{
+    struct bench *b = fenced(state, BLAME_SHIFT);
+
+    EXPECT(RECORD, done(b));
+    EXPECT(REST, recorded(b, LIFE_NOT_FORMED, true));
+    EXPECT(STATUS, just(b, SLOT_TIMER));
+    EXPECT(CLOSE_SHIFT, done(b));
+}
+
+static void a_wrong_clock_cannot_burn_the_drive_on_shifts(void **state)
+{
+    const enum shift_state after_opening[] = {SHIFT_OPEN, SHIFT_EXPIRED};
+    struct bench *b = *state;
+
+    b->drive.shift_left_ms = 0;
+    for (size_t i = 0; i < COUNT_OF(after_opening); i++) {
+        int64_t end_ms = b->now_ms + (int64_t)24 * HOUR_MS, shifts = 0;
+
+        for (int steps = 0; b->now_ms < end_ms; steps++) {
+            enum slot_action action = b->slot.action;
+
+            assert_in_range(steps, 0, 100000);
+            shifts += action == SLOT_OPEN_SHIFT;
+            if (action == SLOT_OPEN_SHIFT || action == SLOT_CLOSE_SHIFT)
+                b->drive.shift = action == SLOT_OPEN_SHIFT ? after_opening[i] : SHIFT_CLOSED;
+            if (action == SLOT_LOAD || action == SLOT_RECORD)
+                just(b, SLOT_STORED);
+            else if (action == SLOT_IDLE || action == SLOT_REST)
+                just(b, SLOT_TIMER);
+            else
+                done(b);
+        }
+        assert_in_range(shifts, 1, 50);
+    }
+}
+
+static void a_stop_waits_for_the_open_attempt_and_claims_no_more(void **state)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(CARRY_ON, just(b, SLOT_STOP));
+    EXPECT(RECORD, told(b, ours(b, LAST + 1)));
+    EXPECT(STOPPED, recorded(b, LIFE_FORMED, true));
+    assert_int_equal(b->ledger.attempt.receipt, 0);
+}
+
+static void a_claim_that_was_committed_is_sent_even_while_stopping(void **state)
+{
+    struct bench *b = *state;
+
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(RECORD, done(b));
+    EXPECT(CARRY_ON, just(b, SLOT_STOP));
+    EXPECT(FORM, recorded(b, LIFE_NONE, true));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_verdict_and_the_next_claim_share_an_entry),
+        TEST(first_contact_attaches_the_drive_and_opens_a_shift),
+        TEST(a_drive_of_another_inn_gets_no_command),
+        TEST(only_a_proof_that_nothing_was_sent_skips_the_fence),
+        TEST(a_success_that_is_not_the_expected_one_is_a_doubt),
+        TEST(an_error_reply_may_still_have_left_a_document),
+        TEST(an_empty_archive_behind_a_fence_means_not_formed),
+        TEST(a_refusal_says_whether_a_peer_could_try),
+        TEST(a_failed_read_is_never_a_verdict_and_long_silence_opens_a_review),
+        TEST(a_restart_fences_the_open_attempt_before_anything_else),
+        TEST(an_attempt_is_fenced_only_through_its_own_endpoint),
+        TEST(another_drive_or_a_lower_number_blocks_and_leaves_the_doubt),
+        TEST(a_short_record_does_not_advance_the_ledger),
+        TEST(an_idle_audit_finds_a_foreign_receipt),
+        TEST(a_verdict_outlasts_a_failed_commit_and_a_stale_one_is_dropped),
+        TEST(a_claim_whose_commit_failed_is_never_sent),
+        TEST(a_shift_is_closed_before_it_expires),
+        TEST(a_refusal_for_the_shift_closes_it_whatever_the_status_says),
+        TEST(a_wrong_clock_cannot_burn_the_drive_on_shifts),
+        TEST(a_stop_waits_for_the_open_attempt_and_claims_no_more),
+        TEST(a_claim_that_was_committed_is_sent_even_while_stopping),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
