@@ -1,0 +1,386 @@
+#include "emulator/atol/errand.h"
+
+#include "base/crypto.h"
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "emulator/atol/readout.h"
+#include "emulator/atol/transcript.h"
+
+enum { CODE_NO_LINK = 2, CODE_NOT_PARSED = 501, CODE_SKIPPED = 502 };
+
+static const struct task_type {
+    const char *name;
+    const struct term *terms;
+    enum { TASK_STATUS, TASK_READ, TASK_FISCAL } family;
+    enum sheet_kind kind;
+    enum operation operation;
+    void (*put)(struct buffer *out, const struct till *till);
+    const char *query; /* the direct operation that gives the same */
+} task_types[] = {
+    {"sell", grammar_receipt, TASK_FISCAL, SHEET_RECEIPT, OPERATION_SELL},
+    {"sellReturn", grammar_receipt, TASK_FISCAL, SHEET_RECEIPT, OPERATION_SELL_REFUND},
+    {"buy", grammar_receipt, TASK_FISCAL, SHEET_RECEIPT, OPERATION_BUY},
+    {"buyReturn", grammar_receipt, TASK_FISCAL, SHEET_RECEIPT, OPERATION_BUY_REFUND},
+    {"sellCorrection", grammar_correction, TASK_FISCAL, SHEET_CORRECTION, OPERATION_SELL},
+    {"sellReturnCorrection", grammar_correction, TASK_FISCAL, SHEET_CORRECTION,
+     OPERATION_SELL_REFUND},
+    {"buyCorrection", grammar_correction, TASK_FISCAL, SHEET_CORRECTION, OPERATION_BUY},
+    {"buyReturnCorrection", grammar_correction, TASK_FISCAL, SHEET_CORRECTION,
+     OPERATION_BUY_REFUND},
+    {"openShift", grammar_shift, TASK_FISCAL, SHEET_OPEN_SHIFT},
+    {"closeShift", grammar_shift, TASK_FISCAL, SHEET_CLOSE_SHIFT},
+    {"getFnDocument", grammar_read_document, TASK_READ},
+    {"getFnStatus", grammar_bare_task, .put = readout_fn_status, .query = "queryFnStatus"},
+    {"getFnInfo", grammar_bare_task, .put = readout_fn_info, .query = "queryFnInfo"},
+    {"getShiftStatus", grammar_bare_task, .put = readout_shift_status, .query = "queryShiftStatus"},
+    {"getDeviceStatus", grammar_bare_task, .put = readout_device_status,
+     .query = "queryDeviceStatus"},
+    {"ofdExchangeStatus", grammar_bare_task, .put = readout_ofd_status,
+     .query = "queryOfdExchangeStatus"},
+    {"getRegistrationInfo", grammar_bare_task, .put = readout_registration},
+    {"getDeviceInfo", grammar_bare_task, .put = readout_device_info},
+    {"continuePrint", grammar_bare_task},
+};
+
+static const char *const status_names[] = {
+    [ERRAND_WAIT] = "wait",         [ERRAND_IN_PROGRESS] = "inProgress",
+    [ERRAND_BLOCKED] = "blocked",   [ERRAND_READY] = "ready",
+    [ERRAND_ERROR] = "error",       [ERRAND_INTERRUPTED] = "interrupted",
+    [ERRAND_CANCELED] = "canceled",
+};
+
+static const uint16_t refusal_codes[] = {
+    [REFUSAL_SHIFT_EXPIRED] = 68,
+    [REFUSAL_SHIFT_CLOSED] = 73,
+    [REFUSAL_SHIFT_OPEN] = 83,
+    [REFUSAL_DRIVE_EXPIRED] = 120,
+    [REFUSAL_DRIVE_FULL] = 121,
+    [REFUSAL_DRIVE_BROKEN] = 118,
+    [REFUSAL_OFD_OVERDUE] = 137,
+    [REFUSAL_NO_DOCUMENT] = 123,
+    [REFUSAL_FIELD] = CODE_NOT_PARSED,
+    [REFUSAL_SUM] = 16,
+    [REFUSAL_QUANTITY] = 17,
+    [REFUSAL_OVERPAID] = 52,
+    [REFUSAL_UNDERPAID] = 66,
+    [REFUSAL_TAX_SYSTEM] = 143,
+    [REFUSAL_VAT] = 144,
+};
+
+/* The same codes come with a document and without one, so that a code proves nothing. */
+static const uint16_t device_codes[] = {1,  2,  3,   4,   15,  44,  45,  46,
+                                        47, 55, 114, 115, 140, 159, 177, 241};
+static const uint16_t content_codes[] = {16, 17, 52, 66, 143, 144, 501};
+static const uint16_t read_codes[] = {2, 55, 115, 140, 241};
+
+#define CODE_FROM(till, codes) pick_code(till, codes, COUNT_OF(codes))
+
+/* The wording is ours. It is in Russian because the real service's is. */
+static const struct word descriptions[] = {
+    {"Ошибок нет", 0},
+    {"Касса не подключена", 1},
+    {"Нет связи", 2},
+    {"Порт занят", 3},
+    {"Нет порта", 4},
+    {"Неверная сумма", 16},
+    {"Неверное количество", 17},
+    {"Нет бумаги", 44},
+    {"Открыта крышка", 45},
+    {"Сбой принтера", 46},
+    {"Сбой принтера", 47},
+    {"Безналичная оплата больше итога", 52},
+    {"Касса занята", 55},
+    {"Чек оплачен не полностью", 66},
+    {"Смена превысила 24 часа", 68},
+    {"Смена закрыта", 73},
+    {"Смена открыта", 83},
+    {"Перегрев принтера", 114},
+    {"Сбой обмена с ФН", 115},
+    {"Сбой ФН", 118},
+    {"Срок ФН истёк", 120},
+    {"ФН заполнен", 121},
+    {"В ФН нет таких данных", 123},
+    {"Ресурс хранения ФН исчерпан", 137},
+    {"ФН не отвечает", 140},
+    {"Неверная система налогообложения", 143},
+    {"Неверный НДС", 144},
+    {"Сбой интерфейса ФН", 159},
+    {"Закрытие чека прервано", 177},
+    {"Связь потеряна", 241},
+    {"Задание не разобрано", 501},
+    {"Пропущено после ошибки", 502},
+    {"Ошибка запроса", 505},
+};
+
+static const struct task_type *type_of(const struct json *task)
+{
+    const char *name = json_text(json_get(task, "type"));
+
+    for (size_t i = 0; i < COUNT_OF(task_types); i++)
+        if (text_equal(name, task_types[i].name))
+            return &task_types[i];
+    return NULL;
+}
+
+void errand_clear_desk(struct errand_desk *desk)
+{
+    buffer_clear(&desk->tags);
+    buffer_clear(&desk->text);
+    buffer_clear(&desk->sheet.tags);
+}
+
+bool errand_is_fiscal(const struct json *task)
+{
+    const struct task_type *type = type_of(task);
+
+    return type != NULL && type->family == TASK_FISCAL;
+}
+
+bool errand_has_receipt(const struct json *tasks)
+{
+    for (size_t i = 0; i < json_count(tasks); i++) {
+        const struct task_type *type = type_of(json_at(tasks, i));
+
+        if (type != NULL && sheet_has_money(type->kind))
+            return true;
+    }
+    return false;
+}
+
+int64_t errand_duration_ms(struct till *till, const struct json *task)
+{
+    struct refusal refusal;
+
+    if (till->settings.delay_ms == 0 || !errand_is_fiscal(task) ||
+        !till_allows(till, type_of(task)->kind, &refusal))
+        return 0;
+    return till_duration_ms(till);
+}
+
+static uint16_t pick_code(struct till *till, const uint16_t *codes, size_t count)
+{
+    if (till->settings.error_code != 0)
+        return (uint16_t)till->settings.error_code;
+    return codes[faults_roll(&till->faults, (int64_t)count)];
+}
+
+static void fail(struct errand *errand, uint16_t code, const char *detail)
+{
+    errand->status = ERRAND_ERROR;
+    errand->code = code;
+    errand->text = memory_copy_text(detail);
+}
+
+static void fail_refused(struct errand *errand, const struct refusal *refusal)
+{
+    fail(errand, refusal_codes[refusal->kind], refusal->text);
+}
+
+static void keep_text(struct errand *errand, struct buffer *text)
+{
+    json_close_object(text);
+    errand->result = RESULT_TEXT;
+    errand->text = memory_copy_text(buffer_text(text));
+}
+
+/* Reports the drive's last document, whatever it is, if there is a new one. */
+static bool report_last(struct errand *errand, const struct till *till)
+{
+    struct ledger_entry entry;
+    struct refusal refusal;
+    uint32_t last = ledger_last(&till->ledger);
+
+    if (last <= errand->number_before)
+        return false;
+    CHECK(till_read(till, last, &entry, &errand->document, &refusal));
+    errand->result = RESULT_PARTIAL_DOCUMENT;
+    return true;
+}
+
+static void end_receipt(struct errand *errand, struct till *till, struct sheet *sheet,
+                        int64_t took_ms)
+{
+    enum fault_kind fault =
+        faults_strike_one(&till->faults, FAULT_CONTENT_REFUSAL, FAULT_RUN_TWICE, true);
+    bool forms = fault != FAULT_CONTENT_REFUSAL && fault != FAULT_ERROR_WITHOUT_DOCUMENT &&
+                 fault != FAULT_BLOCKED_WITHOUT_DOCUMENT && fault != FAULT_READY_NO_RECEIPT;
+
+    till_begin_receipt(till);
+    if (fault == FAULT_RUN_TWICE)
+        (void)till_sign(till, sheet, took_ms);
+    if (forms)
+        errand->document = till_sign(till, sheet, fault == FAULT_RUN_TWICE ? 0 : took_ms);
+
+    if (fault == FAULT_NONE || fault == FAULT_RUN_TWICE)
+        errand->result = RESULT_DOCUMENT;
+    else if (fault == FAULT_NOT_PRINTED)
+        errand->result = RESULT_UNPRINTED_DOCUMENT;
+    else if (fault == FAULT_CONTENT_REFUSAL)
+        fail(errand, CODE_FROM(till, content_codes), NULL);
+    else if (fault == FAULT_ERROR_WITHOUT_DOCUMENT || fault == FAULT_ERROR_WITH_DOCUMENT)
+        fail(errand, CODE_FROM(till, device_codes), NULL);
+    else if (fault == FAULT_BLOCKED_WITHOUT_DOCUMENT || fault == FAULT_BLOCKED_WITH_DOCUMENT)
+        errand->status = ERRAND_BLOCKED;
+    else if (fault == FAULT_READY_NO_RECEIPT)
+        (void)report_last(errand, till);
+}
+
+static void form(struct errand *errand, struct till *till, const struct draft *draft,
+                 struct sheet *sheet, int64_t took_ms)
+{
+    struct refusal refusal;
+
+    if (sheet_has_money(draft->kind) && till_allows(till, draft->kind, &refusal))
+        till_tempt_fate(till);
+    errand->number_before = ledger_last(&till->ledger);
+    if (!till_prepare(till, draft, sheet, &refusal)) {
+        fail_refused(errand, &refusal);
+    } else if (sheet_has_money(draft->kind)) {
+        end_receipt(errand, till, sheet, took_ms);
+    } else {
+        errand->document = till_sign(till, sheet, took_ms);
+        errand->result = RESULT_DOCUMENT;
+    }
+}
+
+static void read_document(struct errand *errand, struct errand_desk *desk, struct till *till,
+                          const struct json *task)
+{
+    struct ledger_entry entry;
+    struct attributes attributes;
+    struct refusal refusal;
+    int64_t number;
+
+    CHECK(json_integer(json_get(task, "fiscalDocumentNumber"), 0, UINT32_MAX, &number));
+    if (faults_strike(&till->faults, FAULT_READ_ERROR, true)) {
+        fail(errand, CODE_FROM(till, read_codes), NULL);
+        return;
+    }
+    if (!till_read(till, number, &entry, &attributes, &refusal)) {
+        fail_refused(errand, &refusal);
+        return;
+    }
+    json_open_object(&desk->text, NULL);
+    readout_document(&desk->text, &entry, &attributes);
+    if (json_is_true(json_get(task, "withRawData")) && entry.tags.size > 0) {
+        crypto_to_base64(&desk->tags, entry.tags);
+        json_put_string(&desk->text, "rawData", buffer_bytes(&desk->tags));
+    }
+    keep_text(errand, &desk->text);
+}
+
+void errand_run(struct errand *errand, struct errand_desk *desk, struct till *till,
+                const struct json *task, int64_t took_ms)
+{
+    const struct task_type *type = type_of(task);
+    struct refusal refusal;
+
+    if (type == NULL) {
+        fail(errand, CODE_NOT_PARSED, "type: is not a known task");
+        return;
+    }
+
+    struct draft draft = {type->kind, type->operation};
+    desk->tags.size = desk->text.size = 0;
+    errand->status = ERRAND_READY;
+    if (!transcript_write(task, type->terms, till->site->seller.format, &desk->tags, &draft,
+                          &refusal)) {
+        fail_refused(errand, &refusal);
+    } else if (type->family == TASK_FISCAL) {
+        draft.tags = buffer_bytes(&desk->tags);
+        form(errand, till, &draft, &desk->sheet, took_ms);
+    } else if (type->family == TASK_READ) {
+        read_document(errand, desk, till, task);
+    } else if (type->put != NULL) {
+        json_open_object(&desk->text, NULL);
+        type->put(&desk->text, till);
+        keep_text(errand, &desk->text);
+    }
+}
+
+void errand_recover(struct errand *errand, const struct till *till)
+{
+    if (report_last(errand, till))
+        errand->status = ERRAND_READY;
+    else
+        fail(errand, CODE_NO_LINK, NULL);
+}
+
+static const char *describe(int code)
+{
+    for (size_t i = 0; i < COUNT_OF(descriptions); i++)
+        if (descriptions[i].value == code)
+            return descriptions[i].name;
+    return "Ошибка";
+}
+
+static void put_error(struct buffer *out, int code, const char *description)
+{
+    json_open_object(out, "error");
+    json_put_integer(out, "code", code);
+    json_put_text(out, "description", description);
+    json_close_object(out);
+}
+
+void errand_put_error(struct buffer *out, int code, const char *detail)
+{
+    char text[640];
+
+    if (detail != NULL)
+        TEXT_FORMAT(text, "%s: %s", describe(code), detail);
+    put_error(out, code, detail == NULL ? describe(code) : text);
+}
+
+static void put_result(struct buffer *out, const struct errand *errand, const struct till *till)
+{
+    if (errand->result == RESULT_TEXT) {
+        json_put_raw(out, "result", bytes_of_text(errand->text));
+    } else if (errand->result != RESULT_NONE) {
+        json_open_object(out, "result");
+        readout_fiscal_params(out, till, &errand->document,
+                              errand->result == RESULT_PARTIAL_DOCUMENT);
+        json_put_raw(out, "warnings",
+                     bytes_of_text(errand->result == RESULT_UNPRINTED_DOCUMENT
+                                       ? "{\"notPrinted\":true}"
+                                       : "null"));
+        json_close_object(out);
+    }
+}
+
+void errand_put(struct buffer *out, const struct errand *errand, const struct till *till)
+{
+    json_open_object(out, NULL);
+    json_put_text(out, "status", status_names[errand->status]);
+    switch ((enum errand_status)errand->status) {
+    case ERRAND_WAIT:
+    case ERRAND_IN_PROGRESS:
+    case ERRAND_BLOCKED:
+    case ERRAND_CANCELED:
+        put_error(out, 0, "");
+        break;
+    case ERRAND_READY:
+        errand_put_error(out, 0, NULL);
+        put_result(out, errand, till);
+        break;
+    case ERRAND_ERROR:
+        errand_put_error(out, errand->code, errand->text);
+        break;
+    case ERRAND_INTERRUPTED:
+        errand_put_error(out, CODE_SKIPPED, NULL);
+        break;
+    }
+    json_close_object(out);
+}
+
+bool errand_query(struct buffer *out, const struct till *till, const char *operation)
+{
+    for (size_t i = 0; i < COUNT_OF(task_types); i++) {
+        if (text_equal(operation, task_types[i].query)) {
+            json_open_object(out, NULL);
+            task_types[i].put(out, till);
+            json_close_object(out);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,11 @@
+/*
+ * The control API under /emulator/: faults, mishaps and counters, for any protocol. A request
+ * acts on the slot in `?slot=`, or on all. docs/emulator.md lists the requests.
+ */
+#pragma once
+
+#include "emulator/rack.h"
+#include "net/http_server.h"
+
+bool control_takes(const struct http_request *request);
+void control_answer(struct rack *rack, struct http_request *request);

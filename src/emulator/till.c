@@ -1,0 +1,343 @@
+#include "emulator/till.h"
+
+#include "fiscal/tlv.h"
+
+enum {
+    OFD_WARNING_DAYS = 2,
+    OFD_BLOCKING_DAYS = 30,
+    FOREIGN_KOPECKS = 77777,
+    RATE_WITHOUT_VAT = 6,
+    METHOD_FULL_PAYMENT = 4,
+};
+
+static uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+
+    for (; *text != '\0'; text++)
+        hash = faults_mix(hash ^ (uint8_t)*text);
+    return hash;
+}
+
+struct local_time till_clock(const struct till *till)
+{
+    return (struct local_time){loop_wall_ms(till->site->loop) / SECOND_MS + TILL_ZONE_S,
+                               TILL_ZONE_S, true};
+}
+
+enum shift_state till_shift_state(const struct till *till)
+{
+    if (!till->shift_is_open)
+        return SHIFT_CLOSED;
+    return loop_now_ms(till->site->loop) < till->shift_ends_ms ? SHIFT_OPEN : SHIFT_EXPIRED;
+}
+
+unsigned till_warnings(const struct till *till)
+{
+    const struct till_settings *settings = &till->settings;
+    bool is_nearly_full = ledger_last(&till->ledger) * INT64_C(100) >= settings->capacity * 99;
+
+    return (settings->days_left <= 3 ? WARNING_REPLACE_NOW : 0U) |
+           (settings->days_left <= 30 ? WARNING_REPLACE_SOON : 0U) |
+           (is_nearly_full ? WARNING_MEMORY : 0U) |
+           (settings->ofd_silent_days > OFD_WARNING_DAYS ? WARNING_OFD_OVERDUE : 0U) |
+           (settings->broken ? WARNING_CRITICAL : 0U);
+}
+
+int64_t till_duration_ms(struct till *till)
+{
+    int64_t spread_ms = till->settings.delay_ms * till->site->jitter_percent / 100;
+
+    return till->settings.delay_ms - spread_ms + faults_roll(&till->faults, 2 * spread_ms + 1);
+}
+
+bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *refusal)
+{
+    const struct till_settings *settings = &till->settings;
+    bool opens_shift = sheet_has_money(kind) && !till->shift_is_open;
+
+    if (settings->broken)
+        return REFUSE(refusal, REFUSAL_DRIVE_BROKEN, "the drive has a critical fault");
+    /* A drive that is spent can still close its shift. */
+    if (kind == SHEET_CLOSE_SHIFT)
+        return till->shift_is_open || REFUSE(refusal, REFUSAL_SHIFT_CLOSED, "no shift is open");
+    if (settings->days_left == 0)
+        return REFUSE(refusal, REFUSAL_DRIVE_EXPIRED, "the drive's life is over");
+    if (ledger_last(&till->ledger) + opens_shift >= settings->capacity)
+        return REFUSE(refusal, REFUSAL_DRIVE_FULL, "the drive is full");
+    if (settings->ofd_silent_days >= OFD_BLOCKING_DAYS)
+        return REFUSE(refusal, REFUSAL_OFD_OVERDUE, "the OFD has confirmed nothing for 30 days");
+    if (till_shift_state(till) == SHIFT_EXPIRED)
+        return REFUSE(refusal, REFUSAL_SHIFT_EXPIRED, "shift %u has expired", till->shift);
+    if (kind == SHEET_OPEN_SHIFT && till->shift_is_open)
+        return REFUSE(refusal, REFUSAL_SHIFT_OPEN, "shift %u is open", till->shift);
+    return true;
+}
+
+bool till_prepare(const struct till *till, const struct draft *draft, struct sheet *sheet,
+                  struct refusal *refusal)
+{
+    return till_allows(till, draft->kind, refusal) &&
+           draft_complete(draft, &till->site->seller, till_clock(till).seconds, sheet, refusal);
+}
+
+/* The one place where a document moves the shift. */
+static void count_document(struct till *till, enum sheet_kind kind)
+{
+    switch (kind) {
+    case SHEET_REGISTRATION:
+        till->shift = till->shift_receipts = 0;
+        till->shift_is_open = false;
+        break;
+    case SHEET_OPEN_SHIFT:
+        till->shift++;
+        till->shift_receipts = 0;
+        till->shift_is_open = true;
+        break;
+    case SHEET_CLOSE_SHIFT:
+        till->shift_is_open = false;
+        break;
+    case SHEET_RECEIPT:
+    case SHEET_CORRECTION:
+        till->shift_receipts++;
+        break;
+    }
+}
+
+static void add_signature(const struct attributes *attributes, struct buffer *tags)
+{
+    uint32_t sign = attributes->sign;
+    /* The sign that people see is the last four bytes, most significant first. */
+    uint8_t sign_bytes[6] = {
+        0x31,         0x04, (uint8_t)(sign >> 24), (uint8_t)(sign >> 16), (uint8_t)(sign >> 8),
+        (uint8_t)sign};
+
+    tlv_put_u32(tags, FFD_NUMBER, attributes->number);
+    tlv_put_u32(tags, FFD_TIME, (uint32_t)attributes->time.seconds);
+    tlv_put(tags, FFD_SIGN, bytes_of(sign_bytes, sizeof sign_bytes));
+}
+
+void till_add_short_tags(const struct attributes *attributes, struct buffer *tags)
+{
+    add_signature(attributes, tags);
+    if (attributes->operation != OPERATION_UNKNOWN) {
+        tlv_put_number(tags, FFD_OPERATION, attributes->operation);
+        tlv_put_number(tags, FFD_TOTAL, attributes->total_kopecks);
+    }
+}
+
+static void add_stamp(const struct till *till, const struct attributes *attributes,
+                      struct buffer *tags)
+{
+    uint8_t registration[20];
+
+    memset(registration, ' ', sizeof registration);
+    memcpy(registration, till->registration, sizeof till->registration - 1);
+    tlv_put(tags, FFD_SERIAL, bytes_of_text(attributes->serial));
+    tlv_put(tags, FFD_REGISTRATION, bytes_of(registration, sizeof registration));
+    if (attributes->shift != 0)
+        tlv_put_u32(tags, FFD_SHIFT, attributes->shift);
+    if (attributes->operation != OPERATION_UNKNOWN)
+        tlv_put_u32(tags, FFD_NUMBER_IN_SHIFT, attributes->number_in_shift);
+    add_signature(attributes, tags);
+}
+
+static void announce(struct till *till, const struct sheet *sheet,
+                     const struct attributes *attributes, int64_t took_ms)
+{
+    struct site *site = till->site;
+
+    till->counters.documents++;
+    till->counters.receipts += sheet_has_money(sheet->kind);
+    if (site->witness != NULL) {
+        int64_t now_ms = loop_wall_ms(site->loop);
+
+        site->witness(site->context,
+                      &(struct imprint){till->slot, sheet->kind, attributes,
+                                        buffer_bytes(&sheet->tags), now_ms - took_ms, now_ms});
+    }
+}
+
+/* Leaves the sheet as it was, so that it can be signed again. */
+static struct attributes sign(struct till *till, struct sheet *sheet, int64_t took_ms)
+{
+    size_t unsigned_size = sheet->tags.size;
+
+    count_document(till, sheet->kind);
+    if (sheet->kind == SHEET_OPEN_SHIFT)
+        till->shift_ends_ms = loop_now_ms(till->site->loop) + till->site->shift_ms;
+
+    struct attributes attributes = {
+        .number = ledger_last(&till->ledger) + 1,
+        .sign = (uint32_t)(1 + faults_roll(&till->faults, UINT32_MAX)),
+        .shift = till->shift,
+        .number_in_shift = till->shift_receipts,
+        .time = till_clock(till),
+        .operation = sheet->operation,
+        .total_kopecks = sheet->total_kopecks,
+    };
+    attributes.time.seconds -= attributes.time.seconds % 60; /* a drive keeps no seconds */
+    memcpy(attributes.serial, till->serial, sizeof attributes.serial);
+    add_stamp(till, &attributes, &sheet->tags);
+    CHECK(sheet->tags.size - unsigned_size <= DRAFT_STAMP_BYTES);
+    ledger_append(&till->ledger,
+                  &(struct ledger_entry){sheet->kind, sheet->operation,
+                                         (uint32_t)attributes.time.seconds, attributes.sign,
+                                         sheet->total_kopecks, buffer_bytes(&sheet->tags)});
+    if (sheet->kind != SHEET_REGISTRATION)
+        announce(till, sheet, &attributes, took_ms);
+    sheet->tags.size = unsigned_size;
+    return attributes;
+}
+
+static void sign_report(struct till *till, enum sheet_kind kind)
+{
+    struct site *site = till->site;
+    struct refusal refusal;
+
+    CHECK(draft_complete(&(struct draft){kind}, &site->seller, 0, &site->report, &refusal));
+    (void)sign(till, &site->report, 0);
+}
+
+void till_begin_receipt(struct till *till)
+{
+    if (!till->shift_is_open)
+        sign_report(till, SHEET_OPEN_SHIFT);
+}
+
+struct attributes till_sign(struct till *till, struct sheet *sheet, int64_t took_ms)
+{
+    if (!sheet_has_money(sheet->kind))
+        return sign(till, sheet, took_ms);
+    till_begin_receipt(till);
+
+    struct attributes attributes = sign(till, sheet, took_ms);
+    if (faults_strike(&till->faults, FAULT_SHORT_RECORD, true))
+        ledger_shorten(&till->ledger, attributes.number);
+    return attributes;
+}
+
+bool till_read(const struct till *till, int64_t number, struct ledger_entry *entry,
+               struct attributes *attributes, struct refusal *refusal)
+{
+    if (number < 1 || number > ledger_last(&till->ledger))
+        return REFUSE(refusal, REFUSAL_NO_DOCUMENT, "the last document is %u",
+                      ledger_last(&till->ledger));
+    *entry = ledger_read(&till->ledger, (uint32_t)number);
+    *attributes = (struct attributes){
+        .number = (uint32_t)number,
+        .sign = entry->sign,
+        .time = {entry->time_s, TILL_ZONE_S, true},
+        .operation = entry->operation,
+        .total_kopecks = entry->total_kopecks,
+    };
+    memcpy(attributes->serial, till->serial, sizeof attributes->serial);
+    return true;
+}
+
+/* Test drives begin with 9999. The port keeps two emulators on one machine apart. */
+static void fit_drive(struct till *till)
+{
+    TEXT_FORMAT(till->serial, "9999%03u%05d%04d",
+                (unsigned)((hash_text(till->site->seller.inn) % 1000 + till->swaps) % 1000),
+                till->port, till->slot);
+    sign_report(till, SHEET_REGISTRATION);
+    till->confirmed = 1;
+}
+
+void till_init(struct till *till, size_t archive_bytes)
+{
+    TEXT_FORMAT(till->registration, "0000000%05d%04d", till->port, till->slot);
+    ledger_init(&till->ledger, archive_bytes);
+    fit_drive(till);
+}
+
+void till_clear(struct till *till)
+{
+    ledger_clear(&till->ledger);
+}
+
+void till_change(struct till *till, const struct till_settings *settings)
+{
+    if (till->settings.ofd_silent_days == 0)
+        till->confirmed = ledger_last(&till->ledger);
+    till->settings = *settings;
+}
+
+void till_expire_shift(struct till *till)
+{
+    till->shift_ends_ms = lesser(till->shift_ends_ms, loop_now_ms(till->site->loop));
+}
+
+void till_swap_drive(struct till *till)
+{
+    till->swaps++;
+    ledger_truncate(&till->ledger, 0);
+    fit_drive(till);
+}
+
+void till_wind_back(struct till *till, int64_t documents)
+{
+    uint32_t last = (uint32_t)greater(1, ledger_last(&till->ledger) - documents);
+
+    ledger_truncate(&till->ledger, last);
+    till->confirmed = (uint32_t)lesser(till->confirmed, last);
+    for (uint32_t number = 1; number <= last; number++)
+        count_document(till, ledger_read(&till->ledger, number).kind);
+}
+
+static void add_foreign_item(struct buffer *tags, enum format format, int64_t kopecks)
+{
+    size_t opened = tlv_open(tags, FFD_ITEM);
+
+    tlv_put(tags, FFD_NAME, bytes_of_text("Foreign sale"));
+    tlv_put_number(tags, FFD_PRICE, kopecks);
+    tlv_put_quantity(tags, FFD_QUANTITY, 1000000);
+    tlv_put_number(tags, FFD_ITEM_SUM, kopecks);
+    tlv_put_number(tags, FFD_VAT_RATE, RATE_WITHOUT_VAT);
+    tlv_put_number(tags, FFD_METHOD, METHOD_FULL_PAYMENT);
+    if (format == FORMAT_12)
+        tlv_put_number(tags, FFD_UNIT, 0);
+    CHECK(tlv_close(tags, opened));
+}
+
+bool till_sell_foreign(struct till *till, int64_t kopecks, struct bytes extra,
+                       struct refusal *refusal)
+{
+    struct draft draft = {SHEET_RECEIPT, OPERATION_SELL, .payment_count = 1,
+                          .payments = {{TENDER_CASH, kopecks}}};
+    struct buffer tags = {0};
+    struct sheet sheet = {0};
+
+    add_foreign_item(&tags, till->site->seller.format, kopecks);
+    buffer_add(&tags, extra.data, extra.size);
+    draft.tags = buffer_bytes(&tags);
+    if (till_shift_state(till) == SHIFT_EXPIRED && till_allows(till, SHEET_CLOSE_SHIFT, refusal))
+        sign_report(till, SHEET_CLOSE_SHIFT);
+
+    bool is_allowed = till_prepare(till, &draft, &sheet, refusal);
+    if (is_allowed) {
+        till_begin_receipt(till);
+        (void)sign(till, &sheet, 0);
+    }
+    buffer_clear(&sheet.tags);
+    buffer_clear(&tags);
+    return is_allowed;
+}
+
+void till_tempt_fate(struct till *till)
+{
+    struct refusal refusal;
+
+    if (faults_strike(&till->faults, FAULT_DRIVE_SWAPPED, true))
+        till_swap_drive(till);
+    if (faults_strike(&till->faults, FAULT_DRIVE_WOUND_BACK, true))
+        till_wind_back(till, 2);
+    if (faults_strike(&till->faults, FAULT_FOREIGN_RECEIPT, true) &&
+        !till_sell_foreign(till, FOREIGN_KOPECKS, (struct bytes){0}, &refusal))
+        return; /* the receipt that follows is refused for the same reason */
+    if (faults_strike(&till->faults, FAULT_SHIFT_EXPIRED, true)) {
+        till_begin_receipt(till);
+        till_expire_shift(till);
+    }
+}

@@ -1,0 +1,119 @@
+/*
+ * One emulated register with its drive, whatever protocol it is reached by.
+ *
+ * Every change is immediate: a face waits for till_duration_ms itself, and then calls here. A
+ * document is in the archive and in the journal before the call that formed it returns.
+ */
+#pragma once
+
+#include "emulator/faults.h"
+#include "emulator/ledger.h"
+#include "fiscal/drive.h"
+
+enum {
+    TILL_ZONE_S = 3 * 3600, /* its clock shows Moscow time */
+    TILL_DAY_S = 24 * 3600,
+    TILL_WAIT_MS_MAX = 24 * HOUR_MS,
+    TILL_CAPACITY_MAX = 100000000,
+};
+
+/* A document that has just been signed. */
+struct imprint {
+    int slot;
+    enum sheet_kind kind;
+    const struct attributes *attributes;
+    struct bytes tags;
+    int64_t start_ms, end_ms; /* Unix time */
+};
+
+/* What the registers of a rack share. */
+struct site {
+    struct loop *loop;
+    struct seller seller;
+    int64_t jitter_percent, shift_ms;
+    void (*witness)(void *context, const struct imprint *imprint); /* or NULL */
+    void *context;
+    struct sheet report; /* for the shift reports that a register makes by itself */
+};
+
+/* What the control API may change at any time. */
+struct till_settings {
+    int64_t delay_ms, late_ms;
+    int64_t capacity;
+    int64_t days_left;       /* of the drive's life; at 0 it signs nothing */
+    int64_t ofd_silent_days; /* 0 while the OFD confirms every document */
+    int64_t error_code;      /* the protocol's, for faults that end in an error; 0 to vary it */
+    bool broken;             /* the drive has a critical fault */
+    bool offline;            /* the register takes up no work */
+    bool disconnected;       /* the service in front of it takes none either */
+};
+
+struct till {
+    struct site *site;
+    int slot, port;
+    char registration[17];
+    struct till_settings settings;
+    struct faults faults;
+    struct emulator_counters counters; /* but for the faults, which count themselves */
+
+    /* The drive. */
+    char serial[SERIAL_SIZE];
+    unsigned swaps;
+    struct ledger ledger;
+    uint32_t confirmed; /* while the OFD is silent, the last document that it has */
+    uint32_t shift, shift_receipts;
+    bool shift_is_open;
+    int64_t shift_ends_ms; /* by loop_now_ms */
+};
+
+/* Fits a drive that holds only its registration. The fields up to `faults` must be set. */
+void till_init(struct till *till, size_t archive_bytes);
+void till_clear(struct till *till);
+
+struct local_time till_clock(const struct till *till);
+enum shift_state till_shift_state(const struct till *till);
+unsigned till_warnings(const struct till *till); /* of enum drive_warning */
+
+static inline bool till_is_reachable(const struct till *till)
+{
+    return !till->settings.offline && !till->settings.disconnected;
+}
+
+/* How long the next document takes. */
+int64_t till_duration_ms(struct till *till);
+
+/* Whether the drive and the shift allow a document of that kind now. */
+MUST_USE bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *refusal);
+
+/* Whether it would sign the draft; if so, the sheet is ready for till_sign. Changes nothing. */
+MUST_USE bool till_prepare(const struct till *till, const struct draft *draft, struct sheet *sheet,
+                           struct refusal *refusal);
+
+/* Forms the document; a receipt first opens a closed shift. The work began `took_ms` ago. */
+struct attributes till_sign(struct till *till, struct sheet *sheet, int64_t took_ms);
+
+/* Opens the shift if it is closed, as the start of a receipt does. */
+void till_begin_receipt(struct till *till);
+
+/* Reads the archive. The attributes are those of the short record. */
+MUST_USE bool till_read(const struct till *till, int64_t number, struct ledger_entry *entry,
+                        struct attributes *attributes, struct refusal *refusal);
+
+/* Appends the tags that a short record amounts to. */
+void till_add_short_tags(const struct attributes *attributes, struct buffer *tags);
+
+/* What befalls a register from outside. */
+
+void till_change(struct till *till, const struct till_settings *settings);
+void till_expire_shift(struct till *till);
+void till_swap_drive(struct till *till);
+
+/* Forgets its last documents, but never its registration. */
+void till_wind_back(struct till *till, int64_t documents);
+
+/* Somebody else's cash sale, with `extra` tags. They close an expired shift first. */
+MUST_USE bool till_sell_foreign(struct till *till, int64_t kopecks, struct bytes extra,
+                                struct refusal *refusal);
+
+/* Draws the faults that come just before a receipt. */
+void till_tempt_fate(struct till *till);
