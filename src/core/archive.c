@@ -30,13 +30,12 @@ static void keep(struct archive *archive, struct stray stray, enum reason reason
         archive->gravest = reason;
 }
 
-static bool is_match(const struct archive *archive, const struct document *document,
-                     const struct marker *marker)
+bool archive_is_match(const struct archive *archive, const struct document *document)
 {
     if (archive->attempt->receipt == 0 || document->is_short)
         return false;
     if (archive->marker.text[0] != '\0')
-        return strcmp(marker->text, archive->marker.text) == 0;
+        return strcmp(marker_find(document->tags).text, archive->marker.text) == 0;
     return receipt_matches(archive->attempt->tags, document->tags);
 }
 
@@ -70,7 +69,7 @@ void archive_add(struct archive *archive, const struct document *document)
     if (document->kind == DOCUMENT_REPORT)
         return;
     if (document->kind != DOCUMENT_OTHER) {
-        if (is_match(archive, document, &seen.marker)) {
+        if (archive_is_match(archive, document)) {
             add_match(archive, seen);
             return;
         }

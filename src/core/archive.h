@@ -37,5 +37,8 @@ void archive_begin(struct archive *archive, const struct attempt *attempt);
 void archive_add(struct archive *archive, const struct document *document);
 struct verdict archive_verdict(const struct archive *archive);
 
+/* Whether the document is the open attempt's own. */
+bool archive_is_match(const struct archive *archive, const struct document *document);
+
 /* Whether what the attributes tell of the operation and the total is true of the receipt. */
 bool archive_agrees(struct bytes receipt, const struct attributes *attributes);

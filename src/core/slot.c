@@ -84,6 +84,14 @@ static enum slot_action block_other_drive(struct slot *slot, const char *serial)
     return SLOT_RECORD;
 }
 
+static enum slot_action block_went_back(struct slot *slot, uint32_t number)
+{
+    TEXT_FORMAT(new_block(slot, REASON_NUMBER_WENT_BACK)->fault.text,
+                "documents up to %u are recorded, and the drive has only now reached %u",
+                slot->ledger.last_number, number);
+    return SLOT_RECORD;
+}
+
 /* Failures */
 
 /* Silence never settles an attempt, but once it has lasted long enough it opens a review. */
@@ -156,7 +164,8 @@ static enum slot_action on_form(struct slot *slot, const struct slot_event *even
         new_entry(slot, LIFE_NOT_SENT)->fault = reply->fault;
         return SLOT_RECORD;
     case OUTCOME_DONE:
-        if (!is_expected(slot, &reply->document->attributes))
+        slot->attempt_result = reply->document->attributes;
+        if (!is_expected(slot, &slot->attempt_result))
             return SLOT_FENCE;
         new_entry(slot, LIFE_NONE)->last_number++;
         return record_formed(slot, event, reply->document->attributes);
@@ -245,7 +254,28 @@ static enum slot_action on_read(struct slot *slot, const struct slot_event *even
     const char *serial = document->attributes.serial;
     if (serial[0] != '\0' && !text_equal(serial, slot->ledger.serial))
         return block_other_drive(slot, serial);
-    archive_add(&slot->archive, document);
+    if (slot->reading > slot->ledger.last_number) {
+        archive_add(&slot->archive, document);
+        return read_on(slot, event);
+    }
+    if (archive_is_match(&slot->archive, document))
+        return block_went_back(slot, slot->reading);
+    slot->reading = slot->ledger.last_number;
+    return read_on(slot, event);
+}
+
+static enum slot_action read_archive(struct slot *slot, const struct slot_event *event)
+{
+    archive_begin(&slot->archive, &slot->ledger.attempt);
+
+    /*
+     * A success under a number that is already accounted for may be an old result told again. Or
+     * the drive has reused that number, and the newer documents alone would say "not formed".
+     */
+    slot->reading = slot->attempt_result.number;
+    if (has_attempt(slot) && slot->reading > 0 && slot->reading <= slot->ledger.last_number)
+        return SLOT_READ;
+    slot->reading = slot->ledger.last_number;
     return read_on(slot, event);
 }
 
@@ -269,11 +299,8 @@ static enum slot_action on_status(struct slot *slot, const struct slot_event *ev
     }
     if (ledger->drive == 0)
         return SLOT_ATTACH;
-    if (status->last_number < ledger->last_number) {
-        TEXT_FORMAT(new_block(slot, REASON_NUMBER_WENT_BACK)->fault.text,
-                    "recorded number %u, found %u", ledger->last_number, status->last_number);
-        return SLOT_RECORD;
-    }
+    if (status->last_number < ledger->last_number)
+        return block_went_back(slot, status->last_number);
     if (!shift_observe(&slot->shift, status, event->now_ms, slot->policy->shift_margin_ms)) {
         note(slot, HEALTH_OFFLINE, REASON_DEVICE_ERROR,
              "a shift does not stay open; check the clock");
@@ -284,10 +311,7 @@ static enum slot_action on_status(struct slot *slot, const struct slot_event *ev
         slot->shift_failures = 0;
     if (status->last_number == ledger->last_number && !has_attempt(slot))
         return work(slot, event);
-
-    archive_begin(&slot->archive, &ledger->attempt);
-    slot->reading = ledger->last_number;
-    return read_on(slot, event);
+    return read_archive(slot, event);
 }
 
 /* The store's answers */

@@ -204,6 +204,26 @@ static void a_success_that_is_not_the_expected_one_is_a_doubt(void **state)
     }
 }
 
+static void a_success_under_a_used_number_is_looked_into(void **state)
+{
+    struct bench *b = forming(state);
+
+    EXPECT(FENCE, told(b, ours(b, LAST)));
+    EXPECT(STATUS, done(b));
+    EXPECT(READ, done(b));
+    assert_int_equal(b->slot.reading, LAST);
+    struct slot before = b->slot;
+
+    EXPECT(RECORD, told(b, specimen_document(&b->arena, LAST, (struct specimen){.marked_as = 7})));
+    assert_int_equal(b->slot.entry.verdict, LIFE_NOT_FORMED);
+    assert_int_equal(b->slot.entry.block, REASON_NONE);
+
+    b->slot = before;
+    EXPECT(RECORD, told(b, ours(b, LAST)));
+    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    assert_int_equal(b->ledger.block, REASON_NUMBER_WENT_BACK);
+}
+
 static void an_error_reply_may_still_have_left_a_document(void **state)
 {
     struct bench *b = fenced(state, BLAME_CONTENT);
@@ -434,6 +454,7 @@ int main(void)
         TEST(a_drive_of_another_inn_gets_no_command),
         TEST(only_a_proof_that_nothing_was_sent_skips_the_fence),
         TEST(a_success_that_is_not_the_expected_one_is_a_doubt),
+        TEST(a_success_under_a_used_number_is_looked_into),
         TEST(an_error_reply_may_still_have_left_a_document),
         TEST(an_empty_archive_behind_a_fence_means_not_formed),
         TEST(a_refusal_says_whether_a_peer_could_try),
