@@ -78,10 +78,11 @@ struct sample {
 #define MARK_JSON(status)                                                                          \
     "'imcType':'auto','imc':'MDEdOTM=','itemEstimatedStatus':'" status "','imcModeProcessing':0"
 
-#define CODE(tag, key)                                                                             \
+#define CODE(tag, key, code)                                                                       \
     {                                                                                              \
-        FORMAT_12, SALE("1163{" tag "'460'}"), SALE_JSON("", ",'productCodes':{'" key "':'460'}"), \
-            SALE_TLV(",'1163':{'" tag "':'460'}")                                                  \
+        FORMAT_12, SALE("1163{" tag "'" code "'}"),                                                \
+            SALE_JSON("", ",'productCodes':{'" key "':'" code "'}"),                               \
+            SALE_TLV(",'1163':{'" tag "':'" code "'}")                                             \
     }
 
 /* clang-format off */
@@ -190,8 +191,14 @@ static const struct sample samples[] = {
      ",'itemQuantity':1,'itemUnits':'piece'}]},"
      SALE_JSON("", ",'imcParams':{" MARK_JSON("itemDryReturn") "}")},
 
-    CODE("1300", "undefined"), CODE("1301", "ean8"), CODE("1302", "ean13"), CODE("1303", "itf14"),
-    CODE("1304", "gs10"), CODE("1307", "furs"), CODE("1308", "egais20"), CODE("1309", "egais30"),
+    CODE("1300", "undefined", "A-1"),
+    CODE("1301", "ean8", "46009333"),
+    CODE("1302", "ean13", "4601234567893"),
+    CODE("1303", "itf14", "14601234567890"),
+    CODE("1304", "gs10", "0104601234567893"),
+    CODE("1307", "furs", "RU-401301-AAA0277031"),
+    CODE("1308", "egais20", "NU5DBKYDOT17ID980726019"),
+    CODE("1309", "egais30", "13622200005881"),
 };
 /* clang-format on */
 
