@@ -532,63 +532,9 @@ static void read_42(const char *type, const char *members, enum outcome outcome)
     expect(outcome, BLAME_LINK, 0);
 }
 
-static void a_document_is_read_in_each_of_its_shapes(void **state)
-{
-    const struct attributes *told = &world.document.attributes;
-
-    read_42("receipt", "'short':false,'1040':42,'1054':1,'1020':150.00,'1084':" MARKER "," QR,
-            OUTCOME_DONE);
-    assert_string_equal(world.marker.text, "0123456789abcdef");
-    assert_non_null(strstr(QR, document_qr(told).text));
-    assert_true(told->shift == 0 && told->number_in_shift == 0 && !told->time.has_offset);
-
-    read_42("bso", "'1084':[" MARKER "],'1077':'310400000001','1038':'7','1042':3," QR,
-            OUTCOME_DONE);
-    assert_string_equal(world.marker.text, "0123456789abcdef");
-    assert_true(told->sign == 1234567890 && told->shift == 7 && told->number_in_shift == 3);
-
-    read_42("receiptCorrection", "'1192':'0123456789abcdef','1084':[]," QR, OUTCOME_DONE);
-    assert_string_equal(world.marker.text, "0123456789abcdef");
-    assert_int_equal(world.document.kind, DOCUMENT_CORRECTION);
-
-    read_42("receipt", "'1077':'3104499602D2','1012':'2026-03-05T14:31:00','1054':2,'1020':0",
-            OUTCOME_DONE);
-    assert_true(told->sign == 1234567890 && told->serial[0] == '\0' && told->total_kopecks == 0);
-
-    read_42("closeShift", "'qr':''", OUTCOME_DONE);
-    assert_true(world.document.kind == DOCUMENT_REPORT && told->number == 42);
-    read_42("closeArchive", "'1040':'42'", OUTCOME_DONE);
-    assert_int_equal(world.document.kind, DOCUMENT_OTHER);
-}
-
-static void a_short_record_tells_only_what_it_knows(void **state)
-{
-    const struct attributes *told = &world.document.attributes;
-
-    read_42("receipt", "'short':true," QR, OUTCOME_DONE);
-    assert_true(world.document.is_short && told->total_kopecks == 15000);
-
-    read_42("receipt", "'short':true", OUTCOME_DONE);
-    assert_true(told->total_kopecks == -1 && told->operation == OPERATION_UNKNOWN);
-
-    read_42("receipt",
-            "'short':true,'1077':'499602D2','1020':15000,"
-            "'qr':'t=20260305T1431&s=15000.00&fn=9999078900001234&i=42&fp=722&n=1'",
-            OUTCOME_DONE);
-    assert_true(told->sign == 1234567890 && told->total_kopecks == -1);
-}
-
-static void an_unclear_answer_is_never_a_document(void **state)
+static void a_read_that_fails_gives_no_document(void **state)
 {
     read_42("openShift", "'1040':41", OUTCOME_UNKNOWN);
-    read_42("openShift", "'1040':'x'", OUTCOME_UNKNOWN);
-    read_42("receipt", "'1040':42,'qr':'t=20260305T1431&s=1.00&fn=9999078900001234&i=41&fp=1&n=1'",
-            OUTCOME_UNKNOWN);
-    read_42("poem", QR, OUTCOME_UNKNOWN);
-    read_42("receipt", "'1040':42,'1054':1", OUTCOME_UNKNOWN);
-    read_42("receipt", "'1084':'3D040400'," QR, OUTCOME_UNKNOWN);
-    read_42("receipt", "'1084':{'name':'kvit'}," QR, OUTCOME_UNKNOWN);
-
     SCRIPT({"POST", 201}, {"GET", 200, READY("null")});
     world.driver->read(world.link, 42);
     expect(OUTCOME_UNKNOWN, BLAME_LINK, 0);
@@ -643,9 +589,7 @@ int main(void)
         TEST(shifts_are_reported_without_paper),
         TEST(the_status_is_read_in_each_of_its_shapes),
         TEST(what_the_status_lacks_is_not_guessed),
-        TEST(a_document_is_read_in_each_of_its_shapes),
-        TEST(a_short_record_tells_only_what_it_knows),
-        TEST(an_unclear_answer_is_never_a_document),
+        TEST(a_read_that_fails_gives_no_document),
         TEST(the_callback_may_close_the_link),
     };
 

@@ -9,6 +9,7 @@
 #include "fiscal/cp866.h"
 
 /* Tags are written as 1054#1 (a number), 1023*500000 (millionths), 1030'text' and 1059{...}. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the samples */
 static const char *add_tags(struct buffer *out, const char *text)
 {
     while (*(text += strspn(text, " ")) != '\0' && *text != '}') {
@@ -255,7 +256,7 @@ static void the_samples_hold_every_tag_that_a_receipt_can_have(void **state)
             fail_msg("no sample has %s", line);
         count++;
     }
-    fclose(header);
+    assert_int_equal(fclose(header), 0);
     assert_true(count > 100);
 }
 
