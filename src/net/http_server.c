@@ -22,6 +22,7 @@
 
 enum {
     UNFINISHED_BYTES_LEAST = 64 << 20, /* the budget for all requests that are still arriving */
+    PIECE_BYTES = 64, /* about what evhttp allocates for each piece of input that it takes */
     KNOCKS_MAX = 4,
     ACCEPT_PAUSE_MS = 50,
     LEAVE_POLL_MS = 250,
@@ -63,8 +64,8 @@ struct connection {
     struct timer *timer;
     struct watch *watch; /* also keeps the socket in epoll while evhttp turns reading off and on */
     bool just_read;      /* the watch may be firing for bytes that evhttp has taken already */
-    size_t received_bytes;
-    struct http_request *request; /* while held */
+    size_t received_bytes, charged_bytes; /* of the request that is arriving */
+    struct http_request *request;         /* while held */
     int refusal;
 };
 
@@ -81,6 +82,7 @@ struct http_server {
     struct connection **by_socket;
     size_t socket_count;
     size_t connection_count;
+    size_t request_bytes_max; /* on the wire */
     size_t unfinished_bytes;
     uint64_t order;
 };
@@ -90,8 +92,8 @@ static void leave_state(struct connection *connection)
     struct http_server *server = connection->server;
 
     TAILQ_REMOVE(&server->lists[connection->state], connection, link);
-    server->unfinished_bytes -= connection->received_bytes;
-    connection->received_bytes = 0;
+    server->unfinished_bytes -= connection->charged_bytes;
+    connection->received_bytes = connection->charged_bytes = 0;
 }
 
 static void enter_state(struct connection *connection, enum state state)
@@ -134,22 +136,28 @@ static void refuse(struct connection *connection, int status)
     set_state(connection, STATE_REFUSED);
 }
 
-static void count_received(struct connection *connection, size_t bytes)
+/* Over the budget, the requests that have been arriving longest give way. */
+static void charge(struct connection *connection, size_t bytes)
 {
     struct http_server *server = connection->server;
-    const struct http_limits *limits = &server->options.limits;
-    size_t wire_bytes = http_wire_limit(limits->head_bytes, limits->body_bytes);
 
+    connection->charged_bytes += bytes;
+    server->unfinished_bytes += bytes;
+    while (server->unfinished_bytes > UNFINISHED_BYTES_LEAST &&
+           server->unfinished_bytes > server->request_bytes_max)
+        refuse(TAILQ_FIRST(&server->lists[STATE_RECEIVING]), 503);
+}
+
+static void count_received(struct connection *connection, size_t bytes)
+{
     if (connection->state == STATE_IDLE)
         set_state(connection, STATE_RECEIVING);
     connection->received_bytes += bytes;
-    server->unfinished_bytes += bytes;
     /* evhttp's own limits miss the lines of chunks. */
-    if (connection->received_bytes > wire_bytes)
+    if (connection->received_bytes > connection->server->request_bytes_max)
         refuse(connection, 413);
-    while (server->unfinished_bytes > UNFINISHED_BYTES_LEAST &&
-           server->unfinished_bytes > wire_bytes)
-        refuse(TAILQ_FIRST(&server->lists[STATE_RECEIVING]), 503);
+    else
+        charge(connection, bytes);
 }
 
 static bool awaits_request(const struct connection *connection)
@@ -162,6 +170,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     struct connection *connection = context;
 
     (void)input;
+    if (change->n_deleted > 0 && connection->state == STATE_RECEIVING)
+        charge(connection, PIECE_BYTES);
     if (change->n_added == 0 || !awaits_request(connection))
         return;
     connection->just_read = true;
@@ -509,6 +519,8 @@ struct http_server *http_server_new(struct loop *loop, const struct http_server_
 
     server->loop = loop;
     server->options = *options;
+    server->request_bytes_max =
+        http_wire_limit(options->limits.head_bytes, options->limits.body_bytes);
     for (size_t i = 0; i < STATE_COUNT; i++)
         TAILQ_INIT(&server->lists[i]);
     server->accept_pause = timer_new(loop, resume_accepting, server);
@@ -530,6 +542,9 @@ void http_server_free(struct http_server *server)
 {
     if (server == NULL)
         return;
+    for (struct connection *connection = TAILQ_FIRST(&server->lists[STATE_ANSWERING]);
+         connection != NULL; connection = TAILQ_NEXT(connection, link))
+        tls_send_last(connection->stream, http_flatten(bufferevent_get_output(connection->stream)));
     for (size_t i = 0; i < STATE_COUNT; i++) {
         while (!TAILQ_EMPTY(&server->lists[i]))
             close_connection(TAILQ_FIRST(&server->lists[i]));

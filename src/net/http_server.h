@@ -1,6 +1,11 @@
 /*
  * The HTTP server. A handler gets each complete request and answers it once, then or later.
- * Requests that are malformed or past a limit are refused here and never reach the handler.
+ * Requests that are malformed or past a limit are refused here, with an RFC 9457 problem document,
+ * and never reach the handler. The answer to HEAD is sent without its body.
+ *
+ * Requests that are still arriving share 64 MiB, or twice the body limit if that is more; past it
+ * the oldest gets 503. A request that the handler holds is never timed out or evicted, and
+ * bounding the memory of those is up to the handler.
  */
 #pragma once
 
@@ -13,7 +18,7 @@ struct http_request;
 struct http_limits {
     size_t body_bytes;  /* past it: 413 */
     size_t head_bytes;  /* the request line and the headers */
-    size_t connections; /* at the limit, the one that has been idle longest makes room */
+    size_t connections; /* at the limit, the one that has kept us waiting longest makes room */
     int64_t request_ms; /* from a request's first byte to its last, and to take the answer */
     int64_t idle_ms;    /* between requests */
 };
@@ -26,7 +31,10 @@ struct http_server_options {
     void *context;
 };
 
-/* NULL on failure. Freeing it abandons every unanswered request. */
+/*
+ * NULL on failure. Freeing it abandons every unanswered request; answers already given go out as
+ * far as their sockets take them at once.
+ */
 struct http_server *http_server_new(struct loop *loop, const struct http_server_options *options,
                                     struct error *error);
 void http_server_free(struct http_server *server);
@@ -63,5 +71,8 @@ void http_reply(struct http_request *request, int status, const char *content_ty
                 struct bytes body);
 void http_hang_up(struct http_request *request);
 
-/* For a request that is held long: calls back once if the client leaves before the answer. */
+/*
+ * For a request that is held long: calls back once if the client leaves, or closes its sending
+ * side, before the answer. The request must still be ended.
+ */
 void http_on_leave(struct http_request *request, loop_callback *callback, void *context);

@@ -16,7 +16,7 @@ struct loop *loop_new(void);
 /* Everything made on the loop must have been freed. */
 void loop_free(struct loop *loop);
 
-/* Returns after loop_stop. It may be run again. */
+/* Returns at the end of the turn in which loop_stop is called. It may be run again. */
 void loop_run(struct loop *loop);
 void loop_stop(struct loop *loop);
 
@@ -37,7 +37,10 @@ typedef void loop_callback(void *context);
 struct timer *timer_new(struct loop *loop, loop_callback *callback, void *context);
 void timer_free(struct timer *timer);
 
-/* Replaces an earlier start. A delay of 0 or less fires on the next turn of the loop. */
+/*
+ * Replaces an earlier start. It never fires early by loop_now_ms, and may be a few milliseconds
+ * late. A delay of 0 or less fires on the next turn of the loop.
+ */
 void timer_start(struct timer *timer, int64_t delay_ms);
 void timer_stop(struct timer *timer);
 
