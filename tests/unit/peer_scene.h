@@ -45,7 +45,5 @@ void scene_expect_new_connection(struct scene *scene);
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, scene_set_up, scene_tear_down)
 #define TEST_TLS(name)                                                                             \
-    {                                                                                              \
-#name " (TLS)", name, scene_set_up_tls, scene_tear_down                                    \
-    }
+    ((struct CMUnitTest){#name " (TLS)", name, scene_set_up_tls, scene_tear_down})
 #define TEST_BOTH(name) TEST(name), TEST_TLS(name)

@@ -544,10 +544,7 @@ static void only_recent_tls_is_spoken(void **state)
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-#define TEST_TLS(name)                                                                             \
-    {                                                                                              \
-#name " (TLS)", name, set_up_tls, tear_down                                                \
-    }
+#define TEST_TLS(name) ((struct CMUnitTest){#name " (TLS)", name, set_up_tls, tear_down})
 #define TEST_BOTH(name) TEST(name), TEST_TLS(name)
 
 int main(void)
