@@ -60,14 +60,15 @@ static bool authorize(enum access access, struct call *call)
     return true;
 }
 
-static bool is_listed(const char *list, const char *word)
+/* Where the word ends in the list, or NULL. */
+static const char *find_word(const char *list, const char *word)
 {
-    for (size_t size; *list != '\0'; list += size + (list[size] == ' ')) {
-        size = strcspn(list, " ");
+    for (size_t size; *list != '\0'; list += size + strspn(list + size, "* ")) {
+        size = strcspn(list, "* ");
         if (bytes_equal(bytes_of(list, size), bytes_of_text(word)))
-            return true;
+            return list + size;
     }
-    return false;
+    return NULL;
 }
 
 static bool check_parameters(const char *known, struct http_request *request)
@@ -75,9 +76,15 @@ static bool check_parameters(const char *known, struct http_request *request)
     if (known == NULL)
         return true;
     for (const struct http_parameter *given = http_query(request); given->key != NULL; given++) {
-        if (!is_listed(known, given->key)) {
+        const char *end = find_word(known, given->key);
+
+        if (end == NULL) {
             problem_at(request, PROBLEM_BAD_PARAMETER, given->key,
                        "unknown parameter; this request takes %s", *known ? known : "none");
+            return false;
+        }
+        if (*end != '*' && !text_equal(given->value, http_query_value(request, given->key))) {
+            problem_at(request, PROBLEM_BAD_PARAMETER, given->key, "is given twice");
             return false;
         }
     }

@@ -38,8 +38,10 @@ struct route {
     const char *path; /* each {name} takes one segment as an argument; a final / is optional */
     enum access access;
 
-    /* Separated by spaces; any other is refused, lest a mistyped dry_run form a receipt. With
-     * NULL all are let through. */
+    /*
+     * Separated by spaces, with * after one that may repeat. Any other is refused, lest a mistyped
+     * dry_run form a receipt. With NULL all are let through.
+     */
     const char *parameters;
     void (*handle)(const struct call *call);
 };

@@ -27,7 +27,7 @@ const struct route routes[] = {
     {"POST", "/v1/receipts/batch", ACCESS_SHOP, "wait dry_run", native_submit_batch},
     {"GET", "/v1/receipts/{id}", ACCESS_ANY_TOKEN, "", native_get},
     {"GET", "/v1/receipts", ACCESS_ANY_TOKEN,
-     "pool external_id state from to slot fn_number fiscal_document_number limit after",
+     "pool external_id* state* from to slot fn_number fiscal_document_number limit after",
      native_list},
     {"GET", "/v1/status", ACCESS_ANY_TOKEN, "", admin_status},
     {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
