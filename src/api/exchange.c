@@ -60,13 +60,22 @@ bool exchange_page(struct http_request *request, int64_t *after, size_t *limit)
            exchange_limit(request, limit);
 }
 
+void exchange_say_malformed(struct http_request *request, const char *place,
+                            const struct error *error)
+{
+    problem_say(request, PROBLEM_MALFORMED_JSON, "Cannot read %s: %s.", place, error->text);
+}
+
 bool exchange_json(struct http_request *request, struct json **root)
 {
     struct error error;
 
-    if (json_parse(http_body(request), root, &error))
+    *root = NULL;
+    if (http_body(request).size > EXCHANGE_BYTES_MAX)
+        TEXT_COPY(error.text, "it is longer than 1 MiB");
+    else if (json_parse(http_body(request), root, &error))
         return true;
-    problem_say(request, PROBLEM_MALFORMED_JSON, "Cannot read the body: %s.", error.text);
+    exchange_say_malformed(request, "the body", &error);
     return false;
 }
 

@@ -7,7 +7,7 @@
 #include "api/problem.h"
 #include "base/json_read.h"
 
-enum { PAGE_DEFAULT = 100, PAGE_MAX = 1000 };
+enum { PAGE_DEFAULT = 100, PAGE_MAX = 1000, EXCHANGE_BYTES_MAX = 1 << 20 };
 
 /* NULL if the parameter is absent or empty. */
 const char *exchange_text(const struct http_request *request, const char *key);
@@ -23,6 +23,9 @@ MUST_USE bool exchange_page(struct http_request *request, int64_t *after, size_t
 
 /* The caller frees `*root`. */
 MUST_USE bool exchange_json(struct http_request *request, struct json **root);
+
+void exchange_say_malformed(struct http_request *request, const char *place,
+                            const struct error *error);
 
 /* Ends the request, and clears `body`. */
 void exchange_reply(struct http_request *request, int status, struct buffer *body);

@@ -5,6 +5,8 @@
 
 #include <json-c/json.h>
 
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
 static json_object *inner(const struct json *value)
 {
     return (json_object *)value;
@@ -17,11 +19,12 @@ static const struct json *outer(const json_object *value)
 
 /*
  * Even when strict, json-c takes NaN, 01.5, 1., single quotes, overlong UTF-8, NUL in a string
- * and a repeated key. The screen goes over text that json-c has accepted and refuses those.
+ * and a repeated key. The screen goes over the text first and refuses those.
  */
 struct screen {
     struct bytes rest;
     size_t members; /* in all objects; more than the tree holds means a repeated key */
+    size_t containers;
 };
 
 static void skip(struct screen *screen, size_t size)
@@ -97,6 +100,9 @@ static const char *screen_text(struct screen *screen)
             fault = take_number(screen) ? NULL : "a malformed number";
         } else if (next != '\0' && strchr(":,{}[] \n\r\t", next) != NULL) {
             screen->members += next == ':';
+            screen->containers += next == '{' || next == '[';
+            if (screen->containers > JSON_CONTAINERS_MAX)
+                return "more than 20,000 objects and arrays";
             skip(screen, 1);
         } else if (!take_text(screen, "true") && !take_text(screen, "false") &&
                    !take_text(screen, "null")) {
@@ -153,22 +159,73 @@ bool json_parse(struct bytes text, struct json **root, struct error *error)
     json_object *tree;
 
     *root = NULL;
-    (void)take_text(&screen, "\xEF\xBB\xBF");
+    (void)take_text(&screen, byte_order_mark);
     text = screen.rest;
     if (text.size == 0 || text.size > INT_MAX)
         return FAIL(error, "the text is %s", text.size == 0 ? "empty" : "too long");
-    if (!build_tree(text, &tree, error))
-        return false;
 
     const char *fault = screen_text(&screen);
-    if (fault == NULL && screen.members == count_members(outer(tree))) {
-        *root = (struct json *)tree;
-        return true;
-    }
-    json_object_put(tree);
-    if (fault == NULL)
+    if (fault != NULL)
+        return fail_at(error, fault, text, text.size - screen.rest.size);
+    if (!build_tree(text, &tree, error))
+        return false;
+    if (screen.members != count_members(outer(tree))) {
+        json_object_put(tree);
         return FAIL(error, "an object has the same key twice");
-    return fail_at(error, fault, text, text.size - screen.rest.size);
+    }
+    *root = (struct json *)tree;
+    return true;
+}
+
+static bool is_space(uint8_t byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
+static struct bytes without_spaces(struct bytes text)
+{
+    while (text.size > 0 && is_space(text.data[0]))
+        text = bytes_of(text.data + 1, text.size - 1);
+    while (text.size > 0 && is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+struct bytes json_trim(struct bytes text)
+{
+    struct screen screen = {text};
+
+    (void)take_text(&screen, byte_order_mark);
+    return without_spaces(screen.rest);
+}
+
+bool json_split(struct bytes text, struct bytes *elements, size_t capacity, size_t *count)
+{
+    bool in_string = false;
+    int64_t depth = 0;
+
+    *count = 0;
+    text = json_trim(text);
+    if (text.size < 2 || text.data[0] != '[' || text.data[text.size - 1] != ']')
+        return false;
+    text = without_spaces(bytes_of(text.data + 1, text.size - 2));
+    for (size_t at = 0, start = 0; text.size > 0 && at <= text.size; at++) {
+        uint8_t next = at < text.size ? text.data[at] : '\0';
+
+        if (at == text.size || (next == ',' && depth == 0 && !in_string)) {
+            if (*count < capacity)
+                elements[*count] = without_spaces(bytes_of(text.data + start, at - start));
+            ++*count;
+            start = at + 1;
+        } else if (in_string) {
+            at += next == '\\' && at + 1 < text.size;
+            in_string = next != '"';
+        } else {
+            in_string = next == '"';
+            depth += (next == '{' || next == '[') - (next == '}' || next == ']');
+        }
+    }
+    return true;
 }
 
 void json_free(struct json *root)

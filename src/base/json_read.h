@@ -11,7 +11,12 @@
 #include "base/decimal.h"
 #include "base/text.h"
 
-enum { JSON_DEPTH_MAX = 32 };
+enum {
+    JSON_DEPTH_MAX = 32,
+
+    /* Objects and arrays in one text. An object costs the library 800 bytes, and its sender 3. */
+    JSON_CONTAINERS_MAX = 20000,
+};
 
 enum json_kind { JSON_NULL, JSON_BOOLEAN, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT };
 
@@ -20,6 +25,15 @@ struct json;
 /* The caller frees `*root`, which owns everything below it. A byte order mark is skipped. */
 MUST_USE bool json_parse(struct bytes text, struct json **root, struct error *error);
 void json_free(struct json *root);
+
+/* Without a byte order mark, and without white space at either end. */
+struct bytes json_trim(struct bytes text);
+
+/*
+ * For an array that may be too large to parse whole. Sets up to `capacity` of its elements' texts,
+ * and `*count` to how many it has. The array is well-formed if json_parse takes each of them.
+ */
+MUST_USE bool json_split(struct bytes text, struct bytes *elements, size_t capacity, size_t *count);
 
 enum json_kind json_kind(const struct json *value);
 

@@ -1,6 +1,5 @@
 #include "intake/intake.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
@@ -64,18 +63,6 @@ static struct bytes keep_scratch(struct submission *submission)
     return copy;
 }
 
-/* The command as it came, as one JSON value with nothing around it. */
-static struct bytes keep_request(struct submission *submission, const struct json *json,
-                                 struct bytes text)
-{
-    while (text.size > 0 && isspace(text.data[text.size - 1]))
-        text.size--;
-    if (text.size > 0 && text.data[0] == '{')
-        return arena_copy(&submission->arena, text);
-    json_print(&submission->intake->scratch, json);
-    return keep_scratch(submission);
-}
-
 /* What would become of the command if its key were free. */
 static enum admission judge(struct submission *submission, struct command *command,
                             const struct pool *pool)
@@ -113,7 +100,7 @@ static void add_offer(struct submission *submission, struct answer *answer, stru
     offer->given.correlation_id = command->correlation_id;
     offer->given.callback_url = command->callback_url;
     offer->account = submission->options.caller->account->name;
-    offer->request = request;
+    offer->request = arena_copy(&submission->arena, request);
     (void)marker_apply(&intake->scratch, command->receipt, offer->given.id);
     offer->tags = keep_scratch(submission);
     if (command->warnings.count > 0) {
@@ -134,8 +121,7 @@ void submission_add(struct submission *submission, const struct json *json, stru
         answer->retry_after_s = (submission->refused_for_ms + SECOND_MS - 1) / SECOND_MS;
         return;
     }
-    struct bytes request = keep_request(submission, json, text);
-    if (request.size > COMMAND_BYTES_MAX) {
+    if (text.size > COMMAND_BYTES_MAX) {
         answer->admission = ADMISSION_TOO_LARGE;
         return;
     }
@@ -151,7 +137,7 @@ void submission_add(struct submission *submission, const struct json *json, stru
     } else {
         answer->admission = judge(submission, command, pool);
         answer->retry_after_s = BACKLOG_RETRY_S;
-        add_offer(submission, answer, request);
+        add_offer(submission, answer, json_trim(text));
     }
 }
 
@@ -262,16 +248,20 @@ void intake_notice(struct intake *intake, const struct notice *notice)
 
 /* Sending */
 
+static void land(struct submission *submission)
+{
+    for (size_t i = 0; i < submission->job.count; i++)
+        submission->allowance->in_flight -= !submission->job.offers[i].only_look_up;
+}
+
 static void on_accepted(struct job *job)
 {
     struct submission *submission = CONTAINER_OF(job, struct submission, job.job);
     struct intake *intake = submission->intake;
 
+    land(submission);
     for (size_t i = 0; i < submission->job.count; i++) {
-        const struct offer *offer = &submission->job.offers[i];
-
-        submission->allowance->in_flight -= !offer->only_look_up;
-        if (job->succeeded && offer->result == OFFER_CREATED) {
+        if (job->succeeded && submission->job.offers[i].result == OFFER_CREATED) {
             submission->allowance->backlog++;
             intake->unready_until_ms = 0;
         }
@@ -289,6 +279,12 @@ void submission_send(struct submission *submission)
         finish(submission);
     else
         store_accept(submission->intake->store, &submission->job);
+}
+
+void submission_drop(struct submission *submission)
+{
+    land(submission);
+    arena_clear(&submission->arena);
 }
 
 static struct allowance *allowance_of(struct intake *intake, const char *account)

@@ -69,11 +69,16 @@ struct submission_options {
 struct submission *submission_new(struct intake *intake, const struct submission_options *options,
                                   size_t count);
 
-/* Keeps neither argument. `text` is what `json` was parsed from, or empty if that is not at hand.
+/*
+ * Keeps neither argument. `text` is what `json` was parsed from; if that is longer than
+ * COMMAND_BYTES_MAX it need not have been parsed.
  */
 void submission_add(struct submission *submission, const struct json *json, struct bytes text);
 
 void submission_send(struct submission *submission);
+
+/* In place of sending: frees it, with nothing stored and no answer. */
+void submission_drop(struct submission *submission);
 
 /* Nobody is listening any more: it answers as soon as it can. */
 void submission_stop_waiting(struct submission *submission);

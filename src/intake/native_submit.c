@@ -149,57 +149,83 @@ static void on_leave(void *submission)
     submission_stop_waiting(submission);
 }
 
-static struct submission *begin(const struct call *call, const struct submission_options *options,
-                                size_t count)
+static void send_for(struct http_request *request, struct submission *submission,
+                     const struct submission_options *options)
 {
-    struct submission *submission = submission_new(call->services->intake, options, count);
-
     if (options->wait_ms > 0)
-        http_on_leave(call->request, on_leave, submission);
-    return submission;
+        http_on_leave(request, on_leave, submission);
+    submission_send(submission);
+}
+
+/* Each tree lives only while its command is read, so a batch takes the memory of one. */
+static bool add_command(struct submission *submission, struct bytes text, struct error *error)
+{
+    struct json *json = NULL;
+
+    if (text.size <= COMMAND_BYTES_MAX && !json_parse(text, &json, error))
+        return false;
+    submission_add(submission, json, text);
+    json_free(json);
+    return true;
 }
 
 void native_submit(const struct call *call)
 {
-    struct bytes text = http_body(call->request);
     struct submission_options options;
-    struct json *json;
+    struct error error;
 
-    if (text.size > COMMAND_BYTES_MAX) {
-        answer_one(call->request, &(struct answer){.admission = ADMISSION_TOO_LARGE}, 1);
-        return;
-    }
-    if (!read_options(call, &options) || !exchange_json(call->request, &json))
+    if (!read_options(call, &options))
         return;
     options.callback = answer_one;
 
-    struct submission *submission = begin(call, &options, 1);
-    submission_add(submission, json, text);
-    submission_send(submission);
+    struct submission *submission = submission_new(call->services->intake, &options, 1);
+    if (add_command(submission, http_body(call->request), &error)) {
+        send_for(call->request, submission, &options);
+        return;
+    }
+    submission_drop(submission);
+    exchange_say_malformed(call->request, "the body", &error);
+}
+
+static void say_not_a_batch(struct http_request *request)
+{
+    struct json *json;
+
+    if (exchange_json(request, &json))
+        problem_say(request, PROBLEM_INVALID, "A batch must be an array of commands.");
     json_free(json);
 }
 
 void native_submit_batch(const struct call *call)
 {
+    struct bytes commands[SUBMISSION_MAX];
     struct submission_options options;
-    struct json *json;
+    struct error error;
+    size_t count;
 
-    if (!read_options(call, &options) || !exchange_json(call->request, &json))
+    if (!read_options(call, &options))
         return;
     options.callback = answer_batch;
-
-    size_t count = json_count(json);
-    if (json_kind(json) != JSON_ARRAY) {
-        problem_say(call->request, PROBLEM_INVALID, "A batch must be an array of commands.");
-    } else if (count > SUBMISSION_MAX) {
+    if (!json_split(http_body(call->request), commands, COUNT_OF(commands), &count)) {
+        say_not_a_batch(call->request);
+        return;
+    }
+    if (count > SUBMISSION_MAX) {
         problem_say(call->request, PROBLEM_TOO_LARGE,
                     "A batch may hold %d commands, and this one has %zu.", SUBMISSION_MAX, count);
-    } else {
-        struct submission *submission = begin(call, &options, count);
-
-        for (size_t i = 0; i < count; i++)
-            submission_add(submission, json_at(json, i), (struct bytes){0});
-        submission_send(submission);
+        return;
     }
-    json_free(json);
+
+    struct submission *submission = submission_new(call->services->intake, &options, count);
+    for (size_t i = 0; i < count; i++) {
+        if (!add_command(submission, commands[i], &error)) {
+            char place[32];
+
+            TEXT_FORMAT(place, "the command at /%zu", i);
+            submission_drop(submission);
+            exchange_say_malformed(call->request, place, &error);
+            return;
+        }
+    }
+    send_for(call->request, submission, &options);
 }
