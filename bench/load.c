@@ -46,9 +46,10 @@ static const struct setting {
 
 static void print_usage(void)
 {
-    fputs("usage: kvit-load OPTIONS\n", stderr);
+    (void)fputs("usage: kvit-load OPTIONS\n", stderr);
     for (const struct setting *s = settings; s < settings + COUNT_OF(settings); s++)
-        fprintf(stderr, "  --%-12s%-7s%s\n", s->name, s->value != NULL ? s->value : "", s->help);
+        (void)fprintf(stderr, "  --%-12s%-7s%s\n", s->name, s->value != NULL ? s->value : "",
+                      s->help);
 }
 
 static bool set_option(struct load_options *options, const struct setting *setting,
@@ -183,14 +184,15 @@ static bool write_accepted(const struct load_options *options, const struct rece
                            const struct tally *tally, struct error *error)
 {
     FILE *file = fopen(options->accepted_file, "w");
+    bool written = file != NULL;
 
-    for (int64_t i = 0, left = tally->accepted; file != NULL && left > 0; i++) {
+    for (int64_t i = 0, left = tally->accepted; written && left > 0; i++) {
         if (tally_has(tally, i)) {
-            fprintf(file, "%s\n", receipts_id(receipts, i).text);
+            written = fprintf(file, "%s\n", receipts_id(receipts, i).text) > 0;
             left--;
         }
     }
-    return (file != NULL && fclose(file) == 0) ||
+    return (file != NULL && fclose(file) == 0 && written) ||
            FAIL(error, "cannot write %s: %s", options->accepted_file, strerror(errno));
 }
 
@@ -272,7 +274,7 @@ int main(int count, char **words)
         freeaddrinfo(address);
     }
     if (status != 0)
-        fprintf(stderr, "kvit-load: %s\n", error.text);
+        (void)fprintf(stderr, "kvit-load: %s\n", error.text);
     if (status == 2)
         print_usage();
     arena_clear(&arena);

@@ -46,7 +46,7 @@ bool load_read_reply(struct buffer *input, struct reply *reply)
 
     if (end == NULL || end - head < (ptrdiff_t)strlen("HTTP/1.1 200"))
         return false;
-    *reply = (struct reply){.status = atoi(head + strlen("HTTP/1.1"))};
+    *reply = (struct reply){.status = (int)strtol(head + strlen("HTTP/1.1"), NULL, 10)};
     for (const char *line = head; line < end; line = strchr(line, '\n') + 1) {
         if (starts_with(line, "Content-Length:"))
             reply->body.size = strtoul(line + strlen("Content-Length:"), NULL, 10);

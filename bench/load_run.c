@@ -144,8 +144,8 @@ static void complain(struct run *run, const struct reply *reply)
     run->complained = true;
     buffer_add(&text, reply->body.data, (size_t)lesser((int64_t)reply->body.size, 1000));
     text_add_printable(&printable, buffer_text(&text));
-    fprintf(stderr, "kvit-load: the first refusal: %d %s\n", reply->status,
-            buffer_text(&printable));
+    (void)fprintf(stderr, "kvit-load: the first refusal: %d %s\n", reply->status,
+                  buffer_text(&printable));
     buffer_clear(&printable);
     buffer_clear(&text);
 }

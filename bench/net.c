@@ -114,7 +114,7 @@ int main(int count, char **words)
     if (!(serving || calling) || !text_to_integer(words[2], 1, 65535, &port) ||
         !text_to_integer(words[3], 1, 3600, &seconds) ||
         (calling && !text_to_integer(words[4], 1, HELD_MAX, &connections))) {
-        fputs("usage: kvit-net serve PORT SECONDS | call PORT SECONDS CONNECTIONS\n", stderr);
+        (void)fputs("usage: kvit-net serve PORT SECONDS | call PORT SECONDS CONNECTIONS\n", stderr);
         return 2;
     }
 
@@ -125,7 +125,7 @@ int main(int count, char **words)
     if (calling)
         call(&run, port, (size_t)connections);
     if (serving && !serve(&run, port, &error))
-        fprintf(stderr, "kvit-net: %s\n", error.text);
+        (void)fprintf(stderr, "kvit-net: %s\n", error.text);
     else
         printf("{\"requests\":%ld,\"failed\":%ld,\"cpu_us_per_request\":%.1f}\n", run.done,
                run.failed, (double)clock() * 1e6 / CLOCKS_PER_SEC / (double)greater(run.done, 1));

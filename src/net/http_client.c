@@ -277,7 +277,8 @@ static void report(struct http_client *client)
         result.status = client->status;
         result.body = http_flatten(body);
     } else {
-        result.failure = strcpy(failure, client->failure);
+        TEXT_COPY(failure, client->failure);
+        result.failure = failure;
     }
     if (!client->reusable)
         disconnect(client);

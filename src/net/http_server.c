@@ -191,7 +191,7 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
     CHECK(evbuffer_ptr_set(output, &start, change->orig_size, EVBUFFER_PTR_SET) == 0);
     evbuffer_copyout_from(output, &start, line, sizeof line - 1);
 
-    int status = atoi(line + sizeof "HTTP/1.1");
+    int status = (int)strtol(line + sizeof "HTTP/1.1", NULL, 10);
     if (status != 100)
         refuse(connection, status);
 }
@@ -546,8 +546,12 @@ void http_server_free(struct http_server *server)
          connection != NULL; connection = TAILQ_NEXT(connection, link))
         tls_send_last(connection->stream, http_flatten(bufferevent_get_output(connection->stream)));
     for (size_t i = 0; i < STATE_COUNT; i++) {
-        while (!TAILQ_EMPTY(&server->lists[i]))
-            close_connection(TAILQ_FIRST(&server->lists[i]));
+        for (struct connection *next = TAILQ_FIRST(&server->lists[i]); next != NULL;) {
+            struct connection *connection = next;
+
+            next = TAILQ_NEXT(connection, link);
+            close_connection(connection);
+        }
     }
     watch_free(server->door);
     evhttp_free(server->http);

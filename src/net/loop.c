@@ -38,7 +38,7 @@ struct loop *loop_new(void)
     struct event_config *config = event_config_new();
     struct rlimit files;
 
-    signal(SIGPIPE, SIG_IGN);
+    CHECK(signal(SIGPIPE, SIG_IGN) != SIG_ERR);
     CHECK(getrlimit(RLIMIT_NOFILE, &files) == 0);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

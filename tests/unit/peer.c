@@ -212,7 +212,7 @@ struct certificate peer_certificate(const char *names)
         X509_add_ext(certificate, extension, -1) && X509_sign(certificate, key, EVP_sha256()) &&
         PEM_write_X509(file, certificate) &&
         PEM_write_PrivateKey(file, key, NULL, NULL, 0, NULL, NULL));
-    fclose(file);
+    assert_int_equal(fclose(file), 0);
     X509_EXTENSION_free(extension);
     X509_free(certificate);
     EVP_PKEY_free(key);

@@ -22,10 +22,10 @@ void peer_run_for(struct loop *loop, int64_t delay_ms);
 struct peer {
     struct loop *loop;
     int socket;
+    bool ended;
     SSL *tls;
     struct buffer in; /* read, and not yet expected */
     struct buffer taken;
-    bool ended;
 };
 
 /* A socket bound to an IPv4 loopback address. A port of 0 is replaced by a free one. */

@@ -145,8 +145,8 @@ static void a_broken_reply_is_unknown(void **state)
         "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip\r\n\r\nabc",
         "HTTP/1.1 -5 OK\r\nContent-Length: 3\r\n\r\nabc",
         "HTTP/1.1 100 Continue\r\n\r\n",
-        CHUNKED "3\r\nabc\r\n",
-        CHUNKED "x\r\n",
+        (CHUNKED "3\r\nabc\r\n"),
+        (CHUNKED "x\r\n"),
         "not HTTP\r\n\r\n",
     };
     struct scene *scene = *state;

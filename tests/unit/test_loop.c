@@ -126,9 +126,9 @@ static void a_watch_sees_each_signal(void **state)
     struct probe *probe = *state;
     struct watch *watch = watch_signal(probe->loop, SIGHUP, count, probe);
 
-    raise(SIGPIPE);
+    assert_int_equal(raise(SIGPIPE), 0);
     for (int round = 1; round < 3; round++) {
-        raise(SIGHUP);
+        assert_int_equal(raise(SIGHUP), 0);
         PEER_WAIT(probe->loop, probe->calls == round);
     }
     watch_free(watch);
