@@ -9,6 +9,8 @@
 
 enum {
     PENDING_MAX = 20000, /* receipts on their way to the store; more are told to come back */
+    WAITING_BYTES_MAX = 64 << 20, /* of commands held; past it, a submission does not wait */
+    HELD_BYTES_MAX = 96 << 20,    /* past it, a submission is told to come back */
     UNREADY_MS = 5000,
     BACKLOG_RETRY_S = 5,
     WAIT_BUCKETS = 4096,
@@ -28,6 +30,7 @@ struct intake {
     struct arena arena;
     struct buffer scratch;
     LIST_HEAD(, wait) waits[WAIT_BUCKETS];
+    size_t held_bytes;
     int64_t unready_until_ms;
     bool is_closed;
 };
@@ -41,7 +44,7 @@ struct submission {
     bool is_overloaded;
 
     struct answer *answers;
-    size_t count;
+    size_t count, held_bytes;
 
     /* The commands that reach the store, and the answer of each. */
     struct accept_job job;
@@ -114,6 +117,8 @@ void submission_add(struct submission *submission, const struct json *json, stru
     struct answer *answer = &submission->answers[submission->count++];
     struct command *command = &answer->command;
 
+    submission->held_bytes += text.size;
+    submission->intake->held_bytes += text.size;
     answer->is_dry_run = submission->options.is_dry_run;
     if (submission->is_overloaded || submission->refused_for_ms > 0) {
         answer->admission =
@@ -143,11 +148,17 @@ void submission_add(struct submission *submission, const struct json *json, stru
 
 /* Answering */
 
+static void release(struct submission *submission)
+{
+    submission->intake->held_bytes -= submission->held_bytes;
+    arena_clear(&submission->arena);
+}
+
 static void finish(struct submission *submission)
 {
     submission->options.callback(submission->options.context, submission->answers,
                                  submission->count);
-    arena_clear(&submission->arena);
+    release(submission);
 }
 
 static void take_results(struct submission *submission)
@@ -210,7 +221,8 @@ static bool begin_waiting(struct submission *submission)
 {
     struct intake *intake = submission->intake;
 
-    if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed)
+    if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed ||
+        intake->held_bytes > WAITING_BYTES_MAX)
         return false;
     submission->waits = arena_new(&submission->arena, submission->job.count, sizeof(struct wait));
     for (size_t i = 0; i < submission->job.count; i++) {
@@ -284,7 +296,7 @@ void submission_send(struct submission *submission)
 void submission_drop(struct submission *submission)
 {
     land(submission);
-    arena_clear(&submission->arena);
+    release(submission);
 }
 
 static struct allowance *allowance_of(struct intake *intake, const char *account)
@@ -315,8 +327,9 @@ struct submission *submission_new(struct intake *intake, const struct submission
     submission->options = *options;
     submission->now_ms = loop_now_ms(intake->loop);
     submission->allowance = allowance_of(intake, account->name);
-    submission->is_overloaded =
-        intake->is_closed || store_intake_pending(intake->store) >= PENDING_MAX;
+    submission->is_overloaded = intake->is_closed ||
+                                store_intake_pending(intake->store) >= PENDING_MAX ||
+                                intake->held_bytes > HELD_BYTES_MAX;
     if (!submission->is_overloaded)
         submission->refused_for_ms =
             allowance_charge_ms(submission->allowance, account, count, submission->now_ms);
