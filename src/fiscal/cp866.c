@@ -124,7 +124,7 @@ static void encode_run(struct buffer *out, struct bytes *rest)
     *rest = left;
 }
 
-bool cp866_encode(struct buffer *out, const char *text)
+static bool encode(struct buffer *out, const char *text, bool may_grow)
 {
     struct bytes rest = bytes_of_text(text);
     size_t start = out->size;
@@ -136,9 +136,28 @@ bool cp866_encode(struct buffer *out, const char *text)
 
         if (out->size > start && compose(&out->data[out->size - 1], character))
             continue;
-        struct bytes substitute = bytes_of_text(substitute_for(character));
-        encode_run(out, &substitute);
+        const char *substitute = substitute_for(character);
+        struct bytes run =
+            bytes_of_text(may_grow || text_length(substitute) <= 1 ? substitute : "?");
+        encode_run(out, &run);
         exact = false;
+    }
+    return exact;
+}
+
+bool cp866_encode(struct buffer *out, const char *text)
+{
+    return encode(out, text, true);
+}
+
+bool cp866_encode_within(struct buffer *out, const char *text, size_t limit)
+{
+    size_t start = out->size;
+    bool exact = encode(out, text, true);
+
+    if (!exact && out->size - start > limit) {
+        out->size = start;
+        encode(out, text, false);
     }
     return exact;
 }

@@ -9,5 +9,11 @@
  */
 bool cp866_encode(struct buffer *out, const char *text);
 
+/*
+ * Likewise, but if substitutes would take it past `limit`, those of several characters give way
+ * to "?". Nothing is cut off, so the result may still be longer.
+ */
+bool cp866_encode_within(struct buffer *out, const char *text, size_t limit);
+
 /* Appends CP866 text as UTF-8, leaving out any NUL. */
 void cp866_decode(struct buffer *out, struct bytes text);

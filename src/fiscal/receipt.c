@@ -33,9 +33,9 @@ const char *receipt_operation_name(enum operation operation, bool correction)
     return names[operation][correction];
 }
 
-unsigned receipt_tag_formats(struct tlv element)
+unsigned receipt_tag_formats(uint16_t tag, int64_t number)
 {
-    switch (element.tag) {
+    switch (tag) {
     case TAG_RECEIPT_AGENT_ROLE:
     case TAG_PRODUCT_CODE:
         return FORMAT_105;
@@ -54,7 +54,7 @@ unsigned receipt_tag_formats(struct tlv element)
     case TAG_OPERATING:
         return FORMAT_12;
     case TAG_PAYMENT_OBJECT:
-        return tlv_number(element) >= FIRST_OBJECT_OF_12 ? FORMAT_12 : FORMAT_ANY;
+        return number >= FIRST_OBJECT_OF_12 ? FORMAT_12 : FORMAT_ANY;
     default:
         return FORMAT_ANY;
     }
@@ -66,9 +66,10 @@ static unsigned formats_of(struct bytes list)
     unsigned formats = FORMAT_ANY;
 
     for (struct tlv element; tlv_next(&list, &element);) {
-        bool is_list = element.tag == TAG_ITEM || element.tag == TAG_BUYER;
-
-        formats &= is_list ? formats_of(element.value) : receipt_tag_formats(element);
+        if (element.tag == TAG_ITEM || element.tag == TAG_BUYER)
+            formats &= formats_of(element.value);
+        else
+            formats &= receipt_tag_formats(element.tag, tlv_number(element));
     }
     return formats;
 }

@@ -27,8 +27,8 @@ int64_t receipt_total_kopecks(struct bytes receipt);
 /* The set of formats in which it can be formed with nothing left out. */
 unsigned receipt_formats(struct bytes receipt);
 
-/* The set of formats that have this element of a receipt, whatever it holds in turn. */
-unsigned receipt_tag_formats(struct tlv element);
+/* The set of formats that have this tag, and if it holds a number, this value for it. */
+unsigned receipt_tag_formats(uint16_t tag, int64_t number);
 
 /* As commands spell it: "sell", "buy_refund_correction". */
 const char *receipt_operation_name(enum operation operation, bool correction);

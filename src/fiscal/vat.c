@@ -4,7 +4,7 @@
 
 static const struct {
     int64_t percent;
-    uint16_t total_tag; /* 0 for the newer rates, which share a list */
+    uint16_t total_tag;
 } rates[VAT_RATE_END] = {
     [VAT_20] = {20, TAG_VAT_20},
     [VAT_10] = {10, TAG_VAT_10},
@@ -37,22 +37,9 @@ int64_t vat_recorded(enum vat_rate rate, int64_t gross_kopecks)
     return vat_is_charged(rate) ? vat_within(rate, gross_kopecks) : gross_kopecks;
 }
 
-void vat_put_totals(struct buffer *out, const struct vat_sums *totals)
+uint16_t vat_total_tag(enum vat_rate rate)
 {
-    for (enum vat_rate rate = VAT_20; rate < VAT_5; rate++)
-        if (totals->used[rate])
-            tlv_put_number(out, rates[rate].total_tag, totals->kopecks[rate]);
-
-    size_t list = tlv_open(out, TAG_VAT_TOTALS);
-    for (enum vat_rate rate = VAT_5; rate <= VAT_122; rate++) {
-        if (!totals->used[rate])
-            continue;
-        size_t total = tlv_open(out, TAG_VAT_TOTAL);
-        tlv_put_number(out, TAG_VAT_RATE, rate);
-        tlv_put_number(out, TAG_VAT_TOTAL_SUM, totals->kopecks[rate]);
-        tlv_close(out, total);
-    }
-    tlv_close_or_drop(out, list);
+    return rates[rate].total_tag;
 }
 
 int64_t vat_total(struct bytes receipt, enum vat_rate rate)

@@ -27,9 +27,10 @@ struct command {
     struct arena *arena;
     const char *pool, *external_id;
     const char *correlation_id, *callback_url; /* each may be NULL */
-    struct bytes receipt;                      /* its tags */
+    struct bytes receipt;                      /* its tags, once it is complete */
     struct fingerprint fingerprint;
     struct notes faults, warnings;
+    struct draft *draft; /* between the two stages */
 };
 
 /* ATOL Online names the pool and the operation in the path; a native command carries them. */
@@ -52,7 +53,8 @@ MUST_USE bool seller_check(const struct seller *seller, struct error *error);
 
 /*
  * Adds the seller's defaults to a command that was read, and checks that a drive of one of the
- * `formats` can form it. False if there are faults.
+ * `formats` can form it. False if there are faults. It may follow a read that failed, to make the
+ * list of faults whole.
  */
 MUST_USE bool command_complete(struct command *command, const struct seller *seller,
                                unsigned formats, int64_t wall_ms);

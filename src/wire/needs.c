@@ -1,0 +1,98 @@
+#include "wire/needs.h"
+
+#include "fiscal/receipt.h"
+
+enum { CORRECTION_BY_ORDER = 1 };
+
+/* If a list has `cause`, or that is 0, it must have `tag`. */
+struct need {
+    uint16_t cause, tag;
+    const char *key, *detail;
+};
+
+static const struct need item_needs[] = {
+    {0, TAG_VAT_RATE, "vat",
+     "is required, since a rate is never guessed; for none, give type \"none\""},
+    {TAG_AGENT_ROLE, TAG_SUPPLIER_INN, "supplier_info",
+     "is required with agent_info, for the supplier's inn"},
+    {TAG_MARK_FRACTION, TAG_MARK, "mark_code",
+     "must be a gs1m or short code, to go with mark_quantity"},
+};
+
+static const struct need receipt_needs[] = {
+    {TAG_CASHIER_INN, TAG_CASHIER, "cashier", "is required with cashier_inn"},
+    {TAG_SUPPLIER, TAG_RECEIPT_AGENT_ROLE, "agent_info", "is required with supplier_info"},
+};
+
+/* Refuses the missing key, and puts a faulty part where its own would be. */
+static void require(struct draft *draft, struct part *list, uint16_t tag, const char *key,
+                    const char *detail)
+{
+    if (draft_find(list, tag) == NULL)
+        draft_refuse(draft, draft_add(draft, list, tag, &(struct place){&list->place, key}), "%s",
+                     detail);
+}
+
+/* An empty array or a faulty one leaves a list with nothing sound in it. */
+static bool is_given(const struct part *part)
+{
+    return draft_is_sound(part) && (part->type != PART_LIST || draft_is_sound(part->first));
+}
+
+static void check_table(struct draft *draft, struct part *list, const struct need *needs,
+                        size_t count)
+{
+    for (const struct need *need = needs; need < needs + count; need++)
+        if (need->cause == 0 || is_given(draft_find(list, need->cause)))
+            require(draft, list, need->tag, need->key, need->detail);
+}
+
+static void require_contact(struct draft *draft)
+{
+    require(draft, &draft->receipt, TAG_CONTACT, "client",
+            "needs an email or a phone, since the receipt is sent there and is not printed");
+}
+
+static void check_receipt(struct draft *draft)
+{
+    struct part *receipt = &draft->receipt, *type = draft_find(receipt, TAG_CORRECTION_TYPE);
+
+    require_contact(draft);
+    require(draft, receipt, TAG_ITEM, "items", "needs at least one item");
+    if (type != NULL) {
+        draft_refuse_at(draft, &(struct place){&receipt->place, "correction_info"},
+                        "belongs to a correction; use such an operation, or leave it out");
+        type->is_faulty = true;
+    }
+}
+
+static void check_correction(struct draft *draft)
+{
+    struct part *receipt = &draft->receipt, *basis = draft_find(receipt, TAG_CORRECTION_BASIS);
+    int64_t operation = draft_number(receipt, TAG_OPERATION);
+
+    require(draft, receipt, TAG_CORRECTION_TYPE, "correction_info", "is required in a correction");
+    if (draft_number(receipt, TAG_CORRECTION_TYPE) == CORRECTION_BY_ORDER)
+        require(draft, basis, TAG_CORRECTION_NUMBER, "base_number",
+                "is required: the number of the tax office's order");
+    if (draft_is_sound(draft_find(receipt, TAG_INTERNET)))
+        require_contact(draft);
+    if (operation == OPERATION_SELL_REFUND || operation == OPERATION_BUY_REFUND)
+        require(draft, receipt, TAG_ITEM, "items", "needs at least one item to correct a refund");
+    else if (draft_find(draft_find(receipt, DRAFT_VATS), DRAFT_VAT) == NULL)
+        require(draft, receipt, TAG_ITEM, "items",
+                "needs at least one item, or for format 1.05 give vats instead");
+}
+
+void needs_check(struct draft *draft, enum document_shape shape)
+{
+    for (struct part *item = draft_find(&draft->receipt, TAG_ITEM); item != NULL;
+         item = draft_next(item))
+        if (!item->is_faulty)
+            check_table(draft, item, item_needs, COUNT_OF(item_needs));
+    check_table(draft, &draft->receipt, receipt_needs, COUNT_OF(receipt_needs));
+    if (shape == SHAPE_RECEIPT)
+        check_receipt(draft);
+    else if (shape == SHAPE_CORRECTION)
+        check_correction(draft);
+}
