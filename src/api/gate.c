@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "api/throttle.h"
+#include "base/calendar.h"
 #include "base/memory.h"
 #include "base/uuid.h"
 
@@ -10,6 +12,8 @@ struct gate {
     struct caller *callers;
     size_t caller_count;
     struct map by_token; /* keyed by a digest, so that the time of a look-up tells nothing */
+    struct map shops;    /* by name */
+    struct throttle *throttle;
 };
 
 struct token_key {
@@ -39,6 +43,8 @@ static void admit(struct gate *gate, struct caller *caller, const struct directo
         }
     }
     caller->pool_names = names;
+    if (!account->is_operator)
+        map_put(&gate->shops, account->name, caller);
     for (size_t i = 0; i < account->token_count; i++)
         map_put(&gate->by_token, arena_copy_text(&gate->arena, key_of(account->tokens[i]).text),
                 caller);
@@ -49,6 +55,7 @@ void gate_configure(struct gate *gate, const struct directory *directory)
     for (size_t i = 0; i < gate->caller_count; i++)
         map_clear(&gate->callers[i].pools, NULL);
     map_clear(&gate->by_token, NULL);
+    map_clear(&gate->shops, NULL);
     arena_clear(&gate->arena);
 
     gate->caller_count = directory->account_count;
@@ -62,19 +69,38 @@ void gate_configure(struct gate *gate, const struct directory *directory)
 
 struct gate *gate_new(void)
 {
-    return memory_new(1, sizeof(struct gate));
+    struct gate *gate = memory_new(1, sizeof *gate);
+
+    gate->throttle = throttle_new();
+    return gate;
 }
 
 void gate_free(struct gate *gate)
 {
-    if (gate != NULL)
-        gate_configure(gate, &(struct directory){0});
+    if (gate == NULL)
+        return;
+    gate_configure(gate, &(struct directory){0});
+    throttle_free(gate->throttle);
     free(gate);
 }
 
-const struct caller *gate_find(const struct gate *gate, const char *token)
+struct clearance gate_check(struct gate *gate, struct credentials credentials, int64_t now_ms)
 {
-    return map_get(&gate->by_token, key_of(crypto_sha256(bytes_of_text(token))).text);
+    struct digest token = crypto_sha256(bytes_of_text(credentials.token));
+    const struct caller *owner = map_get(&gate->by_token, key_of(token).text);
+
+    if (credentials.login != NULL && gate_shop(gate, credentials.login) != owner)
+        owner = NULL;
+    int64_t wait_ms =
+        throttle_attempt_ms(gate->throttle, credentials.address, token, owner != NULL, now_ms);
+    if (wait_ms > 0)
+        return (struct clearance){.retry_after_s = (wait_ms + SECOND_MS - 1) / SECOND_MS};
+    return (struct clearance){.caller = owner, .token = token};
+}
+
+const struct caller *gate_shop(const struct gate *gate, const char *name)
+{
+    return map_get(&gate->shops, name);
 }
 
 const struct pool *caller_pool(const struct caller *caller, const char *name)

@@ -1,4 +1,4 @@
-/* Telling who calls, from a token. */
+/* Telling who calls, from a token. Every token is judged here, so that guessing is throttled. */
 #pragma once
 
 #include "api/directory.h"
@@ -18,8 +18,23 @@ void gate_free(struct gate *gate);
 /* Borrows the directory. Callers and pools from the one before are no longer valid. */
 void gate_configure(struct gate *gate, const struct directory *directory);
 
-/* NULL if the token is nobody's. */
-const struct caller *gate_find(const struct gate *gate, const char *token);
+struct credentials {
+    const char *address; /* the peer's */
+    const char *token;
+    const char *login; /* if it is not NULL, the token must be that shop's */
+};
+
+struct clearance {
+    const struct caller *caller; /* NULL if the credentials are wrong, or must wait */
+    int64_t retry_after_s;       /* above 0 if they must wait */
+    struct digest token;
+};
+
+/* `now_ms` is on the monotonic clock. */
+struct clearance gate_check(struct gate *gate, struct credentials credentials, int64_t now_ms);
+
+/* NULL if no shop has this name. It proves nothing about who asks. */
+const struct caller *gate_shop(const struct gate *gate, const char *name);
 
 /* NULL alike for a pool that does not exist and for one that is somebody else's. */
 const struct pool *caller_pool(const struct caller *caller, const char *name);

@@ -4,11 +4,14 @@
 
 #include "api/problem.h"
 
+/* A pattern that ends with a star takes its own path and every path below it. */
 static bool match_path(const char *pattern, const char *path, struct call *call)
 {
     size_t count = 0;
 
     while (*pattern != '\0') {
+        if (*pattern == '*')
+            return *path == '\0' || *path == '/';
         if (*pattern != '{') {
             if (*pattern++ != *path++)
                 return false;
@@ -25,6 +28,13 @@ static bool match_path(const char *pattern, const char *path, struct call *call)
     return path[path[0] == '/'] == '\0';
 }
 
+/* A route with a star for its method gets every method, and refuses the wrong ones itself. */
+static bool match_route(const struct route *route, const char *method, struct call *call)
+{
+    return (route->method[0] == '*' || text_equal(route->method, method)) &&
+           match_path(route->path, http_path(call->request), call);
+}
+
 static const char *bearer_token(const struct http_request *request)
 {
     static const char scheme[] = "Bearer ";
@@ -38,19 +48,36 @@ static const char *bearer_token(const struct http_request *request)
 
 /* Each of these answers the request if it refuses it. */
 
-static bool authorize(enum access access, struct call *call)
+static bool identify(struct call *call)
 {
-    const char *token = bearer_token(call->request);
+    struct http_request *request = call->request;
+    struct credentials credentials = {http_peer(request), bearer_token(request)};
 
-    if (access == ACCESS_OPEN)
-        return true;
-    call->caller = token == NULL ? NULL : gate_find(call->services->gate, token);
-    if (call->caller == NULL) {
-        problem_say(call->request, PROBLEM_UNAUTHORIZED, "%s",
-                    token == NULL ? "Send the header \"Authorization: Bearer TOKEN\"."
-                                  : "No account or operator has this token.");
+    if (credentials.token == NULL || credentials.token[0] == '\0') {
+        problem_say(request, PROBLEM_UNAUTHORIZED,
+                    "Send the header \"Authorization: Bearer TOKEN\".");
         return false;
     }
+    struct clearance clearance =
+        gate_check(call->services->gate, credentials, loop_now_ms(call->services->loop));
+    if (clearance.retry_after_s > 0)
+        problem_reply(request, &(struct problem){PROBLEM_TOO_MANY_FAILURES,
+                                                 "Wrong tokens keep coming from this address. "
+                                                 "Check the token, and try again later.",
+                                                 .retry_after_s = clearance.retry_after_s});
+    else if (clearance.caller == NULL)
+        problem_say(request, PROBLEM_UNAUTHORIZED, "No account or operator has this token.");
+    call->caller = clearance.caller;
+    return call->caller != NULL;
+}
+
+static bool authorize(enum access access, struct call *call)
+{
+    if (access == ACCESS_OPEN)
+        return true;
+    if (!identify(call))
+        return false;
+
     bool is_operator = call->caller->account->is_operator;
     if (access == (is_operator ? ACCESS_SHOP : ACCESS_OPERATOR)) {
         problem_say(call->request, PROBLEM_FORBIDDEN, "This needs the token of an %s.",
@@ -115,8 +142,7 @@ void router_handle(const struct route *routes, const struct services *services,
     struct call call = {.request = request, .services = services};
     const struct route *route = routes;
 
-    while (route->method != NULL && !(text_equal(route->method, method) &&
-                                      match_path(route->path, http_path(request), &call)))
+    while (route->method != NULL && !match_route(route, method, &call))
         route++;
     if (route->method == NULL)
         refuse_unrouted(routes, &call);

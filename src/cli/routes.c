@@ -2,6 +2,7 @@
 
 #include "admin/admin.h"
 #include "api/exchange.h"
+#include "intake/atol_online.h"
 #include "intake/intake.h"
 #include "intake/native.h"
 
@@ -33,6 +34,10 @@ const struct route routes[] = {
     {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
     {"GET", "/v1/reviews", ACCESS_OPERATOR, "limit after", admin_reviews},
     {"POST", "/v1/reviews/{id}/resolve", ACCESS_OPERATOR, "", admin_resolve},
+    {"*", "/possystem/{version}/getToken", ACCESS_OPEN, NULL, atol_online_log_in},
+    {"*", "/possystem/{version}/{group_code}/{operation}", ACCESS_OPEN, NULL, atol_online_register},
+    {"*", "/possystem/{version}/{group_code}/report/{uuid}", ACCESS_OPEN, NULL, atol_online_report},
+    {"*", "/possystem*", ACCESS_OPEN, NULL, atol_online_refuse_path},
     {"GET", "/healthz", ACCESS_OPEN, NULL, say_alive},
     {"GET", "/readyz", ACCESS_OPEN, NULL, say_if_ready},
     {0},

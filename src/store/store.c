@@ -6,7 +6,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -164,6 +163,16 @@ struct uuid store_receipt_id(struct store *store, const char *pool, const char *
         buffer_add(&store->id_input, parts[i], size);
     }
     return uuid_from_random(signer_sign(store->signer, buffer_bytes(&store->id_input)).bytes);
+}
+
+struct digest store_secret(struct store *store, const char *purpose, struct bytes subject)
+{
+    /* The input of an id starts with the length of a pool's name, which is never this. */
+    store->id_input.size = 0;
+    buffer_add_text(&store->id_input, "\xFF\xFF\xFF\xFF");
+    buffer_add(&store->id_input, purpose, strlen(purpose) + 1);
+    buffer_add(&store->id_input, subject.data, subject.size);
+    return signer_sign(store->signer, buffer_bytes(&store->id_input));
 }
 
 const struct pool_record *store_pool(const struct store *store, const char *name)

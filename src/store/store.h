@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/crypto.h"
 #include "base/text.h"
 #include "core/record.h"
 
@@ -67,6 +68,12 @@ size_t store_intake_pending(const struct store *store);
 
 /* The id of a receipt, whether or not it exists. */
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id);
+
+/*
+ * A secret that only this installation can derive, the same after a restart and on every node. It
+ * tells nothing of the secret for another purpose or subject, nor of any receipt's id.
+ */
+struct digest store_secret(struct store *store, const char *purpose, struct bytes subject);
 
 /* As of the latest commit delivered; NULL for a pool that was never enrolled. */
 const struct pool_record *store_pool(const struct store *store, const char *name);
