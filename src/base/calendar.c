@@ -23,10 +23,12 @@ struct time_text calendar_format(int64_t seconds, const char *pattern)
 
 struct time_text calendar_format_utc(int64_t unix_ms)
 {
+    int64_t fraction_ms = (unix_ms % SECOND_MS + SECOND_MS) % SECOND_MS;
+    int64_t seconds = unix_ms / SECOND_MS - (unix_ms % SECOND_MS < 0);
     struct time_text result;
 
-    TEXT_FORMAT(result.text, "%s.%03dZ", calendar_format(unix_ms / SECOND_MS, iso_pattern).text,
-                (int)(unix_ms % SECOND_MS));
+    TEXT_FORMAT(result.text, "%s.%03dZ", calendar_format(seconds, iso_pattern).text,
+                (int)fraction_ms);
     return result;
 }
 
