@@ -46,7 +46,7 @@ static const char pattern[] =
     "# Before you connect real registers, put in your own details and start a new store.\n"
     "pool \"main\" {\n"
     "  inn = \"1234567894\"\n"
-    "  slots = {\"rack1/1-4\"}  # DEVICE/ID or DEVICE/FIRST-LAST\n"
+    "  slots = {\"rack1/1\"}  # DEVICE/ID, or a range such as \"rack1/1-112\"\n"
     "\n"
     "  # For receipts that leave them out.\n"
     "  sno = \"osn\"\n"
