@@ -61,24 +61,6 @@ static void ask_all(struct probe *probes, const struct fleet *fleet)
     loop_free(survey.loop);
 }
 
-static void add_warnings(struct buffer *remarks, unsigned warnings)
-{
-    static const struct {
-        enum drive_warning bit;
-        const char *text;
-    } texts[] = {
-        {WARNING_CRITICAL, "the drive reports a critical error"},
-        {WARNING_REPLACE_NOW, "under 3 days left"},
-        {WARNING_REPLACE_SOON, "under 30 days left"},
-        {WARNING_MEMORY, "memory nearly full"},
-        {WARNING_OFD_OVERDUE, "the OFD has not answered in time"},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (warnings & texts[i].bit)
-            buffer_format(remarks, "; %s", texts[i].text);
-}
-
 /* Returns whether the slot is fit for its pool. */
 static bool add_row(struct table *table, const struct probe *probe, struct names *serials)
 {
@@ -94,7 +76,7 @@ static bool add_row(struct table *table, const struct probe *probe, struct names
     if (probe->has_answer) {
         const struct slot_settings *twin = names_add(serials, status->serial, probe->slot);
 
-        table_add(table, status->format == FORMAT_12 ? "1.2" : "1.05");
+        table_add(table, drive_format_name(status->format));
         table_format(table, "%u", (unsigned)status->last_number);
         table_add(table, shifts[status->shift]);
         if (!text_equal(status->inn, probe->slot->inn))
@@ -108,7 +90,10 @@ static bool add_row(struct table *table, const struct probe *probe, struct names
     }
 
     bool is_fit = probe->has_answer && remarks.size == 0;
-    add_warnings(&remarks, status->warnings);
+    for (unsigned warning = 1; warning <= WARNING_CRITICAL; warning <<= 1)
+        if (status->warnings & warning)
+            buffer_format(&remarks, "; warning: %s",
+                          drive_warning_name((enum drive_warning)warning));
     table_format(table, "%s%s", is_fit ? "ok" : "FAILED: ", buffer_text(&remarks));
     table_end_row(table);
     buffer_clear(&remarks);

@@ -218,13 +218,13 @@ bool client_post(struct client *client, const char *target, struct bytes body, i
                 answer);
 }
 
-struct json *client_get(struct client *client, const char *target)
+struct json *client_get(struct client *client, const char *target, const char *array_key)
 {
     struct client_answer answer;
 
     if (!call(client, &(struct http_call){"GET", target, .timeout_ms = TIMEOUT_MS}, &answer))
         return NULL;
-    if (answer.status == 200 && json_kind(answer.json) == JSON_OBJECT)
+    if (answer.status == 200 && json_kind(json_get(answer.json, array_key)) == JSON_ARRAY)
         return answer.json;
     client_complain(client, &answer);
     json_free(answer.json);

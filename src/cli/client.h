@@ -42,8 +42,8 @@ struct client_answer {
 MUST_USE bool client_post(struct client *client, const char *target, struct bytes body,
                           int64_t wait_s, struct client_answer *answer);
 
-/* The caller frees the result. NULL unless the answer is 200 with a JSON object. */
-struct json *client_get(struct client *client, const char *target);
+/* The caller frees the result. NULL unless the answer is 200 and has an array under that key. */
+struct json *client_get(struct client *client, const char *target, const char *array_key);
 
 /* Prints an answer that is not the one hoped for. */
 void client_complain(const struct client *client, const struct client_answer *answer);

@@ -221,6 +221,8 @@ static void read_device(struct loader *loader, const struct section *section)
         setting_fail(driver, "this version of kvit has no such driver; use \"atol\"");
     else if (!device->settings.driver->check_url(url->text, &plain, &why))
         setting_fail(url, "%s", why.text);
+    while (plain.size > 0 && plain.data[plain.size - 1] == '/')
+        plain.size--;
     device->endpoint = arena_format(loader->arena, "%s %s", driver->text, buffer_text(&plain));
     (void)names_add(&loader->devices, section->name, device);
     buffer_clear(&plain);
@@ -255,7 +257,7 @@ static void add_slot(struct loader *loader, const struct setting *entry, struct 
                      "%s is the same register as one in \"%s\" of pool \"%s\" (line %d); list "
                      "each register once, in one pool",
                      slot.name, earlier->text, earlier->section->name, earlier->line);
-    if (loader->slots.size / sizeof slot == CONFIG_SLOTS_MAX)
+    if (BUFFER_COUNT(&loader->slots, struct slot_settings) == CONFIG_SLOTS_MAX)
         setting_fail(entry, "a node works at most %d slots", CONFIG_SLOTS_MAX);
     buffer_add(&loader->slots, &slot, sizeof slot);
 }
@@ -489,9 +491,9 @@ struct config *config_load(const char *path, struct error *error)
 
     if (sheet_read(&loader.sheet, &grammar))
         read_sections(&loader);
-    config->fleet.slot_count = loader.slots.size / sizeof(struct slot_settings);
+    config->fleet.slot_count = BUFFER_COUNT(&loader.slots, struct slot_settings);
     config->fleet.slots = settle(&config->arena, &loader.slots);
-    config->directory.account_count = loader.accounts.size / sizeof(struct account);
+    config->directory.account_count = BUFFER_COUNT(&loader.accounts, struct account);
     config->directory.accounts = settle(&config->arena, &loader.accounts);
     config->account_tokens = settle(&config->arena, &loader.account_tokens);
     for (size_t i = 0; i < COUNT_OF(indexes); i++)

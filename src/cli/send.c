@@ -18,7 +18,7 @@ enum {
     BATCH_COUNT_MAX = 1000,
     BATCH_BYTES_MAX = 1 << 20,
     WAIT_DEFAULT_S = 60,
-    WAIT_STEP_S = 20, /* of one request */
+    WAIT_STEP_S = 50, /* of one request: below the minute that proxies allow */
     PATIENCE_S = 10,  /* with a server that takes nothing more */
 };
 
@@ -27,7 +27,9 @@ struct sending {
     struct orders orders;
     bool is_dry_run;
     size_t batch_count_max, batch_bytes_max;
-    size_t taken; /* orders that the server has accepted or refused for good */
+    size_t taken;    /* orders that the server has accepted or refused for good */
+    bool is_put_off; /* in this pass, which therefore ends */
+    bool is_paced;   /* by the account's rate, so that waiting is sure to help */
 };
 
 struct batch {
@@ -63,6 +65,8 @@ static void record(struct sending *sending, struct order *order, int status,
     const char *state = json_text(json_get(body, "state"));
     struct buffer text = {0};
 
+    sending->is_put_off |= is_put_off(status);
+    sending->is_paced |= text_equal(json_text(json_get(body, "code")), "rate_limited");
     if (is_success(order->status) && !is_success(status))
         return;
     if (is_untaken(order)) {
@@ -151,7 +155,8 @@ static bool post_all(struct sending *sending, bool (*is_wanted)(const struct ord
     struct batch batch = {0};
     bool fine = true;
 
-    for (size_t next = 0; fine && next < sending->orders.count;) {
+    sending->is_put_off = sending->is_paced = false;
+    for (size_t next = 0; fine && !sending->is_put_off && next < sending->orders.count;) {
         size_t end = gather(sending, &batch, next, is_wanted);
         struct client_answer answer = {0};
 
@@ -175,7 +180,7 @@ static bool submit(struct sending *sending)
 
         if (!post_all(sending, is_untaken, 0))
             return false;
-        idle_s = sending->taken > before ? 0 : idle_s + 1;
+        idle_s = sending->taken > before || sending->is_paced ? 0 : idle_s + 1;
         if (sending->taken == sending->orders.count || idle_s > PATIENCE_S)
             return true;
     }

@@ -22,6 +22,7 @@ static void add_row(struct table *table, const struct json *slot)
         table_add(table, NULL);
     table_add_json(table, json_get(slot, "warnings"));
     table_add_json(table, json_get(slot, "reason"));
+    table_add_json(table, json_get(slot, "detail"));
     table_end_row(table);
 }
 
@@ -34,7 +35,7 @@ static bool read_pages(struct client *client, struct table *table, struct buffer
     bool has_more = true;
 
     buffer_add_text(&target, first_page);
-    while (has_more && (page = client_get(client, buffer_text(&target))) != NULL) {
+    while (has_more && (page = client_get(client, buffer_text(&target), "items")) != NULL) {
         const struct json *items = json_get(page, "items");
         const char *next = json_text(json_get(page, "next"));
 
@@ -68,7 +69,7 @@ int slots_main(int argc, char **argv)
 
     struct client *client = client_new(&options, ROLE_OPERATOR, NULL);
     table_head(&table, "SLOT", "POOL", "STATE", "DRIVE", "LAST", "FORMAT", "SHIFT", "CHECKED",
-               "WARNINGS", "REASON", NULL);
+               "WARNINGS", "REASON", "DETAIL", NULL);
     json_open_object(&json, NULL);
     json_open_array(&json, "items");
     bool done = client != NULL && read_pages(client, &table, &json);

@@ -94,25 +94,33 @@ static void show_receipt(const struct json *receipt)
     show_history(json_get(receipt, "history"));
 }
 
-static bool fetch(struct client *client, const char *path, const char *id,
+static bool fetch(struct client *client, const char *target, const char *array_key,
                   void (*show)(const struct json *))
+{
+    struct json *answer = client_get(client, target, array_key);
+
+    if (answer == NULL)
+        return false;
+    show(answer);
+    json_free(answer);
+    return true;
+}
+
+static bool fetch_receipt(struct client *client, const char *id, bool as_json)
 {
     struct buffer target = {0};
 
-    buffer_add_text(&target, path);
+    buffer_add_text(&target, "/v1/receipts/");
     http_add_encoded(&target, id == NULL ? "" : id);
 
-    struct json *answer = client_get(client, buffer_text(&target));
-    bool found = answer != NULL;
-    if (found)
-        show(answer);
-    json_free(answer);
+    bool found =
+        fetch(client, buffer_text(&target), "history", as_json ? print_json : show_receipt);
     buffer_clear(&target);
     return found;
 }
 
 static bool fetch_by_external_id(struct client *client, const char *external_id, const char *pool,
-                                 void (*show)(const struct json *))
+                                 bool as_json)
 {
     struct buffer target = {0};
     bool found = false;
@@ -124,10 +132,10 @@ static bool fetch_by_external_id(struct client *client, const char *external_id,
         http_add_encoded(&target, pool);
     }
 
-    struct json *list = client_get(client, buffer_text(&target));
+    struct json *list = client_get(client, buffer_text(&target), "items");
     const struct json *items = json_get(list, "items");
     if (json_count(items) == 1)
-        found = fetch(client, "/v1/receipts/", json_text(json_get(json_at(items, 0), "id")), show);
+        found = fetch_receipt(client, json_text(json_get(json_at(items, 0), "id")), as_json);
     else if (json_count(items) > 1)
         (void)print_failure("%zu pools have a receipt \"%s\"; choose one with --pool",
                             json_count(items), external_id);
@@ -167,12 +175,11 @@ int status_main(int argc, char **argv)
     if (client == NULL)
         return EXIT_FAILURE;
     if (external_id != NULL)
-        found =
-            fetch_by_external_id(client, external_id, pool, as_json ? print_json : show_receipt);
+        found = fetch_by_external_id(client, external_id, pool, as_json);
     else if (id != NULL)
-        found = fetch(client, "/v1/receipts/", id, as_json ? print_json : show_receipt);
+        found = fetch_receipt(client, id, as_json);
     else
-        found = fetch(client, "/v1/status", NULL, as_json ? print_json : show_pools);
+        found = fetch(client, "/v1/status", "pools", as_json ? print_json : show_pools);
     client_free(client);
     return found ? EXIT_SUCCESS : EXIT_FAILURE;
 }
