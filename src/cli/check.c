@@ -127,7 +127,7 @@ static const char *plural(size_t count)
 
 int check_main(int argc, char **argv)
 {
-    const char *path = NULL, *probe = NULL;
+    const char *path = CONFIG_PATH_DEFAULT, *probe = NULL;
     const struct flag flags[] = {
         {"config", "FILE", &path, "the configuration (default: " CONFIG_PATH_DEFAULT ")"},
         {"probe", NULL, &probe, "also ask every slot for its status, which changes nothing"},
@@ -140,8 +140,6 @@ int check_main(int argc, char **argv)
                                 "--probe, if a slot\ndoes not answer or is not its pool's.",
                                 "kvit check --config kvit.conf --probe", flags},
                 argc, argv);
-    if (path == NULL)
-        path = CONFIG_PATH_DEFAULT;
 
     struct config *config = config_load(path, &error);
     if (config == NULL)

@@ -232,7 +232,7 @@ static int run(const char *listen, int64_t seconds)
 
 int demo_main(int argc, char **argv)
 {
-    const char *listen = NULL, *seconds = NULL;
+    const char *listen = CONFIG_LISTEN_DEFAULT, *seconds = NULL;
     const struct flag flags[] = {
         {"listen", "HOST:PORT", &listen,
          "the API's address; port 0 takes a free one (default: " CONFIG_LISTEN_DEFAULT ")"},
@@ -246,6 +246,5 @@ int demo_main(int argc, char **argv)
                                 "kvit demo --listen 127.0.0.1:9000", flags},
                 argc, argv);
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
-    return run(listen == NULL ? CONFIG_LISTEN_DEFAULT : listen,
-               usage_number(argv[0], "seconds", seconds, 1, 1000000, 0));
+    return run(listen, usage_number(argv[0], "seconds", seconds, 1, 1000000, 0));
 }

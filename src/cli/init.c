@@ -86,7 +86,7 @@ static int create(const char *path)
 
 int init_main(int argc, char **argv)
 {
-    const char *path = NULL;
+    const char *path = CONFIG_PATH_DEFAULT;
     const struct flag flags[] = {
         {"config", "FILE", &path,
          "where to write it, or - for standard output (default: " CONFIG_PATH_DEFAULT ")"},
@@ -99,7 +99,7 @@ int init_main(int argc, char **argv)
                                 "kvit init --config /etc/kvit/kvit.conf", flags},
                 argc, argv);
     if (!text_equal(path, "-"))
-        return create(path == NULL ? CONFIG_PATH_DEFAULT : path);
+        return create(path);
     if (!write_config(STDOUT_FILENO))
         return print_failure("cannot write the output: %s", strerror(errno));
     return EXIT_SUCCESS;

@@ -15,6 +15,7 @@ enum { FLAGS_MAX = 32, FIRST_FLAG = 256 };
 struct flags {
     const struct flag *at[FLAGS_MAX];
     struct option options[FLAGS_MAX + 2];
+    bool is_given[FLAGS_MAX];
     int count;
 };
 
@@ -73,12 +74,14 @@ _Noreturn static void show_help(const struct usage *usage, const struct flags *f
     exit(EXIT_SUCCESS);
 }
 
-static void take_value(const struct flag *flag, int argc, char **argv)
+static void take_value(struct flags *flags, int index, int argc, char **argv)
 {
+    const struct flag *flag = flags->at[index];
     int64_t number;
 
-    if (*flag->value != NULL)
+    if (flags->is_given[index])
         usage_fail(argv[0], "--%s is given twice", flag->name);
+    flags->is_given[index] = true;
     if (optarg != NULL && optarg[0] == '\0')
         usage_fail(argv[0], "--%s is empty", flag->name);
     if (optarg != NULL)
@@ -110,7 +113,7 @@ void usage_parse(const struct usage *usage, int argc, char **argv)
         const char *word = argv[optind - 1];
 
         if (found >= FIRST_FLAG)
-            take_value(flags.at[found - FIRST_FLAG], argc, argv);
+            take_value(&flags, found - FIRST_FLAG, argc, argv);
         else if (found == 1)
             take_operand(usage, argv[0], optarg);
         else if (found == 'h')
