@@ -40,6 +40,16 @@ void map_put(struct map *map, const char *key, void *value)
     CHECK(node != NULL && *node == pair);
 }
 
+const void *map_add(struct map *map, const char *key, const void *value)
+{
+    const struct pair *earlier = find(map, key);
+
+    if (earlier != NULL)
+        return earlier->value;
+    map_put(map, key, (void *)value);
+    return NULL;
+}
+
 void map_remove(struct map *map, const char *key)
 {
     struct pair *pair = find(map, key);

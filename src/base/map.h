@@ -12,5 +12,8 @@ void *map_get(const struct map *map, const char *key);
 void map_put(struct map *map, const char *key, void *value);
 void map_remove(struct map *map, const char *key);
 
+/* Puts the value, and returns NULL, unless the key is there already: then returns its value. */
+const void *map_add(struct map *map, const char *key, const void *value);
+
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void map_clear(struct map *map, void (*release)(void *value));

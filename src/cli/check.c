@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/config.h"
-#include "cli/names.h"
 #include "cli/print.h"
 #include "cli/table.h"
 #include "cli/usage.h"
@@ -62,7 +62,7 @@ static void ask_all(struct probe *probes, const struct fleet *fleet)
 }
 
 /* Returns whether the slot is fit for its pool. */
-static bool add_row(struct table *table, const struct probe *probe, struct names *serials)
+static bool add_row(struct table *table, const struct probe *probe, struct map *serials)
 {
     static const char *const shifts[] = {
         [SHIFT_CLOSED] = "closed", [SHIFT_OPEN] = "open", [SHIFT_EXPIRED] = "expired"};
@@ -74,7 +74,7 @@ static bool add_row(struct table *table, const struct probe *probe, struct names
     table_add(table, status->serial);
     table_add(table, status->inn);
     if (probe->has_answer) {
-        const struct slot_settings *twin = names_add(serials, status->serial, probe->slot);
+        const struct slot_settings *twin = map_add(serials, status->serial, probe->slot);
 
         table_add(table, drive_format_name(status->format));
         table_format(table, "%u", (unsigned)status->last_number);
@@ -103,7 +103,7 @@ static bool add_row(struct table *table, const struct probe *probe, struct names
 static int probe_fleet(const struct fleet *fleet)
 {
     struct probe *probes = memory_new(fleet->slot_count, sizeof *probes);
-    struct names serials = {0};
+    struct map serials = {0};
     struct table table = {0};
     size_t failed = 0;
 
@@ -113,7 +113,7 @@ static int probe_fleet(const struct fleet *fleet)
     for (size_t i = 0; i < fleet->slot_count; i++)
         failed += !add_row(&table, &probes[i], &serials);
     table_print(&table);
-    names_clear(&serials);
+    map_clear(&serials, NULL);
     free(probes);
     if (failed > 0)
         return print_failure("%zu of %zu slots failed", failed, fleet->slot_count);

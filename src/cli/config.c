@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/calendar.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "cli/file.h"
-#include "cli/names.h"
 #include "cli/sheet.h"
 
 enum {
@@ -50,12 +50,12 @@ struct loader {
     struct config *config;
     struct arena *arena;
     struct sheet sheet;
-    struct names sections;  /* "pool main" to its section */
-    struct names devices;   /* to a struct device */
-    struct names pools;     /* to a struct pool */
-    struct names tokens;    /* to the section that has it */
-    struct names endpoints; /* of each slot, to the setting that lists it */
-    struct names shared;    /* of each device with numbered slots, likewise */
+    struct map sections;  /* "pool main" to its section */
+    struct map devices;   /* to a struct device */
+    struct map pools;     /* to a struct pool */
+    struct map tokens;    /* to the section that has it */
+    struct map endpoints; /* of each slot, to the setting that lists it */
+    struct map shared;    /* of each device with numbered slots, likewise */
 
     /* Arrays that grow until the file is read. */
     struct buffer slots, accounts, account_tokens;
@@ -224,7 +224,7 @@ static void read_device(struct loader *loader, const struct section *section)
     while (plain.size > 0 && plain.data[plain.size - 1] == '/')
         plain.size--;
     device->endpoint = arena_format(loader->arena, "%s %s", driver->text, buffer_text(&plain));
-    (void)names_add(&loader->devices, section->name, device);
+    map_put(&loader->devices, section->name, device);
     buffer_clear(&plain);
 }
 
@@ -238,20 +238,20 @@ static void add_slot(struct loader *loader, const struct setting *entry, struct 
     slot.name = slot.device->name;
     slot.endpoint = server;
     if (unit == NULL) {
-        earlier = names_find(&loader->shared, server);
+        earlier = map_get(&loader->shared, server);
     } else {
         slot.unit = arena_copy_text(loader->arena, unit);
         slot.name = arena_format(loader->arena, "%s/%s", slot.name, unit);
         slot.endpoint = arena_format(loader->arena, "%s %s", server, unit);
-        (void)names_add(&loader->shared, server, entry);
-        earlier = names_find(&loader->endpoints, server);
+        (void)map_add(&loader->shared, server, entry);
+        earlier = map_get(&loader->endpoints, server);
     }
     if (earlier != NULL)
         setting_fail(entry,
                      "%s and \"%s\" (line %d) may be one register: a device named alone is the "
                      "default register at its url; give each its id",
                      slot.name, earlier->text, earlier->line);
-    earlier = names_add(&loader->endpoints, slot.endpoint, entry);
+    earlier = map_add(&loader->endpoints, slot.endpoint, entry);
     if (earlier != NULL)
         setting_fail(entry,
                      "%s is the same register as one in \"%s\" of pool \"%s\" (line %d); list "
@@ -293,7 +293,7 @@ static void read_slots(struct loader *loader, const struct setting *entry,
     size_t length = strcspn(entry->text, "/");
     const char *name = arena_format(loader->arena, "%.*s", (int)length, entry->text);
     const char *unit = entry->text[length] == '/' ? entry->text + length + 1 : NULL;
-    const struct device *device = names_find(&loader->devices, name);
+    const struct device *device = map_get(&loader->devices, name);
 
     if (!is_name(name) || (unit != NULL && !is_name(unit))) {
         setting_fail(entry, "write each as \"DEVICE\", \"DEVICE/ID\" or \"DEVICE/FIRST-LAST\", in "
@@ -327,7 +327,7 @@ static void read_pool(struct loader *loader, const struct section *section)
                    .cashier = section_text(section, "cashier", NULL)},
         .atol_repeat_ok = text_equal(repeat, "ok"),
     };
-    (void)names_add(&loader->pools, pool->name, pool);
+    map_put(&loader->pools, pool->name, pool);
     if (pool->seller.inn == NULL)
         section_fail(section, "add inn, the taxpayer number that its drives are registered to");
     else if (!seller_check(&pool->seller, &why))
@@ -364,7 +364,7 @@ static void check_token(struct loader *loader, const struct setting *setting, co
     if (token[0] == '$')
         setting_fail(setting, "a token cannot start with $; write a variable as \"${NAME}\"");
 
-    const struct section *owner = names_add(&loader->tokens, token, setting->section);
+    const struct section *owner = map_add(&loader->tokens, token, setting->section);
     if (owner != NULL)
         setting_fail(setting, "%s \"%s\" has this token already; use each token once",
                      owner->kind->name, owner->name);
@@ -404,21 +404,21 @@ static void read_grants(const struct loader *loader, const struct section *secti
                         struct account *account)
 {
     struct buffer pools = {0};
-    struct names seen = {0};
+    struct map seen = {0};
 
     for (const struct setting *entry = section_list(section, "pools"); entry != NULL;
          entry = entry->next) {
-        const struct pool *pool = names_find(&loader->pools, entry->text);
+        const struct pool *pool = map_get(&loader->pools, entry->text);
 
         if (pool == NULL)
             setting_fail(entry, "there is no pool \"%s\"; add its section or correct the name",
                          entry->text);
-        else if (names_add(&seen, pool->name, pool) != NULL)
+        else if (map_add(&seen, pool->name, pool) != NULL)
             setting_fail(entry, "\"%s\" is listed twice", pool->name);
         buffer_add(&pools, &pool, sizeof(const struct pool *));
         account->pool_count++;
     }
-    names_clear(&seen);
+    map_clear(&seen, NULL);
     account->pools = settle(loader->arena, &pools);
     if (account->pool_count == 0)
         section_fail(section, "add pools = {\"NAME\"}, the pools that it may send receipts to");
@@ -446,8 +446,8 @@ static void check_title(struct loader *loader, const struct section *section)
     const struct section_kind *kind =
         section->kind == &kinds[KIND_OPERATOR] ? &kinds[KIND_ACCOUNT] : section->kind;
     const struct section *earlier =
-        names_add(&loader->sections,
-                  arena_format(loader->arena, "%s %s", kind->name, section->name), section);
+        map_add(&loader->sections, arena_format(loader->arena, "%s %s", kind->name, section->name),
+                section);
 
     if (!is_name(section->name))
         section_fail(section,
@@ -486,8 +486,8 @@ struct config *config_load(const char *path, struct error *error)
     static const struct grammar grammar = {kinds, KIND_COUNT, unsupported};
     struct config *config = memory_new(1, sizeof *config);
     struct loader loader = {config, &config->arena, {&config->arena, path, error}};
-    struct names *indexes[] = {&loader.sections, &loader.devices,   &loader.pools,
-                               &loader.tokens,   &loader.endpoints, &loader.shared};
+    struct map *indexes[] = {&loader.sections, &loader.devices,   &loader.pools,
+                             &loader.tokens,   &loader.endpoints, &loader.shared};
 
     if (sheet_read(&loader.sheet, &grammar))
         read_sections(&loader);
@@ -497,7 +497,7 @@ struct config *config_load(const char *path, struct error *error)
     config->directory.accounts = settle(&config->arena, &loader.accounts);
     config->account_tokens = settle(&config->arena, &loader.account_tokens);
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
-        names_clear(indexes[i]);
+        map_clear(indexes[i], NULL);
     if (!loader.sheet.failed)
         return config;
     config_free(config);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/map.h"
 
 static void arena_blocks_are_zeroed_aligned_and_apart(void **state)
 {
@@ -54,12 +55,34 @@ static void a_buffer_keeps_its_bytes_as_it_grows(void **state)
     buffer_clear(&buffer);
 }
 
+static void count_release(void *value)
+{
+    ++*(int *)value;
+}
+
+static void a_map_keeps_the_first_value_of_a_key(void **state)
+{
+    struct map map = {0};
+    int releases[3] = {0};
+
+    map_put(&map, "a", &releases[0]);
+    assert_null(map_add(&map, "b", &releases[1]));
+    assert_ptr_equal(map_add(&map, "a", &releases[2]), &releases[0]);
+    assert_ptr_equal(map_get(&map, "b"), &releases[1]);
+    map_remove(&map, "b");
+    assert_null(map_get(&map, "b"));
+    map_clear(&map, count_release);
+    assert_null(map_get(&map, "a"));
+    assert_true(releases[0] == 1 && releases[1] == 0 && releases[2] == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
         cmocka_unit_test(an_arena_may_hold_itself),
         cmocka_unit_test(a_buffer_keeps_its_bytes_as_it_grows),
+        cmocka_unit_test(a_map_keeps_the_first_value_of_a_key),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
