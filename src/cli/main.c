@@ -1,12 +1,63 @@
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "cli/commands.h"
+#include "cli/print.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"demo", demo_main, "run a server with emulated registers and sample receipts"},
+    {"init", init_main, "write a configuration with fresh tokens"},
+    {"check", check_main, "validate a configuration, and ask its registers"},
+    {"serve", serve_main, "run the server"},
+    {"emulate", emulate_main, "run emulated registers"},
+    {"send", send_main, "send receipts from a file"},
+    {"status", status_main, "show the pools, or one receipt"},
+    {"slots", slots_main, "show the slots and their drives"},
+};
+
+static void show_help(FILE *stream)
+{
+    (void)fputs("Usage: kvit COMMAND [OPTIONS]\n\n"
+                "A fiscalization server: forms each receipt exactly once on a fleet of fiscal "
+                "drives.\n\nCommands:\n",
+                stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        (void)fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    (void)fputs("\n`kvit COMMAND --help` gives a command's options and an example; `kvit "
+                "--version`, the version.\n",
+                stream);
+}
+
+static int run(int argc, char **argv)
+{
+    if (text_equal(argv[0], "--help") || text_equal(argv[0], "-h") || text_equal(argv[0], "help")) {
+        show_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (text_equal(argv[0], "--version")) {
+        print_line("kvit " KVIT_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(commands[i].name, argv[0]))
+            return commands[i].run(argc, argv);
+    (void)print_failure("there is no command \"%s\"; see `kvit --help`", argv[0]);
+    return EXIT_USAGE;
+}
 
 int main(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "emulate") == 0)
-        return emulate_main(argc - 1, argv + 1);
-    (void)fputs("usage: kvit COMMAND\n", stderr);
-    return EXIT_USAGE;
+    if (argc < 2) {
+        show_help(stderr);
+        return EXIT_USAGE;
+    }
+
+    int status = run(argc - 1, argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return print_failure("the output could not be written whole");
+    return status;
 }
