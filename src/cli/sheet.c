@@ -304,6 +304,8 @@ bool sheet_read(struct sheet *sheet, const struct grammar *grammar)
     if (!file_read(sheet->path, FILE_BYTES_MAX, &text, &why) ||
         !screen_config((char *)buffer_text(&text), &place.line, &why))
         setting_fail(&place, "%s", why.text);
+    else if (strspn(buffer_text(&text), " \t\n") == text.size)
+        setting_fail(&place, "it has no settings; `kvit init` writes a first configuration");
     else
         run_parser(&(struct parse){sheet, grammar, buffer_text(&text), .last = &sheet->top});
     buffer_clear(&text);

@@ -259,6 +259,8 @@ static void syntax_errors_help_and_quote_no_value(void **state)
         {"operator { token = 'SECRET' }", "missing title"},
         {"'SECRET|a' = 1", ":1: expected KEY"},
         {"'' = 1", "empty key"},
+        {"", "it has no settings"},
+        {"# only this\r\n", "it has no settings"},
         {"node =", "premature end"},
         {"}", "closing brace"},
         {"node = 'a';", "semicolon"},
