@@ -140,6 +140,8 @@ static bool check_list(struct work *work, uint16_t parent, struct bytes list, in
 
         if (entry == NULL || depth == NESTING_MAX)
             return REFUSE(work->refusal, REFUSAL_FIELD, "tag %u is not known here", element.tag);
+        if (entry->is_own)
+            return refuse_tag(work, element.tag, "is for the register to write");
         if (entry->only != 0 && entry->only != work->seller->format)
             return refuse_tag(work, element.tag, "is not in this drive's format");
         if (set_has(&seen, element.tag) && !entry->repeats)

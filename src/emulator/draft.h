@@ -2,7 +2,8 @@
  * A document on its way to being signed: what a register checks, and what it adds.
  *
  * Nothing here changes a drive, so a refused draft leaves no trace. A draft's tags may come
- * straight from the wire, and are trusted in nothing.
+ * straight from the wire: any bytes are safe. Putting each tag in its right structure is left to
+ * the protocol.
  */
 #pragma once
 

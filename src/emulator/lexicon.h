@@ -77,6 +77,7 @@ struct lexicon_entry {
     uint32_t least, most;
     enum format only; /* 0 if every format has it */
     bool repeats;
+    bool is_own; /* only the register writes it */
 };
 
 /* NULL for an unknown tag. */
