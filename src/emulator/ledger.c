@@ -19,6 +19,7 @@ void ledger_init(struct ledger *ledger, size_t budget_bytes)
         .ring = memory_new(ring_size, sizeof *ledger->ring),
         .ring_size = ring_size,
         .budget_bytes = budget_bytes,
+        .shelf = shelf_make(budget_bytes),
     };
 }
 
@@ -26,6 +27,7 @@ void ledger_clear(struct ledger *ledger)
 {
     ledger_truncate(ledger, 0);
     buffer_clear(&ledger->records);
+    shelf_clear(&ledger->shelf);
     free(ledger->ring);
 }
 
@@ -39,7 +41,7 @@ static void drop_tags(struct ledger *ledger, uint32_t number)
     struct bytes *tags = &ledger->ring[number % ledger->ring_size];
 
     ledger->bytes -= tags->size;
-    free((void *)tags->data);
+    shelf_give_back(tags->data);
     *tags = (struct bytes){0};
 }
 
@@ -59,7 +61,7 @@ void ledger_append(struct ledger *ledger, const struct ledger_entry *entry)
         drop_tags(ledger, ++ledger->decayed);
     buffer_add(&ledger->records, &record, sizeof record);
     ledger->ring[number % ledger->ring_size] =
-        bytes_of(memcpy(memory_resize(NULL, size, 1), entry->tags.data, size), size);
+        bytes_of(memcpy(shelf_take(&ledger->shelf, size), entry->tags.data, size), size);
     ledger->bytes += size;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "emulator/draft.h"
+#include "emulator/shelf.h"
 
 enum { LEDGER_FULL_MIN = 16 }; /* this many keep their tags, whatever the budget */
 
@@ -14,6 +15,7 @@ struct ledger {
     size_t ring_size;
     uint32_t decayed; /* the documents up to this one are short */
     size_t bytes, budget_bytes;
+    struct shelf shelf;
 };
 
 struct ledger_entry {

@@ -43,7 +43,7 @@ static void free_job(struct spool_job *job)
     for (size_t i = 0; i < job->count; i++)
         free(job->errands[i].text);
     json_free(job->request);
-    free(job);
+    shelf_give_back(job);
 }
 
 static void forget_oldest(struct spool *spool)
@@ -158,7 +158,8 @@ static void on_timer(void *context)
 void spool_add(struct spool *spool, struct json *request)
 {
     size_t count = json_count(json_get(request, "request"));
-    struct spool_job *job = memory_new(1, sizeof *job + count * sizeof *job->errands);
+    size_t size = sizeof(struct spool_job) + count * sizeof(struct errand);
+    struct spool_job *job = memset(shelf_take(&spool->shelf, size), 0, size);
 
     CHECK(count > 0 && count <= UINT16_MAX);
     job->request = request;
@@ -195,6 +196,7 @@ void spool_init(struct spool *spool, struct till *till, struct errand_desk *desk
         .desk = desk,
         .timer = timer_new(till->site->loop, on_timer, spool),
         .budget_bytes = budget_bytes,
+        .shelf = shelf_make(budget_bytes),
         .bucket_count = SPOOL_REMEMBERED_MIN + budget_bytes / BYTES_PER_BUCKET,
     };
     spool->buckets = memory_new(spool->bucket_count, sizeof(struct spool_job *));
@@ -208,6 +210,7 @@ void spool_clear(struct spool *spool)
         finish(spool, TAILQ_FIRST(&spool->queue), ERRAND_CANCELED);
     while (spool->remembered > 0)
         forget_oldest(spool);
+    shelf_clear(&spool->shelf);
     free(spool->buckets);
     timer_free(spool->timer);
 }

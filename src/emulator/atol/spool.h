@@ -38,6 +38,7 @@ struct spool {
     TAILQ_HEAD(, spool_job) queue, finished;
     int64_t queued, remembered, ready, canceled;
     size_t bytes, budget_bytes; /* of the finished jobs */
+    struct shelf shelf;
     struct spool_job **buckets;
     size_t bucket_count;
 };
