@@ -14,7 +14,7 @@
 enum {
     DRAFT_BYTES_MAX = 32768,
     DRAFT_STAMP_BYTES = 86, /* of those, what signing a receipt adds */
-    DRAFT_PAYMENTS_MAX = 64,
+    DRAFT_PAYMENTS_MAX = 16,
 };
 
 enum sheet_kind {

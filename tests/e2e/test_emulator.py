@@ -376,6 +376,10 @@ def paid(*payments):
     return [{"type": kind, "sum": amount} for kind, amount in payments]
 
 
+def correction_of(date):
+    return sale(type="buyCorrection", correctionType="self", correctionBaseDate=date)
+
+
 REFUSED = [
     (sale(colour="red"), 501, "colour"),
     (sale(colour=None), 501, "colour"),
@@ -410,8 +414,8 @@ REFUSED = [
     (sale(agentInfo={"agents": ["another"]}), 501, "format"),
     (sale(correctionType="self"), 501, "correctionType"),
     (sale(type="sellCorrection"), 501, "1173"),
-    (sale(type="sellCorrection", **{**CORRECTION, "correctionBaseDate": "2099.01.01"}), 501, "1178"),
-    (sale(type="buyCorrection", **{**CORRECTION, "correctionBaseDate": "05.03.2026"}), 501, "date"),
+    (correction_of("2099.01.01"), 501, "1178"),
+    (correction_of("05.03.2026"), 501, "date"),
 ]
 
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "emulator/atol/routes.h"
+#include "emulator/atol/transcript.h"
 #include "emulator/emulator.h"
 #include "net/http_client.h"
 
@@ -211,6 +212,20 @@ static void test_any_json_is_answered(void **state)
     assert_in_range(bench->rack.tills->counters.receipts, 10, 1500);
 }
 
+static void transcribe(const char *task, struct buffer *tags)
+{
+    char *text = requote(task);
+    struct json *json;
+    struct error error;
+    struct refusal refusal;
+
+    assert_true(json_parse(bytes_of_text(text), &json, &error));
+    assert_true(
+        transcript_write(json, grammar_receipt, FORMAT_12, tags, &(struct draft){0}, &refusal));
+    json_free(json);
+    free(text);
+}
+
 static void test_any_tags_are_judged(void **state)
 {
     struct bench *bench = *state;
@@ -220,8 +235,7 @@ static void test_any_tags_are_judged(void **state)
     struct sheet sheet = {0};
     struct refusal refusal;
 
-    assert_int_equal(post(bench, 0, receipt), 201);
-    buffer_add(&valid, bench->desk.tags.data, bench->desk.tags.size);
+    transcribe(receipt, &valid);
     for (int round = 1; round <= 5000; round++) {
         tags.size = 0;
         buffer_add(&tags, valid.data, valid.size);

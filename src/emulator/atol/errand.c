@@ -1,5 +1,7 @@
 #include "emulator/atol/errand.h"
 
+#include <stdlib.h>
+
 #include "base/crypto.h"
 #include "base/json_write.h"
 #include "base/memory.h"
@@ -40,6 +42,15 @@ static const struct task_type {
     {"getRegistrationInfo", grammar_bare_task, .put = readout_registration},
     {"getDeviceInfo", grammar_bare_task, .put = readout_device_info},
     {"continuePrint", grammar_bare_task},
+};
+
+struct errand_plan {
+    const struct task_type *type; /* NULL if the task is refused as it stands */
+    enum refusal_kind refusal;
+    int64_t number; /* of the document to read */
+    bool wants_raw_data;
+    struct draft draft;
+    uint8_t bytes[]; /* the draft's tags, or the refusal's text */
 };
 
 static const char *const status_names[] = {
@@ -147,12 +158,55 @@ bool errand_has_receipt(const struct json *tasks)
     return false;
 }
 
-int64_t errand_duration_ms(struct till *till, const struct json *task)
+void errand_init(struct errand *errand, struct errand_desk *desk, const struct till *till,
+                 const struct json *task)
 {
+    struct errand_plan plan = {type_of(task)};
     struct refusal refusal;
 
-    if (till->settings.delay_ms == 0 || !errand_is_fiscal(task) ||
-        !till_allows(till, type_of(task)->kind, &refusal))
+    desk->tags.size = 0;
+    if (plan.type == NULL ? REFUSE(&refusal, REFUSAL_FIELD, "type: is not a known task")
+                          : transcript_write(task, plan.type->terms, till->site->seller.format,
+                                             &desk->tags, &plan.draft, &refusal)) {
+        plan.draft.kind = plan.type->kind;
+        plan.draft.operation = plan.type->operation;
+        if (plan.type->family == TASK_READ) {
+            CHECK(
+                json_integer(json_get(task, "fiscalDocumentNumber"), 0, UINT32_MAX, &plan.number));
+            plan.wants_raw_data = json_is_true(json_get(task, "withRawData"));
+        }
+    } else {
+        plan = (struct errand_plan){.refusal = refusal.kind};
+        desk->tags.size = 0;
+        buffer_add_text(&desk->tags, refusal.text);
+    }
+
+    size_t size = desk->tags.size;
+    *errand = (struct errand){ERRAND_WAIT, .plan = memory_resize(NULL, 1, sizeof plan + size + 1)};
+    *errand->plan = plan;
+    errand->plan->draft.tags =
+        bytes_of(memcpy(errand->plan->bytes, buffer_text(&desk->tags), size + 1), size);
+}
+
+static void drop_plan(struct errand *errand)
+{
+    free(errand->plan);
+    errand->plan = NULL;
+}
+
+void errand_skip(struct errand *errand, enum errand_status status)
+{
+    errand->status = (uint8_t)status;
+    drop_plan(errand);
+}
+
+int64_t errand_duration_ms(const struct errand *errand, struct till *till)
+{
+    const struct task_type *type = errand->plan->type;
+    struct refusal refusal;
+
+    if (type == NULL || type->family != TASK_FISCAL || till->settings.delay_ms == 0 ||
+        !till_allows(till, type->kind, &refusal))
         return 0;
     return till_duration_ms(till);
 }
@@ -243,59 +297,47 @@ static void form(struct errand *errand, struct till *till, const struct draft *d
     }
 }
 
-static void read_document(struct errand *errand, struct errand_desk *desk, struct till *till,
-                          const struct json *task)
+static void read_document(struct errand *errand, struct errand_desk *desk, struct till *till)
 {
     struct ledger_entry entry;
     struct attributes attributes;
     struct refusal refusal;
-    int64_t number;
 
-    CHECK(json_integer(json_get(task, "fiscalDocumentNumber"), 0, UINT32_MAX, &number));
     if (faults_strike(&till->faults, FAULT_READ_ERROR, true)) {
         fail(errand, CODE_FROM(till, read_codes), NULL);
         return;
     }
-    if (!till_read(till, number, &entry, &attributes, &refusal)) {
+    if (!till_read(till, errand->plan->number, &entry, &attributes, &refusal)) {
         fail_refused(errand, &refusal);
         return;
     }
     json_open_object(&desk->text, NULL);
     readout_document(&desk->text, &entry, &attributes);
-    if (json_is_true(json_get(task, "withRawData")) && entry.tags.size > 0) {
+    if (errand->plan->wants_raw_data && entry.tags.size > 0) {
         crypto_to_base64(&desk->tags, entry.tags);
         json_put_string(&desk->text, "rawData", buffer_bytes(&desk->tags));
     }
     keep_text(errand, &desk->text);
 }
 
-void errand_run(struct errand *errand, struct errand_desk *desk, struct till *till,
-                const struct json *task, int64_t took_ms)
+void errand_run(struct errand *errand, struct errand_desk *desk, struct till *till, int64_t took_ms)
 {
-    const struct task_type *type = type_of(task);
-    struct refusal refusal;
+    const struct errand_plan *plan = errand->plan;
 
-    if (type == NULL) {
-        fail(errand, CODE_NOT_PARSED, "type: is not a known task");
-        return;
-    }
-
-    struct draft draft = {type->kind, type->operation};
     desk->tags.size = desk->text.size = 0;
     errand->status = ERRAND_READY;
-    if (!transcript_write(task, type->terms, till->site->seller.format, &desk->tags, &draft,
-                          &refusal)) {
-        fail_refused(errand, &refusal);
-    } else if (type->family == TASK_FISCAL) {
-        draft.tags = buffer_bytes(&desk->tags);
-        form(errand, till, &draft, &desk->sheet, took_ms);
-    } else if (type->family == TASK_READ) {
-        read_document(errand, desk, till, task);
-    } else if (type->put != NULL) {
+    if (plan->type == NULL) {
+        fail(errand, refusal_codes[plan->refusal], (const char *)plan->bytes);
+    } else if (plan->type->family == TASK_FISCAL) {
+        form(errand, till, &plan->draft, &desk->sheet, took_ms);
+    } else if (plan->type->family == TASK_READ) {
+        read_document(errand, desk, till);
+    } else if (plan->type->put != NULL) {
         json_open_object(&desk->text, NULL);
-        type->put(&desk->text, till);
+        plan->type->put(&desk->text, till);
         keep_text(errand, &desk->text);
     }
+    drop_plan(errand);
 }
 
 void errand_recover(struct errand *errand, const struct till *till)

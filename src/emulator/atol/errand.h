@@ -25,13 +25,14 @@ enum errand_result {
     RESULT_PARTIAL_DOCUMENT,
 };
 
-/* Zeroed, it is waiting. A document is kept as its attributes, which are smaller than its JSON. */
+/* A document is kept as its attributes, which are smaller than its JSON. */
 struct errand {
     uint8_t status; /* enum errand_status */
     uint8_t result; /* enum errand_result */
     uint16_t code;
-    uint32_t number_before; /* the drive's last document when the task began */
-    char *text;             /* owned: the result as JSON, or the details of the error */
+    uint32_t number_before;   /* the drive's last document when the task began */
+    char *text;               /* owned: the result as JSON, or the details of the error */
+    struct errand_plan *plan; /* owned: what is to be done; NULL once it has run */
     struct attributes document;
 };
 
@@ -49,12 +50,22 @@ bool errand_is_fiscal(const struct json *task);
 /* Whether an array of tasks has a receipt or a correction. */
 bool errand_has_receipt(const struct json *tasks);
 
+/*
+ * Makes a waiting errand of the task. It is read now, so that its tree need not wait in the queue,
+ * but a flaw in it comes out only when it runs.
+ */
+void errand_init(struct errand *errand, struct errand_desk *desk, const struct till *till,
+                 const struct json *task);
+
+/* Ends one that will not run. */
+void errand_skip(struct errand *errand, enum errand_status status);
+
 /* How long it will take. A register refuses at once what its state does not allow. */
-int64_t errand_duration_ms(struct till *till, const struct json *task);
+int64_t errand_duration_ms(const struct errand *errand, struct till *till);
 
 /* Leaves it ready, in error or blocked. The work began `took_ms` ago. */
 void errand_run(struct errand *errand, struct errand_desk *desk, struct till *till,
-                const struct json *task, int64_t took_ms);
+                int64_t took_ms);
 
 /* Settles a blocked task as the real service does: by whether the drive's number has grown. */
 void errand_recover(struct errand *errand, const struct till *till);

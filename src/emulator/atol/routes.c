@@ -76,16 +76,15 @@ static int post_job(const struct visit *visit)
         return routes_refuse(visit->out, 400, error.text);
 
     int status = admit(visit, request);
-    if (status != 201) {
-        json_free(request);
-        return status;
+    if (status == 201) {
+        json_open_object(visit->out, NULL);
+        json_put_integer(visit->out, "number", visit->spool->queued + 1);
+        json_put_text(visit->out, "uuid", json_text(json_get(request, "uuid")));
+        put_block(visit->out, visit->spool);
+        json_close_object(visit->out);
+        spool_add(visit->spool, request);
     }
-    json_open_object(visit->out, NULL);
-    json_put_integer(visit->out, "number", visit->spool->queued + 1);
-    json_put_text(visit->out, "uuid", json_text(json_get(request, "uuid")));
-    put_block(visit->out, visit->spool);
-    json_close_object(visit->out);
-    spool_add(visit->spool, request);
+    json_free(request);
     return status;
 }
 

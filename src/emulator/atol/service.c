@@ -191,8 +191,11 @@ static void stop_listening(void *context)
 {
     struct service *service = context;
 
-    while (!LIST_EMPTY(&service->ignored))
-        drop_ignored(LIST_FIRST(&service->ignored));
+    for (struct ignored *ignored = LIST_FIRST(&service->ignored), *next; ignored != NULL;
+         ignored = next) {
+        next = LIST_NEXT(ignored, link);
+        drop_ignored(ignored);
+    }
     http_server_free(service->server);
     service->server = NULL;
 }
@@ -236,8 +239,11 @@ static void stop(void *front)
     struct service *service = front;
 
     stop_listening(service);
-    while (!LIST_EMPTY(&service->stragglers))
-        drop_straggler(LIST_FIRST(&service->stragglers));
+    for (struct straggler *late = LIST_FIRST(&service->stragglers), *next; late != NULL;
+         late = next) {
+        next = LIST_NEXT(late, link);
+        drop_straggler(late);
+    }
     for (int i = 0; i < service->rack->count; i++)
         spool_clear(&service->spools[i]);
     free(service->spools);

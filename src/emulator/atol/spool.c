@@ -6,11 +6,6 @@
 
 enum { BYTES_PER_BUCKET = 256 };
 
-static const struct json *tasks_of(const struct spool_job *job)
-{
-    return json_get(job->request, "request");
-}
-
 static struct spool_job **place_of(const struct spool *spool, const char *uuid)
 {
     uint64_t hash = 0;
@@ -38,39 +33,40 @@ static size_t size_of(const struct spool_job *job)
     return size;
 }
 
-static void free_job(struct spool_job *job)
+static void forget(struct spool *spool, struct spool_job *job)
 {
-    for (size_t i = 0; i < job->count; i++)
-        free(job->errands[i].text);
-    json_free(job->request);
-    shelf_give_back(job);
-}
-
-static void forget_oldest(struct spool *spool)
-{
-    struct spool_job *job = TAILQ_FIRST(&spool->finished);
-
     TAILQ_REMOVE(&spool->finished, job, link);
     *place_of(spool, job->uuid) = job->same_hash;
     spool->bytes -= size_of(job);
     spool->remembered--;
-    free_job(job);
+    for (size_t i = 0; i < job->count; i++)
+        free(job->errands[i].text);
+    shelf_give_back(job);
+}
+
+/* Forgets the oldest finished jobs that are past the budget, but keeps `least` in any case. */
+static void trim(struct spool *spool, size_t budget_bytes, int64_t least)
+{
+    struct spool_job *job = TAILQ_FIRST(&spool->finished);
+
+    while (spool->bytes > budget_bytes && spool->remembered > least) {
+        struct spool_job *next = TAILQ_NEXT(job, link);
+
+        forget(spool, job);
+        job = next;
+    }
 }
 
 /* The tasks that have not run get the status `rest`. */
 static void finish(struct spool *spool, struct spool_job *job, enum errand_status rest)
 {
     for (; job->done < job->count; job->done++)
-        job->errands[job->done].status = (uint8_t)rest;
-    json_free(job->request);
-    job->request = NULL;
+        errand_skip(&job->errands[job->done], rest);
     TAILQ_REMOVE(&spool->queue, job, link);
     TAILQ_INSERT_TAIL(&spool->finished, job, link);
     spool->queued--;
     spool->remembered++;
     spool->bytes += size_of(job);
-    while (spool->bytes > spool->budget_bytes && spool->remembered > SPOOL_REMEMBERED_MIN)
-        forget_oldest(spool);
 }
 
 static void pause_in(struct spool *spool, enum spool_phase phase, int64_t delay_ms)
@@ -95,14 +91,13 @@ static void after_task(struct spool *spool, struct spool_job *job)
 static void complete_task(struct spool *spool, struct spool_job *job, int64_t took_ms)
 {
     spool->till->counters.busy_ms += took_ms;
-    errand_run(&job->errands[job->done], spool->desk, spool->till,
-               json_at(tasks_of(job), job->done), took_ms);
+    errand_run(&job->errands[job->done], spool->desk, spool->till, took_ms);
     after_task(spool, job);
 }
 
 static void begin_task(struct spool *spool, struct spool_job *job)
 {
-    int64_t duration_ms = errand_duration_ms(spool->till, json_at(tasks_of(job), job->done));
+    int64_t duration_ms = errand_duration_ms(&job->errands[job->done], spool->till);
 
     job->errands[job->done].status = ERRAND_IN_PROGRESS;
     if (duration_ms == 0) {
@@ -118,7 +113,7 @@ static bool stalls(struct spool *spool, struct spool_job *job)
     if (job->has_begun)
         return false;
     job->has_begun = true;
-    return faults_strike(&spool->till->faults, FAULT_STALLED, errand_has_receipt(tasks_of(job)));
+    return faults_strike(&spool->till->faults, FAULT_STALLED, job->has_receipt);
 }
 
 void spool_run(struct spool *spool)
@@ -131,6 +126,7 @@ void spool_run(struct spool *spool)
         else
             begin_task(spool, job);
     }
+    trim(spool, spool->budget_bytes, SPOOL_REMEMBERED_MIN);
 }
 
 static void on_timer(void *context)
@@ -155,15 +151,16 @@ static void on_timer(void *context)
     spool_run(spool);
 }
 
-void spool_add(struct spool *spool, struct json *request)
+void spool_add(struct spool *spool, const struct json *request)
 {
-    size_t count = json_count(json_get(request, "request"));
-    size_t size = sizeof(struct spool_job) + count * sizeof(struct errand);
-    struct spool_job *job = memset(shelf_take(&spool->shelf, size), 0, size);
+    const struct json *tasks = json_get(request, "request");
+    size_t count = json_count(tasks);
+    struct spool_job *job = shelf_take(&spool->shelf, sizeof *job + count * sizeof *job->errands);
 
     CHECK(count > 0 && count <= UINT16_MAX);
-    job->request = request;
-    job->count = (uint16_t)count;
+    *job = (struct spool_job){.has_receipt = errand_has_receipt(tasks), .count = (uint16_t)count};
+    for (size_t i = 0; i < count; i++)
+        errand_init(&job->errands[i], spool->desk, spool->till, json_at(tasks, i));
     TEXT_COPY(job->uuid, json_text(json_get(request, "uuid")));
 
     struct spool_job **place = place_of(spool, job->uuid);
@@ -206,10 +203,11 @@ void spool_init(struct spool *spool, struct till *till, struct errand_desk *desk
 
 void spool_clear(struct spool *spool)
 {
-    while (spool->queued > 0)
-        finish(spool, TAILQ_FIRST(&spool->queue), ERRAND_CANCELED);
-    while (spool->remembered > 0)
-        forget_oldest(spool);
+    for (struct spool_job *job = TAILQ_FIRST(&spool->queue), *next; job != NULL; job = next) {
+        next = TAILQ_NEXT(job, link);
+        finish(spool, job, ERRAND_CANCELED);
+    }
+    trim(spool, 0, 0);
     shelf_clear(&spool->shelf);
     free(spool->buckets);
     timer_free(spool->timer);

@@ -20,8 +20,8 @@ enum {
 struct spool_job {
     TAILQ_ENTRY(spool_job) link;
     struct spool_job *same_hash;
-    struct json *request; /* the whole POST; NULL once finished */
     char uuid[SPOOL_UUID_MAX + 1];
+    bool has_receipt;
     bool has_begun; /* it has come to the head of the queue */
     uint16_t done, count;
     struct errand errands[];
@@ -50,8 +50,8 @@ void spool_clear(struct spool *spool);
 /* Valid until the spool next changes. */
 struct spool_job *spool_find(const struct spool *spool, const char *uuid);
 
-/* Takes over a well-formed request with a new uuid, and runs whatever takes no time. */
-void spool_add(struct spool *spool, struct json *request);
+/* Queues a well-formed request with a new uuid, and runs whatever takes no time. */
+void spool_add(struct spool *spool, const struct json *request);
 
 /* False if the job is no longer waiting. */
 MUST_USE bool spool_cancel(struct spool *spool, struct spool_job *job);
