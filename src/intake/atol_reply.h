@@ -18,7 +18,7 @@ enum atol_refusal_kind {
     ATOL_INVALID,
     ATOL_REPEAT,
 
-    /* Every known client that retries at all sends the same request again after these. */
+    /* Never a 400: django-atol and Magento keep the id only after a status they do not expect. */
     ATOL_LIMITED,
     ATOL_UNAVAILABLE,
     ATOL_REPORT_UNAVAILABLE,

@@ -112,35 +112,56 @@ static bool fits_callback_mask(const char *url)
     return *skip_word(rest, "-.?,'/\\+&=%$#_") == '\0';
 }
 
+static void read_warnings(struct notes *warnings, const char *stored)
+{
+    struct json *list;
+    struct error error;
+
+    if (stored == NULL || !json_parse(bytes_of_text(stored), &list, &error))
+        return;
+    for (size_t i = 0; i < json_count(list); i++) {
+        const char *pointer = json_text(json_get(json_at(list, i), "pointer"));
+        const char *detail = json_text(json_get(json_at(list, i), "detail"));
+
+        if (pointer != NULL && detail != NULL)
+            notes_add(warnings, pointer, "%s", detail);
+    }
+    json_free(list);
+}
+
+/* What is no web address at all was not stored, and left a warning instead. */
+static bool is_callback_odd(const char *url, const struct notes *warnings)
+{
+    static const char pointer[] = "/service/callback";
+
+    for (const struct note *note = warnings->first; note != NULL; note = note->next)
+        if (strncmp(note->pointer, pointer, strlen(pointer)) == 0)
+            return true;
+    return url != NULL && !fits_callback_mask(url);
+}
+
 /* ATOL Online has one warning, about the callback. Ours go beside it, as one text. */
 static void put_warnings(struct buffer *out, const struct receipt_record *receipt)
 {
-    bool is_url_odd = receipt->callback_url != NULL && !fits_callback_mask(receipt->callback_url);
-    struct json *notes;
-    struct error error;
+    struct arena arena = {0};
+    struct notes warnings = {.arena = &arena};
+    struct buffer text = {0};
 
-    if (!is_url_odd && receipt->warnings == NULL) {
+    read_warnings(&warnings, receipt->warnings);
+    atol_report_add_notes(&text, &warnings);
+
+    bool is_odd = is_callback_odd(receipt->callback_url, &warnings);
+    if (is_odd || text.size > 0) {
+        json_open_object(out, "warnings");
+        if (is_odd)
+            json_put_text(out, "callback_url", "callback_url не соответствует маске");
+        json_put_optional(out, "text", buffer_text(&text));
+        json_close_object(out);
+    } else {
         put_null(out, "warnings");
-        return;
     }
-    json_open_object(out, "warnings");
-    if (is_url_odd)
-        json_put_text(out, "callback_url", "callback_url не соответствует маске");
-    if (receipt->warnings != NULL && json_parse(bytes_of_text(receipt->warnings), &notes, &error)) {
-        struct arena arena = {0};
-        struct notes warnings = {.arena = &arena};
-        struct buffer text = {0};
-
-        for (size_t i = 0; i < json_count(notes); i++)
-            notes_add(&warnings, json_text(json_get(json_at(notes, i), "pointer")), "%s",
-                      json_text(json_get(json_at(notes, i), "detail")));
-        atol_report_add_notes(&text, &warnings);
-        json_put_string(out, "text", buffer_bytes(&text));
-        buffer_clear(&text);
-        arena_clear(&arena);
-        json_free(notes);
-    }
-    json_close_object(out);
+    buffer_clear(&text);
+    arena_clear(&arena);
 }
 
 /* The outcome */
