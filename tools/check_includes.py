@@ -38,6 +38,7 @@ PURE_LAYERS = {"core", "fiscal"}
 PURE_HEADERS = {
     "ctype.h", "errno.h", "iconv.h", "inttypes.h", "limits.h", "pthread.h", "stdalign.h",
     "stdarg.h", "stdbool.h", "stddef.h", "stdint.h", "stdlib.h", "string.h", "strings.h",
+    "wchar.h",
 }
 IMPURE_OWN_HEADERS = {"base/log.h"}
 
