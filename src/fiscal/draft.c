@@ -30,22 +30,6 @@ struct part *draft_add_number(struct draft *draft, struct part *list, uint16_t t
     return part;
 }
 
-struct part *draft_find(const struct part *list, uint16_t tag)
-{
-    struct part *part = list == NULL ? NULL : list->first;
-
-    while (part != NULL && part->tag < tag)
-        part = part->next;
-    return part != NULL && part->tag == tag ? part : NULL;
-}
-
-int64_t draft_number(const struct part *list, uint16_t tag)
-{
-    const struct part *part = draft_find(list, tag);
-
-    return draft_is_sound(part) ? part->number : -1;
-}
-
 bool draft_refuse(struct draft *draft, struct part *part, const char *format, ...)
 {
     va_list list;

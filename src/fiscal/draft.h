@@ -69,7 +69,14 @@ struct part *draft_add(struct draft *draft, struct part *list, uint16_t tag,
 struct part *draft_add_number(struct draft *draft, struct part *list, uint16_t tag, int64_t number);
 
 /* The first part with that tag, or NULL. `list` may be NULL. */
-struct part *draft_find(const struct part *list, uint16_t tag);
+static inline struct part *draft_find(const struct part *list, uint16_t tag)
+{
+    struct part *part = list == NULL ? NULL : list->first;
+
+    while (part != NULL && part->tag < tag)
+        part = part->next;
+    return part != NULL && part->tag == tag ? part : NULL;
+}
 
 /* The next part with the same tag, or NULL. */
 static inline struct part *draft_next(const struct part *part)
@@ -84,7 +91,12 @@ static inline bool draft_is_sound(const struct part *part)
 }
 
 /* The number of the first part with that tag; -1 unless it is sound. */
-int64_t draft_number(const struct part *list, uint16_t tag);
+static inline int64_t draft_number(const struct part *list, uint16_t tag)
+{
+    const struct part *part = draft_find(list, tag);
+
+    return draft_is_sound(part) ? part->number : -1;
+}
 
 /* Reports a fault and marks the part. False, so that a check can return it. */
 PRINTF_LIKE(3) bool draft_refuse(struct draft *draft, struct part *part, const char *format, ...);

@@ -69,7 +69,8 @@ static unsigned formats_of(struct bytes list)
         if (element.tag == TAG_ITEM || element.tag == TAG_BUYER)
             formats &= formats_of(element.value);
         else
-            formats &= receipt_tag_formats(element.tag, tlv_number(element));
+            formats &= receipt_tag_formats(
+                element.tag, element.tag == TAG_PAYMENT_OBJECT ? tlv_number(element) : 0);
     }
     return formats;
 }

@@ -5,6 +5,12 @@ static uint16_t read_u16(const uint8_t *data)
     return (uint16_t)(data[0] | data[1] << 8);
 }
 
+static void write_u16(uint8_t *data, size_t number)
+{
+    data[0] = (uint8_t)number;
+    data[1] = (uint8_t)(number >> 8);
+}
+
 static void write_little_endian(uint8_t *data, uint64_t number, size_t size)
 {
     for (size_t i = 0; i < size; i++, number >>= 8)
@@ -27,7 +33,8 @@ static uint8_t *add_element(struct buffer *out, uint16_t tag, size_t size)
     uint8_t *header = buffer_reserve(out, TLV_HEADER_SIZE + size);
 
     CHECK(size <= UINT16_MAX);
-    write_little_endian(header, tag | size << 16, TLV_HEADER_SIZE);
+    write_u16(header, tag);
+    write_u16(header + 2, size);
     out->size += TLV_HEADER_SIZE + size;
     return header + TLV_HEADER_SIZE;
 }
@@ -135,7 +142,7 @@ bool tlv_close(struct buffer *out, size_t opened)
 {
     size_t size = out->size - opened;
 
-    write_little_endian(out->data + opened - 2, size, 2);
+    write_u16(out->data + opened - 2, size);
     return size <= UINT16_MAX;
 }
 
