@@ -30,6 +30,19 @@ struct part *draft_add_number(struct draft *draft, struct part *list, uint16_t t
     return part;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): lists nest three deep */
+bool draft_is_kept(const struct part *part)
+{
+    if (!draft_is_sound(part) || part->tag >= DRAFT_FIRST)
+        return false;
+    if (part->type != PART_LIST)
+        return true;
+    for (const struct part *member = part->first; member != NULL; member = member->next)
+        if (draft_is_kept(member))
+            return true;
+    return false;
+}
+
 bool draft_refuse(struct draft *draft, struct part *part, const char *format, ...)
 {
     va_list list;
@@ -66,7 +79,7 @@ static void encode_list(struct buffer *out, const struct part *list, bool conten
          part = part->next) {
         if (part->is_faulty || (content && part->is_derived))
             continue;
-        switch (part->type) {
+        switch ((enum part_type)part->type) {
         case PART_LIST: {
             size_t opened = tlv_open(out, part->tag);
 

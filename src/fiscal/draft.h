@@ -39,16 +39,20 @@ enum part_type { PART_LIST, PART_NUMBER, PART_QUANTITY, PART_TIME, PART_BYTES };
 
 struct part {
     uint16_t tag;
-    enum part_type type;
+    uint8_t type; /* enum part_type */
     bool is_faulty;
     bool is_derived; /* it tells nothing that the other parts do not */
     int8_t rounding; /* of money: 1 if a fraction of a kopeck was rounded up, -1 if down */
-    int64_t number;
-    struct bytes bytes;
+    union {
+        int64_t number;
+        struct bytes bytes;
+        struct {
+            struct part *first, *newest; /* of a list */
+        };
+    };
     const char *original; /* the caller's text, if `bytes` holds substitutes */
     struct place place;
     struct part *next;
-    struct part *first, *newest; /* of a list */
 };
 
 enum remark { REMARK_FAULT, REMARK_WARNING };
@@ -97,6 +101,9 @@ static inline int64_t draft_number(const struct part *list, uint16_t tag)
 
     return draft_is_sound(part) ? part->number : -1;
 }
+
+/* Whether it will be in the receipt: it is sound, and if it is a list, something in it will be. */
+bool draft_is_kept(const struct part *part);
 
 /* Reports a fault and marks the part. False, so that a check can return it. */
 PRINTF_LIKE(3) bool draft_refuse(struct draft *draft, struct part *part, const char *format, ...);

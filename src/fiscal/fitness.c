@@ -25,12 +25,12 @@ static void refuse_foreign_parts(struct draft *draft, struct part *list, unsigne
 {
     for (struct part *part = list->first; part != NULL; part = part->next) {
         /* These two were added to a scanned code, which is refused itself. */
-        if (part->is_faulty || part->tag == TAG_MARK_STATUS || part->tag == TAG_MARK_MODE)
+        if (!draft_is_kept(part) || part->tag == TAG_MARK_STATUS || part->tag == TAG_MARK_MODE)
             continue;
         if ((receipt_tag_formats(part->tag, part->number) & format) == 0)
             draft_refuse(draft, part, "needs fiscal data format %s, but %s %s",
                          format_name(FORMAT_ANY & ~format), reason, format_name(format));
-        else
+        else if (part->type == PART_LIST)
             refuse_foreign_parts(draft, part, format, reason);
     }
 }
@@ -153,7 +153,7 @@ void fitness_check_size(struct draft *draft, struct bytes receipt)
     for (struct tlv element; tlv_next(&rest, &element);) {
         if (element.tag != TAG_ITEM)
             continue;
-        while (item->is_faulty) /* it was not encoded */
+        while (!draft_is_kept(item))
             item = item->next;
         check_agent_size(draft, item, element.value);
         if (element.value.size > ITEM_SIZE_MAX)

@@ -1,5 +1,7 @@
 #include "fiscal/receipt.h"
 
+#include "fiscal/vat.h"
+
 enum { FIRST_OBJECT_OF_12 = 27 };
 
 enum operation receipt_operation(struct bytes receipt)
@@ -197,9 +199,19 @@ static bool list_matches(struct bytes ours, struct bytes theirs)
     return true;
 }
 
+static bool vat_totals_match(struct bytes receipt, struct bytes archived)
+{
+    for (enum vat_rate rate = VAT_20; rate <= VAT_122; rate++)
+        if (greater(vat_total(receipt, rate), 0) != greater(vat_total(archived, rate), 0))
+            return false;
+    return true;
+}
+
 bool receipt_matches(struct bytes receipt, struct bytes archived)
 {
-    return count_tag(receipt, TAG_ITEM) == count_tag(archived, TAG_ITEM) &&
+    size_t items = count_tag(receipt, TAG_ITEM);
+
+    return items == count_tag(archived, TAG_ITEM) &&
            receipt_is_correction(receipt) == receipt_is_correction(archived) &&
-           list_matches(receipt, archived);
+           list_matches(receipt, archived) && (items > 0 || vat_totals_match(receipt, archived));
 }

@@ -36,6 +36,6 @@ const char *receipt_operation_name(enum operation operation, bool correction);
 /*
  * Whether `archived`, read back from a drive, has the content of `receipt` throughout. Tags that
  * the drive adds do not count; one that the receipt has and the archive lacks does. Either format
- * will do, and VAT sums are left out, since registers round them in different ways.
+ * will do. VAT sums count only where there are no items, since registers round them differently.
  */
 bool receipt_matches(struct bytes receipt, struct bytes archived);

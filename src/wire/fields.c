@@ -302,7 +302,7 @@ const struct field fields_of_command[] = {
 const struct field *fields_find(const struct field *fields, const char *key)
 {
     for (const struct field *field = fields; field->key != NULL; field++)
-        if (field->key[0] == key[0] && strcmp(field->key, key) == 0)
+        if (field->key[0] == key[0] && field->key[1] == key[1] && strcmp(field->key, key) == 0)
             return field;
     return NULL;
 }

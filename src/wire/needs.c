@@ -33,17 +33,11 @@ static void require(struct draft *draft, struct part *list, uint16_t tag, const 
                      detail);
 }
 
-/* An empty array or a faulty one leaves a list with nothing sound in it. */
-static bool is_given(const struct part *part)
-{
-    return draft_is_sound(part) && (part->type != PART_LIST || draft_is_sound(part->first));
-}
-
 static void check_table(struct draft *draft, struct part *list, const struct need *needs,
                         size_t count)
 {
     for (const struct need *need = needs; need < needs + count; need++)
-        if (need->cause == 0 || is_given(draft_find(list, need->cause)))
+        if (need->cause == 0 || draft_is_kept(draft_find(list, need->cause)))
             require(draft, list, need->tag, need->key, need->detail);
 }
 

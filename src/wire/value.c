@@ -22,7 +22,7 @@ enum { NO_BREAK_SPACE = 0xFF };
 
 static void set_number(struct part *part, enum part_type type, int64_t number)
 {
-    part->type = type;
+    part->type = (uint8_t)type;
     part->number = number;
 }
 
@@ -68,9 +68,12 @@ static void read_text(struct reader *reader, const struct field *field, const ch
         return;
     part->original = arena_copy_text(reader->draft->arena, text);
     scratch->size = 0;
-    cp866_decode(scratch, part->bytes);
+    if (field->tag == TAG_NAME) { /* other texts may be about a person, and warnings reach events */
+        buffer_add_text(scratch, ": ");
+        cp866_decode(scratch, part->bytes);
+    }
     draft_warn(reader->draft, &part->place,
-               "has characters that a drive cannot hold, and is formed as: %s",
+               "has characters that a drive cannot hold, and is formed with substitutes%s",
                buffer_text(scratch));
 }
 
@@ -109,8 +112,7 @@ static void read_inn(struct reader *reader, const struct field *field, const cha
         draft_refuse(reader->draft, part, "must be %s digits",
                      field->least == 12 ? "12" : "10 or 12");
     else if (!party_is_inn(text))
-        draft_refuse(reader->draft, part, "%s fails the check digit of an INN; look for a typo",
-                     text);
+        draft_refuse(reader->draft, part, "fails the check digit of an INN; look for a typo");
     else
         set_bytes(reader, part, bytes_of(text, count));
 }
