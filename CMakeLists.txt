@@ -27,6 +27,8 @@ list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 add_library(kvitlib STATIC ${SOURCES})
 target_include_directories(kvitlib PUBLIC src)
 target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+set_property(SOURCE src/api/openapi.c PROPERTY OBJECT_DEPENDS
+             ${PROJECT_SOURCE_DIR}/src/api/openapi.json)
 
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)

@@ -2,6 +2,7 @@
 
 #include "admin/admin.h"
 #include "api/exchange.h"
+#include "api/openapi.h"
 #include "intake/atol_online.h"
 #include "intake/intake.h"
 #include "intake/native.h"
@@ -40,5 +41,6 @@ const struct route routes[] = {
     {"*", "/possystem*", ACCESS_OPEN, NULL, atol_online_refuse_path},
     {"GET", "/healthz", ACCESS_OPEN, NULL, say_alive},
     {"GET", "/readyz", ACCESS_OPEN, NULL, say_if_ready},
+    {"GET", "/openapi.json", ACCESS_OPEN, NULL, openapi_serve},
     {0},
 };
