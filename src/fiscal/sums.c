@@ -92,7 +92,7 @@ static bool spread_rounding(struct draft *draft, const struct part *first, int64
         movable += movable_sum(item, step) != NULL;
     if (2 * llabs(gap) > movable + 1) /* each was moved by half a kopeck at most */
         return false;
-    for (const struct part *item = first; gap != 0; item = draft_next(item)) {
+    for (const struct part *item = first; item != NULL && gap != 0; item = draft_next(item)) {
         struct part *sum = movable_sum(item, step);
 
         if (sum == NULL)
