@@ -34,8 +34,10 @@ struct call {
 };
 
 struct route {
-    const char *method;
-    const char *path; /* each {name} takes one segment as an argument; a final / is optional */
+    const char *method; /* or "*" for any */
+
+    /* Each {name} takes one segment as an argument, and a final * takes whatever is left. */
+    const char *path;
     enum access access;
 
     /*

@@ -134,16 +134,16 @@ void submission_add(struct submission *submission, const struct json *json, stru
     bool is_read = command_read(command, &submission->arena, &submission->options.route, json);
     const struct pool *pool =
         command->pool == NULL ? NULL : caller_pool(submission->options.caller, command->pool);
-    if (command->pool != NULL && pool == NULL) {
+    if (pool == NULL && command->pool != NULL)
         notes_add(&command->faults, "/pool", "the account has no pool \"%s\"", command->pool);
-        answer->admission = ADMISSION_UNKNOWN_POOL;
-    } else if (!is_read || pool == NULL) {
-        answer->admission = ADMISSION_INVALID;
-    } else {
-        answer->admission = judge(submission, command, pool);
-        answer->retry_after_s = BACKLOG_RETRY_S;
-        add_offer(submission, answer, json_trim(text));
+    if (pool == NULL) {
+        answer->admission = command->pool != NULL ? ADMISSION_UNKNOWN_POOL : ADMISSION_INVALID;
+        return;
     }
+    answer->admission = judge(submission, command, pool);
+    answer->retry_after_s = BACKLOG_RETRY_S;
+    if (is_read)
+        add_offer(submission, answer, json_trim(text));
 }
 
 /* Answering */

@@ -107,6 +107,8 @@ def test_bad_input_gets_a_clear_refusal_and_stores_nothing(lab):
         (server.shop, "", "null", 422, "invalid", [""]),
         (server.shop, "", [good], 422, "invalid", [""]),
         (server.shop, "", short, 422, "invalid", ["/receipt/payments"]),
+        (server.shop, "", changed(short, company={"inn": "123456789047"}), 422, "invalid",
+         ["/receipt/payments", "/receipt/company/inn"]),
         (server.shop, "", good | {"priorty": 1}, 422, "invalid", ["/priorty"]),
         (server.shop, "", good | {"pool": "nowhere"}, 422, "unknown_pool", ["/pool"]),
         (server.shop, "", json.dumps(good) + " " * 2**20, 413, "too_large", None),
@@ -229,12 +231,13 @@ def test_an_account_past_its_rate_is_told_when_to_return_and_slows_no_other(lab)
     server = lab.server(with_rival(account={"rate_per_s": 1}))
     server.shop.post("/v1/receipts/batch", [command(f"order-{n}") for n in range(500)]).ok()
 
-    for path, body in [("/v1/receipts", command("late")), ("/v1/receipts/batch", [command("late")])]:
-        reply = server.shop.post(path, body)
+    for suffix, body in [("", command("late")), ("/batch", [command("late")])]:
+        reply = server.shop.post("/v1/receipts" + suffix, body)
         assert (reply.status, reply.json["code"]) == (429, "rate_limited")
         assert 1 <= int(reply.headers["Retry-After"]) <= 500
 
-    assert server.client(RIVAL_TOKEN).post("/v1/receipts", command("a", pool="theirs")).status == 202
+    rival = server.client(RIVAL_TOKEN)
+    assert rival.post("/v1/receipts", command("order", pool="theirs")).status == 202
     assert all_receipts(server.shop, external_id="late") == []
 
 
