@@ -24,7 +24,7 @@ static const struct json *outer(const json_object *value)
 struct screen {
     struct bytes rest;
     size_t members; /* in all objects; more than the tree holds means a repeated key */
-    size_t containers;
+    size_t containers_left;
 };
 
 static void skip(struct screen *screen, size_t size)
@@ -100,8 +100,7 @@ static const char *screen_text(struct screen *screen)
             fault = take_number(screen) ? NULL : "a malformed number";
         } else if (next != '\0' && strchr(":,{}[] \n\r\t", next) != NULL) {
             screen->members += next == ':';
-            screen->containers += next == '{' || next == '[';
-            if (screen->containers > JSON_CONTAINERS_MAX)
+            if ((next == '{' || next == '[') && screen->containers_left-- == 0)
                 return "more than 20,000 objects and arrays";
             skip(screen, 1);
         } else if (!take_text(screen, "true") && !take_text(screen, "false") &&
@@ -153,9 +152,9 @@ static bool build_tree(struct bytes text, json_object **tree, struct error *erro
            fail_at(error, json_tokener_error_desc(fault), text, offset);
 }
 
-bool json_parse(struct bytes text, struct json **root, struct error *error)
+static bool parse(struct bytes text, size_t containers_max, struct json **root, struct error *error)
 {
-    struct screen screen = {text};
+    struct screen screen = {text, .containers_left = containers_max};
     json_object *tree;
 
     *root = NULL;
@@ -175,6 +174,16 @@ bool json_parse(struct bytes text, struct json **root, struct error *error)
     }
     *root = (struct json *)tree;
     return true;
+}
+
+bool json_parse(struct bytes text, struct json **root, struct error *error)
+{
+    return parse(text, JSON_CONTAINERS_MAX, root, error);
+}
+
+bool json_parse_trusted(struct bytes text, struct json **root, struct error *error)
+{
+    return parse(text, SIZE_MAX, root, error);
 }
 
 static bool is_space(uint8_t byte)

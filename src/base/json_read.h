@@ -26,6 +26,9 @@ struct json;
 MUST_USE bool json_parse(struct bytes text, struct json **root, struct error *error);
 void json_free(struct json *root);
 
+/* Likewise without JSON_CONTAINERS_MAX, for the answers of a server that the user has chosen. */
+MUST_USE bool json_parse_trusted(struct bytes text, struct json **root, struct error *error);
+
 /* Without a byte order mark, and without white space at either end. */
 struct bytes json_trim(struct bytes text);
 

@@ -193,7 +193,7 @@ static void on_result(void *context, const struct http_result *result)
         break;
     case HTTP_ANSWERED:
         client->answer->status = result->status;
-        if (!json_parse(result->body, &client->answer->json, &ignored))
+        if (!json_parse_trusted(result->body, &client->answer->json, &ignored))
             client->answer->json = NULL;
         break;
     }

@@ -258,7 +258,9 @@ def test_send_reads_a_broken_file_whole_and_sends_nothing(lab, idle_server):
     for content, message in [
         ((good + '{"pool": ').encode(), "at line 3"),
         ((good + "\n42\n").encode(), "line 4 is not a command"),
-        (json.dumps(orders(2), indent=1)[:-9].encode(), "at line"),
+        (json.dumps(orders(2), indent=1)[:-9].encode(), "cut short"),
+        (b'[{},\n {"a": 1},\n {"a": x}]', "command 3 is not JSON: unexpected character at line 3"),
+        (b"[{},]", "command 2 is not a command"),
         (json.dumps([command("a"), "b"]).encode(), "command 2 is not a command"),
         (as_lines([command("a", name="Чай")]).encode("cp1251"), "UTF-8"),
         (good.encode("utf-16"), "save it as UTF-8"),
@@ -300,10 +302,17 @@ def test_a_wait_that_runs_out_is_a_failure(idle_server):
 
 
 def test_send_splits_a_long_file(idle_server):
-    result = send(idle_server, orders(2500), "--json")
+    result = ask(idle_server, "send", "-", "--json", stdin=json.dumps(orders(3500)))
     items = json.loads(result.stdout)["items"]
-    assert [item["receipt"]["external_id"] for item in items] == [f"order-{n}" for n in range(2500)]
-    assert idle_server.counts()["receipts"]["queued"] == 2500
+    assert [item["receipt"]["external_id"] for item in items] == [f"order-{n}" for n in range(3500)]
+    assert idle_server.counts()["receipts"]["queued"] == 3500
+
+
+def test_send_reads_an_answer_with_very_many_errors(idle_server):
+    unknown_keys = {f"key{n}": 1 for n in range(30)}
+    result = send(idle_server, [each | unknown_keys for each in orders(1000)], "--json")
+    items = json.loads(result.stdout)["items"]
+    assert [len(item["error"]["errors"]) for item in items] == [30] * 1000
 
 
 @pytest.mark.parametrize("knows_the_limit", [True, False])

@@ -114,17 +114,56 @@ static void nesting_is_limited(void **state)
 {
     enum { HOSTILE_DEPTH = 200000 };
     static char text[2 * HOSTILE_DEPTH];
+    const char *middle = text + HOSTILE_DEPTH;
     struct json *root;
     struct error error;
 
     memset(text, '[', HOSTILE_DEPTH);
     memset(text + HOSTILE_DEPTH, ']', HOSTILE_DEPTH);
-    assert_refused(bytes_of(text, sizeof text), "too deep");
-    assert_refused(bytes_of(text + HOSTILE_DEPTH - JSON_DEPTH_MAX - 1, 2 * JSON_DEPTH_MAX + 2),
-                   "too deep");
-    assert_true(json_parse(bytes_of(text + HOSTILE_DEPTH - JSON_DEPTH_MAX, 2 * JSON_DEPTH_MAX),
-                           &root, &error));
+    assert_refused(bytes_of(text, sizeof text), "20,000 objects and arrays");
+    assert_false(json_parse_trusted(bytes_of(text, sizeof text), &root, &error));
+    assert_non_null(strstr(error.text, "too deep"));
+    assert_refused(bytes_of(middle - JSON_DEPTH_MAX - 1, 2 * JSON_DEPTH_MAX + 2), "too deep");
+    assert_true(json_parse(bytes_of(middle - JSON_DEPTH_MAX, 2 * JSON_DEPTH_MAX), &root, &error));
     json_free(root);
+}
+
+static void containers_are_limited_unless_trusted(void **state)
+{
+    struct buffer text = {0};
+    struct json *root;
+    struct error error;
+
+    json_open_array(&text, NULL);
+    for (int i = 1; i < JSON_CONTAINERS_MAX; i++)
+        json_put_raw(&text, NULL, bytes_of_text("[]"));
+    json_close_array(&text);
+    json_free(parse(buffer_text(&text)));
+    text.size--;
+    buffer_add_text(&text, ",{}]");
+    assert_refused(buffer_bytes(&text), "20,000 objects and arrays");
+    assert_true(json_parse_trusted(buffer_bytes(&text), &root, &error));
+    assert_int_equal(json_count(root), JSON_CONTAINERS_MAX);
+    json_free(root);
+    buffer_clear(&text);
+}
+
+static void an_array_is_split_at_its_own_commas(void **state)
+{
+    static const char *const expected[] = {"{\"a\": [1, 2]}", "\"],\\\",\\\\\"", "3", ""};
+    struct bytes text = bytes_of_text(" [ {\"a\": [1, 2]} ,\"],\\\",\\\\\",\n3, ] ");
+    struct bytes elements[COUNT_OF(expected)];
+    size_t count;
+
+    assert_true(json_split(text, NULL, 0, &count));
+    assert_int_equal(count, COUNT_OF(expected));
+    assert_true(json_split(text, elements, count, &count));
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_true(bytes_equal(elements[i], bytes_of_text(expected[i])));
+    assert_true(json_split(bytes_of_text("[ ]"), NULL, 0, &count));
+    assert_int_equal(count, 0);
+    assert_false(json_split(bytes_of_text("[1"), NULL, 0, &count));
+    assert_false(json_split(bytes_of_text("{}"), NULL, 0, &count));
 }
 
 static void printing_keeps_digits_and_text(void **state)
@@ -170,6 +209,8 @@ int main(void)
         cmocka_unit_test(numbers_keep_their_digits),
         cmocka_unit_test(what_json_c_lets_through_is_refused),
         cmocka_unit_test(nesting_is_limited),
+        cmocka_unit_test(containers_are_limited_unless_trusted),
+        cmocka_unit_test(an_array_is_split_at_its_own_commas),
         cmocka_unit_test(printing_keeps_digits_and_text),
         cmocka_unit_test(writing_places_commas_and_escapes),
     };
