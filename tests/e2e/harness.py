@@ -207,8 +207,9 @@ class Process:
             child.wait()
 
     def stop(self):
+        # In this order: a later SIGCONT could cancel the stop that LeakSanitizer waits for at exit.
+        self.signal(signal.SIGCONT)
         self.signal(signal.SIGTERM)
-        self.child.send_signal(signal.SIGCONT)
         status = self.wait()
         assert status == 0, f"{self.log_path.name}: exit status {status} after SIGTERM"
 

@@ -258,7 +258,7 @@ def test_send_reads_a_broken_file_whole_and_sends_nothing(lab, idle_server):
     for content, message in [
         ((good + '{"pool": ').encode(), "at line 3"),
         ((good + "\n42\n").encode(), "line 4 is not a command"),
-        (json.dumps(orders(2), indent=1)[:-9].encode(), "cut short"),
+        (json.dumps(orders(2), indent=1)[:-1].encode(), "cut short"),
         (b'[{},\n {"a": 1},\n {"a": x}]', "command 3 is not JSON: unexpected character at line 3"),
         (b"[{},]", "command 2 is not a command"),
         (json.dumps([command("a"), "b"]).encode(), "command 2 is not a command"),
