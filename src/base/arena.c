@@ -27,7 +27,7 @@ static uint8_t *take(struct arena *arena, size_t size)
         struct arena_block *block = memory_resize(NULL, 1, sizeof *block + capacity);
 
         block->next = arena->blocks;
-        *arena = (struct arena){block, capacity};
+        *arena = (struct arena){block, capacity, arena->size + capacity};
     }
     arena->left -= size;
     return arena->blocks->data + arena->left;

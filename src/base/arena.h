@@ -8,6 +8,7 @@
 struct arena {
     struct arena_block *blocks;
     size_t left; /* unused bytes in the newest block */
+    size_t size; /* of all the blocks */
 };
 
 /* Zeroed, and aligned for any type. */

@@ -206,7 +206,7 @@ static void on_answer(void *context, const struct answer *answer, size_t count)
         return;
     case ADMISSION_INVALID:
     case ADMISSION_UNKNOWN_POOL:
-        refuse_invalid(reply, &answer->command.faults);
+        refuse_invalid(reply, &answer->faults);
         return;
     case ADMISSION_TOO_LARGE:
         REFUSE(reply, ATOL_BAD_JSON, BAD_REQUEST "a receipt may take at most 1 MiB");

@@ -9,7 +9,7 @@
 
 enum {
     PENDING_MAX = 20000, /* receipts on their way to the store; more are told to come back */
-    WAITING_BYTES_MAX = 64 << 20, /* of commands held; past it, a submission does not wait */
+    WAITING_BYTES_MAX = 64 << 20, /* held in all; past it, a submission does not wait */
     HELD_BYTES_MAX = 96 << 20,    /* past it, a submission is told to come back */
     UNREADY_MS = 5000,
     BACKLOG_RETRY_S = 5,
@@ -44,7 +44,8 @@ struct submission {
     bool is_overloaded;
 
     struct answer *answers;
-    size_t count, held_bytes;
+    size_t count;
+    size_t text_bytes, held_bytes; /* the route keeps the text until it has answered */
 
     /* The commands that reach the store, and the answer of each. */
     struct accept_job job;
@@ -85,65 +86,91 @@ static enum admission judge(struct submission *submission, struct command *comma
     return ADMISSION_CREATED;
 }
 
-static void add_offer(struct submission *submission, struct answer *answer, struct bytes request)
+/* The new receipt, in the submission's own memory. */
+static struct receipt_record keep_receipt(struct submission *submission,
+                                          const struct command *command)
+{
+    struct arena *arena = &submission->arena;
+    struct receipt_record receipt = {.pool = arena_copy_text(arena, command->pool),
+                                     .external_id = arena_copy_text(arena, command->external_id),
+                                     .correlation_id =
+                                         arena_copy_text(arena, command->correlation_id),
+                                     .callback_url = arena_copy_text(arena, command->callback_url),
+                                     .operation = receipt_operation(command->receipt),
+                                     .is_correction = receipt_is_correction(command->receipt),
+                                     .total_kopecks = receipt_total_kopecks(command->receipt),
+                                     .formats = receipt_formats(command->receipt)};
+
+    if (command->warnings.count > 0) {
+        notes_write(&submission->intake->scratch, NULL, &command->warnings);
+        receipt.warnings = (const char *)keep_scratch(submission).data;
+    }
+    return receipt;
+}
+
+static void add_offer(struct submission *submission, struct answer *answer,
+                      const struct command *command, struct bytes request)
 {
     struct intake *intake = submission->intake;
-    const struct command *command = &answer->command;
     struct offer *offer = &submission->job.offers[submission->job.count];
 
     submission->offered[submission->job.count++] = answer;
+    offer->given = keep_receipt(submission, command);
     offer->given.id = store_receipt_id(intake->store, command->pool, command->external_id);
-    offer->fingerprint = bytes_of(command->fingerprint.bytes, sizeof command->fingerprint.bytes);
+    offer->fingerprint = arena_copy(&submission->arena,
+                                    bytes_of(&command->fingerprint, sizeof command->fingerprint));
     offer->only_look_up = answer->admission != ADMISSION_CREATED;
     if (offer->only_look_up)
         return;
-
-    offer->given.pool = command->pool;
-    offer->given.external_id = command->external_id;
-    offer->given.correlation_id = command->correlation_id;
-    offer->given.callback_url = command->callback_url;
     offer->account = submission->options.caller->account->name;
     offer->request = arena_copy(&submission->arena, request);
     (void)marker_apply(&intake->scratch, command->receipt, offer->given.id);
     offer->tags = keep_scratch(submission);
-    if (command->warnings.count > 0) {
-        notes_write(&intake->scratch, NULL, &command->warnings);
-        offer->given.warnings = (const char *)keep_scratch(submission).data;
+}
+
+/* Reading takes many times the memory of what is kept, so it has an arena of its own. */
+static void read_command(struct submission *submission, struct answer *answer,
+                         const struct json *json, struct bytes text)
+{
+    struct arena arena = {0};
+    struct command command;
+    bool is_read = command_read(&command, &arena, &submission->options.route, json);
+    const struct pool *pool =
+        command.pool == NULL ? NULL : caller_pool(submission->options.caller, command.pool);
+
+    answer->admission = ADMISSION_INVALID;
+    answer->retry_after_s = BACKLOG_RETRY_S;
+    if (pool != NULL) {
+        answer->admission = judge(submission, &command, pool);
+    } else if (command.pool != NULL) {
+        answer->admission = ADMISSION_UNKNOWN_POOL;
+        notes_add(&command.faults, "/pool", "the account has no pool \"%s\"", command.pool);
     }
+    if (is_read && pool != NULL)
+        add_offer(submission, answer, &command, json_trim(text));
+
+    answer->faults.arena = &submission->arena;
+    for (const struct note *note = command.faults.first; note != NULL; note = note->next)
+        notes_add(&answer->faults, note->pointer, "%s", note->detail);
+    answer->faults.count = command.faults.count;
+    arena_clear(&arena);
 }
 
 void submission_add(struct submission *submission, const struct json *json, struct bytes text)
 {
     struct answer *answer = &submission->answers[submission->count++];
-    struct command *command = &answer->command;
 
-    submission->held_bytes += text.size;
-    submission->intake->held_bytes += text.size;
+    submission->text_bytes += text.size;
     answer->is_dry_run = submission->options.is_dry_run;
-    if (submission->is_overloaded || submission->refused_for_ms > 0) {
-        answer->admission =
-            submission->is_overloaded ? ADMISSION_UNAVAILABLE : ADMISSION_RATE_LIMITED;
-        answer->retry_after_s = (submission->refused_for_ms + SECOND_MS - 1) / SECOND_MS;
-        return;
-    }
-    if (text.size > COMMAND_BYTES_MAX) {
+    answer->retry_after_s = (submission->refused_for_ms + SECOND_MS - 1) / SECOND_MS;
+    if (submission->is_overloaded)
+        answer->admission = ADMISSION_UNAVAILABLE;
+    else if (submission->refused_for_ms > 0)
+        answer->admission = ADMISSION_RATE_LIMITED;
+    else if (text.size > COMMAND_BYTES_MAX)
         answer->admission = ADMISSION_TOO_LARGE;
-        return;
-    }
-
-    bool is_read = command_read(command, &submission->arena, &submission->options.route, json);
-    const struct pool *pool =
-        command->pool == NULL ? NULL : caller_pool(submission->options.caller, command->pool);
-    if (pool == NULL && command->pool != NULL)
-        notes_add(&command->faults, "/pool", "the account has no pool \"%s\"", command->pool);
-    if (pool == NULL) {
-        answer->admission = command->pool != NULL ? ADMISSION_UNKNOWN_POOL : ADMISSION_INVALID;
-        return;
-    }
-    answer->admission = judge(submission, command, pool);
-    answer->retry_after_s = BACKLOG_RETRY_S;
-    if (is_read)
-        add_offer(submission, answer, json_trim(text));
+    else
+        read_command(submission, answer, json, text);
 }
 
 /* Answering */
@@ -169,6 +196,8 @@ static void take_results(struct submission *submission)
 
         if (!submission->job.job.succeeded) {
             *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
+        } else if (offer->result == OFFER_ABSENT && answer->admission == ADMISSION_VALID) {
+            answer->record = &offer->given;
         } else if (offer->result != OFFER_ABSENT && answer->record == NULL) {
             answer->record = &offer->record;
             answer->admission = offer->result == OFFER_CREATED  ? ADMISSION_CREATED
@@ -287,6 +316,8 @@ static void on_accepted(struct job *job)
 
 void submission_send(struct submission *submission)
 {
+    submission->held_bytes = submission->text_bytes + submission->arena.size;
+    submission->intake->held_bytes += submission->held_bytes;
     if (submission->job.count == 0)
         finish(submission);
     else

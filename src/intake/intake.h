@@ -47,8 +47,13 @@ enum admission {
 
 struct answer {
     enum admission admission;
-    struct command command;              /* with its faults, if invalid or of an unknown pool */
-    const struct receipt_record *record; /* if created, a repeat or a conflict */
+    struct notes faults; /* if invalid, or of an unknown pool */
+
+    /*
+     * The receipt, if created, a repeat or a conflict. If valid, only the pool, external_id, total
+     * and warnings that it would have.
+     */
+    const struct receipt_record *record;
     int64_t retry_after_s;
     bool is_dry_run;
 };

@@ -27,7 +27,7 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
         problem->kind =
             answer->admission == ADMISSION_INVALID ? PROBLEM_INVALID : PROBLEM_UNKNOWN_POOL;
         problem->detail = "Nothing was stored. Mend each of the errors and send it again.";
-        problem->errors = &answer->command.faults;
+        problem->errors = &answer->faults;
         return true;
     case ADMISSION_TOO_LARGE:
         problem->kind = PROBLEM_TOO_LARGE;
@@ -53,20 +53,13 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
 /* Writes the members of a success, and returns its status. */
 static int write_success(struct buffer *out, const struct answer *answer)
 {
-    const struct command *command = &answer->command;
-
     if (answer->is_dry_run)
         json_put_boolean(out, "valid", true);
-    if (answer->record != NULL) {
+    if (answer->admission == ADMISSION_VALID)
+        records_write_draft(out, answer->record);
+    else
         records_write_receipt(out, answer->record);
-        return answer->admission == ADMISSION_CREATED ? 202 : 200;
-    }
-    json_put_text(out, "pool", command->pool);
-    json_put_text(out, "external_id", command->external_id);
-    json_put_decimal(out, "total", receipt_total_kopecks(command->receipt), 2);
-    if (command->warnings.count > 0)
-        notes_write(out, "warnings", &command->warnings);
-    return 200;
+    return answer->admission == ADMISSION_CREATED ? 202 : 200;
 }
 
 static void answer_one(void *request, const struct answer *answer, size_t count)

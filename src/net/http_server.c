@@ -22,6 +22,7 @@
 
 enum {
     UNFINISHED_BYTES_LEAST = 64 << 20, /* the budget for all requests that are still arriving */
+    UNSENT_BYTES_MAX = 64 << 20,       /* and for all answers that clients have not yet taken */
     PIECE_BYTES = 64, /* about what evhttp allocates for each piece of input that it takes */
     KNOCKS_MAX = 4,
     ACCEPT_PAUSE_MS = 50,
@@ -65,7 +66,8 @@ struct connection {
     struct watch *watch; /* also keeps the socket in epoll while evhttp turns reading off and on */
     bool just_read;      /* the watch may be firing for bytes that evhttp has taken already */
     size_t received_bytes, charged_bytes; /* of the request that is arriving */
-    struct http_request *request;         /* while held */
+    size_t answer_bytes;
+    struct http_request *request; /* while held */
     int refusal;
 };
 
@@ -83,7 +85,7 @@ struct http_server {
     size_t socket_count;
     size_t connection_count;
     size_t request_bytes_max; /* on the wire */
-    size_t unfinished_bytes;
+    size_t unfinished_bytes, unsent_bytes;
     uint64_t order;
 };
 
@@ -93,7 +95,8 @@ static void leave_state(struct connection *connection)
 
     TAILQ_REMOVE(&server->lists[connection->state], connection, link);
     server->unfinished_bytes -= connection->charged_bytes;
-    connection->received_bytes = connection->charged_bytes = 0;
+    server->unsent_bytes -= connection->answer_bytes;
+    connection->received_bytes = connection->charged_bytes = connection->answer_bytes = 0;
 }
 
 static void enter_state(struct connection *connection, enum state state)
@@ -425,6 +428,20 @@ static void on_answered(struct evhttp_request *message, void *context)
         count_received(connection, early_bytes);
 }
 
+/* Over the budget, the clients that have been slowest to take their answers lose them. */
+static void charge_answer(struct connection *connection, size_t bytes)
+{
+    struct http_server *server = connection->server;
+
+    connection->answer_bytes = bytes;
+    server->unsent_bytes += bytes;
+    for (struct connection *oldest = TAILQ_FIRST(&server->lists[STATE_ANSWERING]), *next;
+         oldest != connection && server->unsent_bytes > UNSENT_BYTES_MAX; oldest = next) {
+        next = TAILQ_NEXT(oldest, link);
+        close_connection(oldest);
+    }
+}
+
 void http_reply(struct http_request *request, int status, const char *content_type,
                 struct bytes body)
 {
@@ -433,6 +450,7 @@ void http_reply(struct http_request *request, int status, const char *content_ty
     if (connection != NULL) {
         connection->request = NULL;
         set_state(connection, STATE_ANSWERING);
+        charge_answer(connection, body.size);
         evhttp_request_set_on_complete_cb(request->message, on_answered, connection);
         http_request_answer(request, status, content_type, body);
         /* evhttp would buffer input without limit, and drop the answer on a half-close. */

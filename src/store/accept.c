@@ -22,10 +22,6 @@ static void insert(struct commit *commit, struct step *step)
     struct receipt_record *record = &offer->record;
 
     *record = offer->given;
-    record->operation = receipt_operation(offer->tags);
-    record->is_correction = receipt_is_correction(offer->tags);
-    record->total_kopecks = receipt_total_kopecks(offer->tags);
-    record->formats = receipt_formats(offer->tags);
     record->accepted_ms = record->changed_ms = step->now_ms;
     record->life = LIFE_ACCEPTED;
     DB_RUN(commit->db, &step->result,

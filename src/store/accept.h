@@ -11,10 +11,7 @@ enum offer_result {
 };
 
 struct offer {
-    /*
-     * The new receipt: its id, pool, external_id, correlation_id, callback_url and warnings. With
-     * any result but OFFER_ABSENT, `record` is the receipt that the store has.
-     */
+    /* The new receipt, less its sequence, its times and its life. */
     struct receipt_record given;
     const char *account;
     struct bytes fingerprint, request;
@@ -22,7 +19,7 @@ struct offer {
     bool only_look_up;
 
     enum offer_result result;
-    struct receipt_record record;
+    struct receipt_record record; /* as the store has it, unless absent */
 };
 
 /* Offers are taken in order, and all in one commit. */

@@ -33,25 +33,30 @@ static const char *detail_of(const struct receipt_record *receipt)
                                        : reason_words(receipt->life.reason).meaning;
 }
 
+void records_write_draft(struct buffer *out, const struct receipt_record *receipt)
+{
+    json_put_text(out, "pool", receipt->pool);
+    json_put_text(out, "external_id", receipt->external_id);
+    json_put_decimal(out, "total", receipt->total_kopecks, 2);
+    if (receipt->warnings != NULL)
+        json_put_raw(out, "warnings", bytes_of_text(receipt->warnings));
+}
+
 void records_write_receipt(struct buffer *out, const struct receipt_record *receipt)
 {
     enum state state = receipt->life.state;
 
     json_put_text(out, "id", uuid_format(receipt->id).text);
-    json_put_text(out, "pool", receipt->pool);
-    json_put_text(out, "external_id", receipt->external_id);
+    records_write_draft(out, receipt);
     json_put_optional(out, "correlation_id", receipt->correlation_id);
-    json_put_text(out, "state", state_name(state));
-    json_put_integer(out, "version", receipt->life.version);
     json_put_text(out, "operation",
                   receipt_operation_name(receipt->operation, receipt->is_correction));
-    json_put_decimal(out, "total", receipt->total_kopecks, 2);
+    json_put_text(out, "state", state_name(state));
+    json_put_integer(out, "version", receipt->life.version);
     put_time(out, "accepted_at", receipt->accepted_ms);
     put_time(out, "changed_at", receipt->changed_ms);
     if (state != STATE_QUEUED)
         json_put_optional(out, "slot", receipt->slot);
-    if (receipt->warnings != NULL)
-        json_put_raw(out, "warnings", bytes_of_text(receipt->warnings));
     if (state == STATE_DONE) {
         json_open_object(out, "document");
         put_attributes(out, &receipt->attributes);

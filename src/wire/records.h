@@ -9,6 +9,9 @@
 
 void records_write_receipt(struct buffer *out, const struct receipt_record *receipt);
 
+/* What is known of a receipt before it is stored. */
+void records_write_draft(struct buffer *out, const struct receipt_record *receipt);
+
 void records_write_history(struct buffer *out, const struct change_record *history, size_t count);
 
 /* Nothing for a final receipt. `slots` counts, by health, those that could form a queued one. */

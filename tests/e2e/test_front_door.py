@@ -167,7 +167,6 @@ def test_millions_of_small_values_are_refused(door, element, refusal):
     door.assert_unharmed(peak_mib=128)
 
 
-@pytest.mark.xfail(strict=True, reason="a batch keeps the draft of each refused command")
 def test_a_batch_with_millions_of_faults_is_refused(door):
     body = command("hollow", pool="idle")
     body["receipt"]["items"] = [{}] * 1000
@@ -244,8 +243,7 @@ def test_clients_that_stall_or_drip_are_timed_out(lab, closing):
 
 @pytest.mark.parametrize("path, body, count, stored", [
     (SINGLE, command("held", pool="idle", timestamp="a" * 1_000_000), 600, 1),
-    pytest.param(BATCH, [command(f"held-{n}", pool="idle") for n in range(1000)], 400, 1000,
-                 marks=pytest.mark.xfail(strict=True, reason="only a held command's text counts")),
+    (BATCH, [command(f"held-{n}", pool="idle") for n in range(1000)], 400, 1000),
 ], ids=["large commands", "long batches"])
 def test_requests_wait_only_while_there_is_memory_for_them(door, path, body, count, stored):
     text = json.dumps(body).encode()
@@ -262,6 +260,17 @@ def test_requests_wait_only_while_there_is_memory_for_them(door, path, body, cou
     assert len(answered) < count
     assert {read_reply(each).status for each in answered} <= {200, 202, 503}
     door.assert_unharmed(peak_mib=320, stored=stored)
+
+
+def test_answers_that_nobody_takes_do_not_pile_up(door):
+    receipt = door.greedy.post(SINGLE, command("big", pool="idle", timestamp="a" * 1_000_000)).ok()
+    request = door.head(f"{SINGLE}/{receipt['id']}").replace(b"POST", b"GET", 1)
+    for sent in range(300):
+        door.connect(request * 8)
+        if sent % 10 == 0:
+            door.serve_another()
+
+    door.assert_unharmed(peak_mib=200, stored=1)
 
 
 # TLS

@@ -130,6 +130,7 @@ static struct accept_job *submit(struct bench *b, const char *pool, const char *
                             .request = bytes_of_text("{}"),
                             .tags = specimen_tags(&b->arena, specimen)};
     offer->fingerprint = offer->tags;
+    offer->given.formats = receipt_formats(offer->tags);
     *job = (struct accept_job){.job.now_ms = b->now_ms, .offers = offer, .count = 1};
     store_accept(b->store, job);
     return job;
