@@ -192,7 +192,10 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
     if (change->n_added == 0 || !awaits_request(connection))
         return;
     CHECK(evbuffer_ptr_set(output, &start, change->orig_size, EVBUFFER_PTR_SET) == 0);
-    evbuffer_copyout_from(output, &start, line, sizeof line - 1);
+    /* Once a socket has written, the front of its buffer is frozen and only peeking works. */
+    struct evbuffer_iovec piece;
+    CHECK(evbuffer_peek(output, -1, &start, &piece, 1) >= 1);
+    memcpy(line, piece.iov_base, piece.iov_len < sizeof line ? piece.iov_len : sizeof line - 1);
 
     int status = (int)strtol(line + sizeof "HTTP/1.1", NULL, 10);
     if (status != 100)

@@ -234,7 +234,14 @@ static void a_body_at_the_limit_passes_and_can_be_echoed(void **state)
     request = take_request(scene);
     assert_true(bytes_equal(http_body(request), bytes_of_text("{}")));
     answer(request, &peer);
-    peer_close(&peer);
+
+    /* A connection that has been answered on before is treated no differently. */
+    peer_send(&peer, POST "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+    assert_contains(peer_expect(&peer, "\r\n\r\n"), "100 Continue");
+    peer_send(&peer, "{}");
+    answer(take_request(scene), &peer);
+    peer_send(&peer, POST "Content-Length: 8388609\r\n\r\n");
+    expect_refusal(scene, &peer, "\"status\":413");
 }
 
 static void a_client_that_sends_too_much_gets_to_read_why(void **state)
