@@ -41,7 +41,7 @@ static int serve(const char *path)
 
     if (config != NULL)
         serving.node = node_new(loop, config, &error);
-    bool has_started = serving.node != NULL;
+    bool has_started = config != NULL && serving.node != NULL;
     if (has_started) {
         log_info("kvit %s listens on %s with %zu slots", KVIT_VERSION, config->listen,
                  config->fleet.slot_count);

@@ -1,15 +1,31 @@
 #include "core/archive.h"
 
-void archive_begin(struct archive *archive, const struct attempt *attempt)
+void archive_begin(struct archive *archive, const struct ledger *ledger, uint32_t told)
 {
-    *archive = (struct archive){.attempt = attempt};
+    const struct attempt *attempt = &ledger->attempt;
+
+    *archive = (struct archive){.attempt = attempt, .reached = ledger->last_number};
     if (attempt->receipt == 0)
         return;
+
+    /*
+     * A success under a number that is already accounted for may be an old result told again. Or
+     * the drive has reused that number, and the newer documents alone would say "not formed".
+     */
+    if (told > ledger->first_number && told <= ledger->last_number)
+        archive->suspect = told;
 
     /* A shop's own tag may look like a marker, and then it proves nothing. */
     struct marker carried = marker_find(attempt->tags);
     if (strcmp(carried.text, marker_of(attempt->receipt_id).text) == 0)
         archive->marker = carried;
+}
+
+uint32_t archive_next(const struct archive *archive, uint32_t last_number)
+{
+    if (archive->suspect != 0)
+        return archive->suspect;
+    return archive->reached < last_number ? archive->reached + 1 : 0;
 }
 
 bool archive_agrees(struct bytes receipt, const struct attributes *attributes)
@@ -30,7 +46,7 @@ static void keep(struct archive *archive, struct stray stray, enum reason reason
         archive->gravest = reason;
 }
 
-bool archive_is_match(const struct archive *archive, const struct document *document)
+static bool is_match(const struct archive *archive, const struct document *document)
 {
     if (archive->attempt->receipt == 0 || document->is_short)
         return false;
@@ -52,11 +68,13 @@ static void add_match(struct archive *archive, struct stray seen)
     keep(archive, seen, REASON_DUPLICATE);
 }
 
-/* Whether it carries a marker that the open attempt did not. */
+/* What the open attempt carried too, in whichever tag, is the shop's own and no marker. */
 static bool names_another_receipt(const struct archive *archive, const struct marker *marker)
 {
+    struct bytes sent = archive->attempt->tags;
+
     return marker->text[0] != '\0' &&
-           strcmp(marker->text, marker_find(archive->attempt->tags).text) != 0;
+           (sent.size == 0 || !memmem(sent.data, sent.size, marker->text, strlen(marker->text)));
 }
 
 void archive_add(struct archive *archive, const struct document *document)
@@ -66,10 +84,17 @@ void archive_add(struct archive *archive, const struct document *document)
                          .marker = marker_find(document->tags),
                          .attributes = document->attributes};
 
+    if (archive->suspect != 0) {
+        archive->suspect = 0;
+        if (is_match(archive, document))
+            keep(archive, seen, REASON_NUMBER_WENT_BACK);
+        return;
+    }
+    archive->reached++;
     if (document->kind == DOCUMENT_REPORT)
         return;
     if (document->kind != DOCUMENT_OTHER) {
-        if (archive_is_match(archive, document)) {
+        if (is_match(archive, document)) {
             add_match(archive, seen);
             return;
         }
@@ -88,6 +113,11 @@ void archive_add(struct archive *archive, const struct document *document)
 
 struct verdict archive_verdict(const struct archive *archive)
 {
+    if (archive->gravest == REASON_NUMBER_WENT_BACK)
+        return (struct verdict){FINDING_UNSETTLED, REASON_NUMBER_WENT_BACK};
+    if (archive->match_count == 0 && archive->attempt->other_serial[0] != '\0')
+        return (struct verdict){FINDING_UNSETTLED, REASON_OTHER_DRIVE};
+
     /* Beside the receipt's own document, one that only looks like it is somebody else's. */
     if (archive->match_count == 1 && archive->gravest == REASON_LOOKALIKE)
         return (struct verdict){FINDING_FORMED, REASON_FOREIGN_DOCUMENT};

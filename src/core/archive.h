@@ -13,6 +13,9 @@ struct archive {
     const struct attempt *attempt;
     struct marker marker; /* that the attempt carried */
 
+    uint32_t reached; /* every document up to this one has been added */
+    uint32_t suspect; /* an older one that is yet to be read, or 0 */
+
     size_t match_count, lookalike_count;
     struct stray match; /* the first */
 
@@ -32,13 +35,14 @@ struct verdict {
     enum reason block;
 };
 
-/* Borrows the attempt, which need not be open. */
-void archive_begin(struct archive *archive, const struct attempt *attempt);
+/* Borrows the ledger. `told` is the number under which the device reported a success, or 0. */
+void archive_begin(struct archive *archive, const struct ledger *ledger, uint32_t told);
+
+/* The document to add next, or 0 once all up to the drive's last have been. */
+uint32_t archive_next(const struct archive *archive, uint32_t last_number);
+
 void archive_add(struct archive *archive, const struct document *document);
 struct verdict archive_verdict(const struct archive *archive);
-
-/* Whether the document is the open attempt's own. */
-bool archive_is_match(const struct archive *archive, const struct document *document);
 
 /* Whether what the attributes tell of the operation and the total is true of the receipt. */
 bool archive_agrees(struct bytes receipt, const struct attributes *attributes);

@@ -17,13 +17,17 @@ struct attempt {
     const char *endpoint;
     int64_t sent_ms; /* Unix time */
     bool in_review;
+
+    /* Another drive that the device says formed it. The slot sets it; its next entry stores it. */
+    char other_serial[SERIAL_SIZE];
 };
 
 struct ledger {
     int64_t drive; /* 0 if the slot has none on record */
     int64_t version;
     char serial[SERIAL_SIZE];
-    uint32_t last_number; /* every document up to this one is accounted for */
+    uint32_t first_number; /* at first contact */
+    uint32_t last_number;  /* every document up to this one is accounted for */
     enum reason block;
     struct attempt attempt;
 };

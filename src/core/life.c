@@ -23,9 +23,12 @@ static bool requeue(struct life *life, enum reason reason, int64_t attempts_max)
     return move(life, STATE_QUEUED, reason);
 }
 
-static bool refuse(struct life *life, bool is_last_word, int64_t attempts_max)
+static bool refuse(struct life *life, int64_t drive, bool is_alone, int64_t attempts_max)
 {
-    if (++life->refusals < 2 && !is_last_word)
+    bool is_second_opinion = life->refused_by != 0 && life->refused_by != drive;
+
+    life->refused_by = drive;
+    if (!is_second_opinion && !is_alone)
         return requeue(life, REASON_REFUSED, attempts_max);
     life->attempts++;
     return move(life, STATE_FAILED, REASON_REFUSED);
@@ -34,11 +37,11 @@ static bool refuse(struct life *life, bool is_last_word, int64_t attempts_max)
 static bool retry(struct life *life)
 {
     life->attempts = 0;
-    life->refusals = 0;
+    life->refused_by = 0;
     return move(life, STATE_QUEUED, REASON_OPERATOR);
 }
 
-bool life_apply(struct life *life, enum life_input input, int64_t attempts_max)
+bool life_apply(struct life *life, enum life_input input, int64_t drive, int64_t attempts_max)
 {
     bool in_doubt = life_in_doubt(life);
     bool is_for_operator = life->state == STATE_REVIEW && !in_doubt;
@@ -54,9 +57,11 @@ bool life_apply(struct life *life, enum life_input input, int64_t attempts_max)
         return life->state == STATE_SENT && move(life, STATE_QUEUED, REASON_NOT_SENT);
     case LIFE_NOT_FORMED:
         return in_doubt && requeue(life, REASON_NOT_FORMED, attempts_max);
+    case LIFE_TURNED_AWAY:
+        return in_doubt && move(life, STATE_QUEUED, REASON_NOT_FORMED);
     case LIFE_REFUSED:
     case LIFE_REFUSED_ALONE:
-        return in_doubt && refuse(life, input == LIFE_REFUSED_ALONE, attempts_max);
+        return in_doubt && refuse(life, drive, input == LIFE_REFUSED_ALONE, attempts_max);
     case LIFE_UNSETTLED:
         return life->state == STATE_SENT && move(life, STATE_REVIEW, REASON_DOUBT);
     case LIFE_RETRY:

@@ -24,9 +24,9 @@ enum { STATE_COUNT = STATE_CANCELLED + 1 };
 struct life {
     enum state state;
     enum reason reason;
-    int64_t version;  /* 1 when accepted, and one more with each change */
-    int64_t attempts; /* that may have reached a drive, and formed nothing */
-    int64_t refusals; /* those of them that were refused for the content */
+    int64_t version;    /* 1 when accepted, and one more with each change */
+    int64_t attempts;   /* that may have reached a drive, and formed nothing */
+    int64_t refused_by; /* the drive that refused its content, or 0 */
 };
 
 enum life_input {
@@ -37,6 +37,7 @@ enum life_input {
     LIFE_FORMED,
     LIFE_NOT_SENT,
     LIFE_NOT_FORMED,
+    LIFE_TURNED_AWAY,   /* not formed, by a drive that would have formed no receipt */
     LIFE_REFUSED,       /* not formed, for its content; another slot could give its opinion */
     LIFE_REFUSED_ALONE, /* likewise, and no other slot is working */
     LIFE_UNSETTLED,     /* the archive cannot tell, or the slot has been silent for too long */
@@ -48,8 +49,9 @@ enum life_input {
 
 #define LIFE_ACCEPTED ((struct life){.state = STATE_QUEUED, .version = 1})
 
-/* False, changing nothing, if the input makes no sense in that state. */
-MUST_USE bool life_apply(struct life *life, enum life_input input, int64_t attempts_max);
+/* A verdict is `drive`'s. False, changing nothing, if the input makes no sense in that state. */
+MUST_USE bool life_apply(struct life *life, enum life_input input, int64_t drive,
+                         int64_t attempts_max);
 
 /* Whether an attempt is open, so that a document may or may not exist. */
 bool life_in_doubt(const struct life *life);

@@ -25,6 +25,12 @@ static enum slot_action rest(struct slot *slot, const struct slot_event *event)
                      backoff_ms(++slot->failures, slot->policy->backoff_max_ms, event->chance));
 }
 
+/* Each new shift costs two documents, so trouble with shifts is retried ever more rarely. */
+static enum slot_action rest_for_shift(struct slot *slot, const struct slot_event *event)
+{
+    return pause_for(slot, SLOT_REST, backoff_ms(++slot->shift_failures, HOUR_MS, event->chance));
+}
+
 static enum slot_action audit(const struct slot *slot)
 {
     return has_attempt(slot) ? SLOT_FENCE : SLOT_STATUS;
@@ -40,31 +46,40 @@ static struct entry *new_entry(struct slot *slot, enum life_input verdict)
 
 static bool can_form(const struct slot *slot, const struct slot_event *event)
 {
-    return !slot->is_stopping && (slot->status.warnings & WARNING_CRITICAL) == 0 &&
+    return slot->leave == LEAVE_NEVER && (slot->status.warnings & WARNING_CRITICAL) == 0 &&
            shift_need(&slot->shift, event->now_ms) == SHIFT_NEEDS_NOTHING;
+}
+
+/* An archive may tell less of a document than the reply that announced it, or than the status. */
+static struct attributes complete(const struct slot *slot, struct attributes attributes)
+{
+    const struct attributes *result = &slot->attempt_result;
+    struct bytes tags = slot->ledger.attempt.tags;
+
+    if (result->number == attributes.number && result->sign == attributes.sign)
+        attributes = *result;
+    if (attributes.shift == 0 && attributes.number == slot->status.last_number) {
+        attributes.shift = slot->status.shift_number;
+        attributes.number_in_shift = slot->status.number_in_shift;
+    }
+    if (attributes.operation == OPERATION_UNKNOWN)
+        attributes.operation = receipt_operation(tags);
+    if (attributes.total_kopecks < 0)
+        attributes.total_kopecks = receipt_total_kopecks(tags);
+    TEXT_COPY(attributes.serial, slot->ledger.serial);
+    return attributes;
 }
 
 /* The verdict and the next claim share a commit, so that a receipt costs its slot one flush. */
 static enum slot_action record_formed(struct slot *slot, const struct slot_event *event,
                                       struct attributes attributes)
 {
-    const struct attributes *result = &slot->attempt_result;
-    struct bytes tags = slot->ledger.attempt.tags;
     struct entry *entry = &slot->entry;
 
-    /* An archive may tell less of a document than the reply that announced it. */
-    if (result->number == attributes.number && result->sign == attributes.sign)
-        attributes = *result;
-    if (attributes.operation == OPERATION_UNKNOWN)
-        attributes.operation = receipt_operation(tags);
-    if (attributes.total_kopecks < 0)
-        attributes.total_kopecks = receipt_total_kopecks(tags);
-    TEXT_COPY(attributes.serial, slot->ledger.serial);
-
     entry->verdict = LIFE_FORMED;
-    entry->attributes = attributes;
+    entry->attributes = complete(slot, attributes);
     entry->claims = entry->block == REASON_NONE && can_form(slot, event);
-    slot->failures = 0;
+    slot->failures = slot->shift_failures = 0;
     return SLOT_RECORD;
 }
 
@@ -84,11 +99,10 @@ static enum slot_action block_other_drive(struct slot *slot, const char *serial)
     return SLOT_RECORD;
 }
 
-static enum slot_action block_went_back(struct slot *slot, uint32_t number)
+static enum slot_action block_went_back(struct slot *slot)
 {
     TEXT_FORMAT(new_block(slot, REASON_NUMBER_WENT_BACK)->fault.text,
-                "documents up to %u are recorded, and the drive has only now reached %u",
-                slot->ledger.last_number, number);
+                "recorded number %u, found %u", slot->ledger.last_number, slot->status.last_number);
     return SLOT_RECORD;
 }
 
@@ -144,13 +158,25 @@ static enum slot_action work(struct slot *slot, const struct slot_event *event)
     }
     note(slot, HEALTH_READY, REASON_NONE, NULL);
     new_entry(slot, LIFE_NONE)->claims = true;
-    return slot->is_stopping ? SLOT_STOPPED : SLOT_RECORD;
+    return slot->leave == LEAVE_NEVER ? SLOT_RECORD : SLOT_STOPPED;
+}
+
+static bool is_of_other_drive(const struct slot *slot, const struct attributes *attributes)
+{
+    return attributes->serial[0] != '\0' && !text_equal(attributes->serial, slot->ledger.serial);
+}
+
+static void note_result(struct slot *slot, const struct attributes *result)
+{
+    slot->attempt_result = *result;
+    if (is_of_other_drive(slot, result))
+        TEXT_COPY(slot->ledger.attempt.other_serial, result->serial);
 }
 
 static bool is_expected(const struct slot *slot, const struct attributes *attributes)
 {
     return attributes->number == slot->ledger.last_number + 1 &&
-           (attributes->serial[0] == '\0' || text_equal(attributes->serial, slot->ledger.serial)) &&
+           !is_of_other_drive(slot, attributes) &&
            archive_agrees(slot->ledger.attempt.tags, attributes);
 }
 
@@ -164,7 +190,7 @@ static enum slot_action on_form(struct slot *slot, const struct slot_event *even
         new_entry(slot, LIFE_NOT_SENT)->fault = reply->fault;
         return SLOT_RECORD;
     case OUTCOME_DONE:
-        slot->attempt_result = reply->document->attributes;
+        note_result(slot, &reply->document->attributes);
         if (!is_expected(slot, &slot->attempt_result))
             return SLOT_FENCE;
         new_entry(slot, LIFE_NONE)->last_number++;
@@ -195,7 +221,7 @@ static enum slot_action on_fence(struct slot *slot, const struct slot_event *eve
     if (reply->fault.blame != BLAME_LINK)
         slot->attempt_fault = reply->fault;
     if (reply->document != NULL)
-        slot->attempt_result = reply->document->attributes;
+        note_result(slot, &reply->document->attributes);
     return SLOT_STATUS;
 }
 
@@ -207,6 +233,8 @@ static enum life_input verdict_of_not_formed(struct slot *slot, const struct slo
     case BLAME_SHIFT:
         shift_refused(&slot->shift);
         return LIFE_NOT_FORMED;
+    case BLAME_DRIVE:
+        return LIFE_TURNED_AWAY;
     case BLAME_LINK:
     case BLAME_DEVICE:
         return LIFE_NOT_FORMED;
@@ -218,31 +246,40 @@ static enum slot_action record_verdict(struct slot *slot, const struct slot_even
 {
     const struct archive *archive = &slot->archive;
     struct verdict verdict = archive_verdict(archive);
-    struct entry *entry = new_block(slot, verdict.block);
+    struct entry *entry = new_entry(slot, LIFE_NONE);
 
+    entry->block = verdict.block;
     entry->strays = archive->strays;
     entry->stray_count = archive->stray_count;
-    if (verdict.finding == FINDING_UNSETTLED)
+    switch (verdict.finding) {
+    case FINDING_UNSETTLED:
+        entry->verdict = LIFE_UNSETTLED;
+        if (verdict.block == REASON_OTHER_DRIVE)
+            TEXT_FORMAT(entry->fault.text, "the device says that drive %s formed the receipt",
+                        slot->ledger.attempt.other_serial);
         return SLOT_RECORD;
-
-    entry->last_number = slot->status.last_number;
-    if (verdict.finding == FINDING_FORMED) {
+    case FINDING_FORMED:
+        entry->last_number = archive->reached;
         note(slot, HEALTH_READY, REASON_NONE, NULL);
         return record_formed(slot, event, archive->match.attributes);
+    case FINDING_NOT_FORMED:
+        entry->last_number = archive->reached;
+        if (has_attempt(slot)) {
+            entry->verdict = verdict_of_not_formed(slot, event);
+            entry->fault = slot->attempt_fault;
+        }
+        return SLOT_RECORD;
     }
-    if (has_attempt(slot)) {
-        entry->verdict = verdict_of_not_formed(slot, event);
-        entry->fault = slot->attempt_fault;
-    }
-    return SLOT_RECORD;
+    UNREACHABLE();
 }
 
 static enum slot_action read_on(struct slot *slot, const struct slot_event *event)
 {
-    if (slot->reading == slot->status.last_number)
-        return record_verdict(slot, event);
-    slot->reading++;
-    return SLOT_READ;
+    if (!slot->has_archive || slot->archive.reached > slot->status.last_number)
+        archive_begin(&slot->archive, &slot->ledger, slot->attempt_result.number);
+    slot->has_archive = true;
+    slot->reading = archive_next(&slot->archive, slot->status.last_number);
+    return slot->reading != 0 ? SLOT_READ : record_verdict(slot, event);
 }
 
 static enum slot_action on_read(struct slot *slot, const struct slot_event *event)
@@ -251,31 +288,9 @@ static enum slot_action on_read(struct slot *slot, const struct slot_event *even
         return fail_command(slot, event);
 
     const struct document *document = event->reply->document;
-    const char *serial = document->attributes.serial;
-    if (serial[0] != '\0' && !text_equal(serial, slot->ledger.serial))
-        return block_other_drive(slot, serial);
-    if (slot->reading > slot->ledger.last_number) {
-        archive_add(&slot->archive, document);
-        return read_on(slot, event);
-    }
-    if (archive_is_match(&slot->archive, document))
-        return block_went_back(slot, slot->reading);
-    slot->reading = slot->ledger.last_number;
-    return read_on(slot, event);
-}
-
-static enum slot_action read_archive(struct slot *slot, const struct slot_event *event)
-{
-    archive_begin(&slot->archive, &slot->ledger.attempt);
-
-    /*
-     * A success under a number that is already accounted for may be an old result told again. Or
-     * the drive has reused that number, and the newer documents alone would say "not formed".
-     */
-    slot->reading = slot->attempt_result.number;
-    if (has_attempt(slot) && slot->reading > 0 && slot->reading <= slot->ledger.last_number)
-        return SLOT_READ;
-    slot->reading = slot->ledger.last_number;
+    if (is_of_other_drive(slot, &document->attributes))
+        return block_other_drive(slot, document->attributes.serial);
+    archive_add(&slot->archive, document);
     return read_on(slot, event);
 }
 
@@ -300,18 +315,15 @@ static enum slot_action on_status(struct slot *slot, const struct slot_event *ev
     if (ledger->drive == 0)
         return SLOT_ATTACH;
     if (status->last_number < ledger->last_number)
-        return block_went_back(slot, status->last_number);
+        return block_went_back(slot);
     if (!shift_observe(&slot->shift, status, event->now_ms, slot->policy->shift_margin_ms)) {
         note(slot, HEALTH_OFFLINE, REASON_DEVICE_ERROR,
              "a shift does not stay open; check the clock");
-        return pause_for(slot, SLOT_REST,
-                         backoff_ms(++slot->shift_failures, HOUR_MS, event->chance));
+        return rest_for_shift(slot, event);
     }
-    if (status->shift == SHIFT_OPEN)
-        slot->shift_failures = 0;
     if (status->last_number == ledger->last_number && !has_attempt(slot))
         return work(slot, event);
-    return read_archive(slot, event);
+    return read_on(slot, event);
 }
 
 /* The store's answers */
@@ -348,6 +360,9 @@ static enum slot_action on_recorded(struct slot *slot, const struct slot_event *
                          lesser(audit_ms, slot->shift.close_at_ms - event->now_ms));
     }
 
+    if (entry->verdict == LIFE_NOT_FORMED && entry->fault.blame == BLAME_SHIFT)
+        return rest_for_shift(slot, event);
+
     /* A slot that fails does so fast: without a rest it would claim more than any other. */
     if (entry->verdict != LIFE_NONE && entry->verdict != LIFE_FORMED)
         return rest(slot, event);
@@ -357,6 +372,7 @@ static enum slot_action on_recorded(struct slot *slot, const struct slot_event *
 static enum slot_action on_stored(struct slot *slot, const struct slot_event *event)
 {
     slot->ledger = *event->ledger;
+    slot->has_archive = false;
     if (slot->action != SLOT_LOAD)
         slot->store_failures = 0;
     if (slot->ledger.block != REASON_NONE) {
@@ -448,7 +464,7 @@ static enum slot_action decide(struct slot *slot, const struct slot_event *event
     case SLOT_WAKE:
         return on_wake(slot);
     case SLOT_STOP:
-        slot->is_stopping = true;
+        slot->leave = event->leave;
         return SLOT_CARRY_ON;
     case SLOT_REPLIED:
         return on_reply(slot, event);
@@ -458,6 +474,21 @@ static enum slot_action decide(struct slot *slot, const struct slot_event *event
         return on_stale(slot, event);
     case SLOT_NOT_STORED:
         return on_not_stored(slot, event);
+    }
+    UNREACHABLE();
+}
+
+static bool may_leave(const struct slot *slot)
+{
+    switch (slot->leave) {
+    case LEAVE_NEVER:
+        return false;
+    case LEAVE_WHEN_SETTLED:
+        return !has_attempt(slot);
+    case LEAVE_WHEN_HELPLESS:
+        return !has_attempt(slot) || slot->action == SLOT_BLOCKED;
+    case LEAVE_TO_SUCCESSOR:
+        return slot->action != SLOT_FORM && slot->unstored != SLOT_RECORD;
     }
     UNREACHABLE();
 }
@@ -475,8 +506,7 @@ enum slot_action slot_step(struct slot *slot, const struct slot_event *event)
 
     if (next != SLOT_CARRY_ON)
         slot->action = next;
-    if (slot->is_stopping && !is_for_store(slot->action) &&
-        (!has_attempt(slot) || slot->action == SLOT_BLOCKED))
+    if (!is_for_store(slot->action) && may_leave(slot))
         next = slot->action = SLOT_STOPPED;
     return next;
 }
@@ -485,7 +515,7 @@ bool slot_is_working(const struct slot *slot)
 {
     const struct condition *condition = &slot->condition;
 
-    if (slot->is_stopping || condition->health == HEALTH_BLOCKED)
+    if (slot->leave != LEAVE_NEVER || condition->health == HEALTH_BLOCKED)
         return false;
     return condition->health != HEALTH_OFFLINE || condition->fault.blame == BLAME_CONTENT;
 }

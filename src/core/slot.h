@@ -46,10 +46,18 @@ enum slot_action {
     SLOT_STOPPED,
 };
 
+/* When a slot that claims no more will stop. It never stops between a claim and its sending. */
+enum slot_leave {
+    LEAVE_NEVER,
+    LEAVE_WHEN_SETTLED,  /* once no attempt is open: nobody else will settle it */
+    LEAVE_WHEN_HELPLESS, /* then, or when blocked: the process is ending */
+    LEAVE_TO_SUCCESSOR,  /* unless it is forming: another takes over at the same endpoint */
+};
+
 enum slot_event_kind {
     SLOT_TIMER, /* also starts a new slot */
     SLOT_WAKE,
-    SLOT_STOP, /* claim no more, and stop once no attempt can be worked on */
+    SLOT_STOP,
     SLOT_REPLIED,
     SLOT_STORED,
     SLOT_STALE,      /* the ledger had moved on, or the drive is another slot's */
@@ -61,6 +69,7 @@ struct slot_event {
     int64_t now_ms, wall_ms;
     uint32_t chance;           /* any random number */
     bool has_working_peer;     /* another slot of the pool could give its opinion of a receipt */
+    enum slot_leave leave;     /* with SLOT_STOP */
     const struct reply *reply; /* with SLOT_REPLIED */
 
     /* With SLOT_STORED. What it points to must last until the next one. */
@@ -93,11 +102,13 @@ struct slot {
     /* What the device said of the open attempt: never a verdict, only the cause or the details. */
     struct fault attempt_fault;
     struct attributes attempt_result;
+
     struct archive archive;
+    bool has_archive; /* it is of this ledger, so an audit that failed goes on where it was */
 
     enum slot_action unstored; /* to be asked for again after the rest, or SLOT_CARRY_ON */
     int64_t failures, store_failures, shift_failures; /* in a row */
-    bool is_stopping;
+    enum slot_leave leave;
 };
 
 /* Borrows its arguments. The slot must not move in memory afterwards. */

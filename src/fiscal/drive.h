@@ -24,8 +24,8 @@ struct drive_status {
     unsigned warnings;
 
     /* Empty or 0 if not told. */
-    uint32_t shift_number;
-    int64_t expires_s; /* Unix time */
+    uint32_t shift_number, number_in_shift; /* the second of the shift's last receipt */
+    int64_t expires_s;                      /* Unix time */
     char registration[21], ofd_inn[13], fns_site[64];
 };
 
@@ -39,6 +39,7 @@ enum outcome {
 enum blame {
     BLAME_LINK,    /* silence, or a reply that is broken or partial */
     BLAME_DEVICE,  /* the register or its drive reported trouble of its own */
+    BLAME_DRIVE,   /* the drive can sign nothing at all now: spent, full, or cut off from the OFD */
     BLAME_SHIFT,   /* the shift has expired, or is not in the state that the command needs */
     BLAME_CONTENT, /* the register refused what the receipt says */
 };

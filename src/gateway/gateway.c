@@ -61,11 +61,16 @@ static void on_runner_stopped(struct site *site, struct runner *runner)
         timer_start(gateway->stop_timer, 0);
 }
 
-static void retire(struct runner *runner, struct runner *successor)
+static void retire(struct gateway *gateway, struct runner *runner, struct runner *successor)
 {
+    enum slot_leave leave = gateway->on_stop != NULL ? LEAVE_WHEN_HELPLESS : LEAVE_WHEN_SETTLED;
+
+    /* What has changed may be the very password that the open attempt needs. */
+    if (successor != NULL && text_equal(successor->settings.endpoint, runner->settings.endpoint))
+        leave = LEAVE_TO_SUCCESSOR;
     runner_free(runner->successor);
     runner->successor = successor;
-    runner_stop(runner);
+    runner_stop(runner, leave);
 }
 
 /* Retires every runner that the configuration in force does not name. */
@@ -75,7 +80,7 @@ static void retire_unnamed(struct gateway *gateway)
          runner = next) {
         next = LIST_NEXT(runner, in_gateway);
         if (runner->generation != gateway->generation)
-            retire(runner, NULL);
+            retire(gateway, runner, NULL);
     }
 }
 
@@ -88,10 +93,10 @@ static void employ(struct gateway *gateway, struct runner *candidate)
         return;
     }
     present->generation = gateway->generation;
-    if (!present->slot.is_stopping && runner_has_settings(present, &candidate->settings))
+    if (present->slot.leave == LEAVE_NEVER && runner_has_settings(present, &candidate->settings))
         runner_free(candidate);
     else
-        retire(present, candidate);
+        retire(gateway, present, candidate);
 }
 
 static bool enrol(struct gateway *gateway, const struct fleet *fleet, struct enrolment enrolment,

@@ -214,14 +214,18 @@ void runner_wake(struct runner *runner)
     step(runner, (struct slot_event){.kind = SLOT_WAKE});
 }
 
-void runner_stop(struct runner *runner)
+void runner_stop(struct runner *runner, enum slot_leave leave)
 {
-    step(runner, (struct slot_event){.kind = SLOT_STOP});
+    step(runner, (struct slot_event){.kind = SLOT_STOP, .leave = leave});
 }
 
 /* Settings */
 
 enum { SETTING_COUNT = 11 };
+
+_Static_assert(sizeof(struct slot_settings) + sizeof(struct device_settings) ==
+                   (SETTING_COUNT + 2) * sizeof(char *) + sizeof(int64_t),
+               "a new setting must be copied and compared below");
 
 /* The places of every text in a slot's settings and its device's. */
 static void list_texts(struct slot_settings *slot, struct device_settings *device,

@@ -60,4 +60,4 @@ bool runner_has_settings(const struct runner *runner, const struct slot_settings
 
 void runner_start(struct runner *runner, struct crew *crew);
 void runner_wake(struct runner *runner);
-void runner_stop(struct runner *runner);
+void runner_stop(struct runner *runner, enum slot_leave leave);

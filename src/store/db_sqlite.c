@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <sqlite3.h>
@@ -15,7 +16,13 @@
 #include "base/memory.h"
 #include "store/db.h"
 
-enum { STATEMENTS_MAX = 251, BUSY_TIMEOUT_MS = 5000 };
+enum {
+    STATEMENTS_MAX = 251,
+    BUSY_TIMEOUT_MS = 5000,
+    CHECKPOINT_PAGES = 8000, /* rarer than by default: each one rewrites the same index pages */
+    PAGE_BYTES = 4096,
+    SPARE_PAGES = 256,
+};
 
 struct statement {
     const char *sql;
@@ -33,12 +40,10 @@ struct db {
     struct error error;
 };
 
-/* Checkpoints are made rarer than by default, since each one rewrites the same index pages. */
 static const char writer_settings[] = "PRAGMA synchronous = FULL;"
                                       "PRAGMA secure_delete = OFF;"
                                       "PRAGMA temp_store = MEMORY;"
                                       "PRAGMA cache_size = -16000;"
-                                      "PRAGMA wal_autocheckpoint = 8000;"
                                       "PRAGMA journal_size_limit = 67108864;";
 
 static bool succeeded(struct db *db, int code)
@@ -201,6 +206,24 @@ static int note_wal_mode(void *is_wal, int count, char **values, char **names)
     return SQLITE_OK;
 }
 
+/*
+ * Called after each commit. A checkpoint can need as much new space as the WAL holds, so a WAL
+ * that was let fill the disk could never be emptied. One that fails is tried again next time.
+ */
+static int checkpoint_if_due(void *context, sqlite3 *connection, const char *name, int pages)
+{
+    const struct db *db = context;
+    struct statvfs disk;
+    bool is_tight = fstatvfs(db->lock, &disk) == 0 &&
+                    disk.f_bavail * disk.f_frsize / PAGE_BYTES < 2 * (uint64_t)pages + SPARE_PAGES;
+
+    if (is_tight || pages >= CHECKPOINT_PAGES)
+        sqlite3_wal_checkpoint_v2(connection, name,
+                                  is_tight ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_PASSIVE,
+                                  NULL, NULL);
+    return SQLITE_OK;
+}
+
 static bool connect_file(struct db *db, const char *path, struct error *error)
 {
     int mode = db->lock >= 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
@@ -222,6 +245,7 @@ static bool connect_file(struct db *db, const char *path, struct error *error)
         succeeded(db, sqlite3_exec(db->connection, "PRAGMA journal_mode = WAL", note_wal_mode,
                                    &is_wal, NULL));
         db_script(db, writer_settings);
+        sqlite3_wal_hook(db->connection, checkpoint_if_due, db);
     }
     if (db->fault != DB_FINE)
         return FAIL(error, "%s", db->error.text);

@@ -39,14 +39,18 @@ static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
+/* In a running server, a slot that is simply at work finishes its receipt before it goes. */
 static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
 {
     struct db_result result;
 
     DB_ASK(commit->db, &result,
            "SELECT d.slot, d.attempt_endpoint, r.pool FROM drives d"
-           " JOIN receipts r ON r.sequence = d.attempt_receipt WHERE d.attempt_receipt > $1",
-           db_integer(0));
+           " JOIN receipts r ON r.sequence = d.attempt_receipt"
+           " LEFT JOIN slots s ON s.name = d.slot"
+           " WHERE $1 = 1 OR r.state = $2 OR s.health <> $3",
+           db_integer(job->enrolment->is_start), db_integer(STATE_REVIEW),
+           db_integer(HEALTH_READY));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row), *endpoint = db_take_text(&row);
@@ -86,8 +90,7 @@ static void enrol(struct commit *commit, struct job *base)
     struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
     const struct enrolment *enrolment = job->enrolment;
 
-    job->is_accepted =
-        keeps_pools(commit, job) && (!enrolment->is_start || keeps_attempts(commit, job));
+    job->is_accepted = keeps_pools(commit, job) && keeps_attempts(commit, job);
     if (!job->is_accepted)
         return;
     write_slots(commit, enrolment);

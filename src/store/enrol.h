@@ -22,8 +22,8 @@ struct enrolment {
 };
 
 /*
- * Drains the store, before and after. It refuses, changing nothing, to
- * drop a pool that has receipts or change its INN, and at a start to orphan an open attempt.
+ * Drains the store, before and after. It refuses, changing nothing, to drop a pool that has
+ * receipts, to change its INN, or to orphan an attempt that is in doubt.
  */
 MUST_USE bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t now_ms,
                           struct error *error);

@@ -163,12 +163,12 @@ static void write_ledger(struct commit *commit, struct ledger *ledger)
 
     DB_RUN(commit->db, NULL,
            "UPDATE drives SET version = $2 + 1, last_number = $3, block = $4, attempt_receipt = $5,"
-           " attempt_key = $6, attempt_endpoint = $7, attempt_ms = $8"
+           " attempt_key = $6, attempt_endpoint = $7, attempt_ms = $8, attempt_other_serial = $9"
            " WHERE id = $1 AND version = $2",
            db_integer(ledger->drive), db_integer(ledger->version), db_integer(ledger->last_number),
            db_integer(ledger->block), db_key(attempt->receipt),
            db_blob(attempt->key.bytes, sizeof attempt->key.bytes), db_text(attempt->endpoint),
-           db_key(attempt->sent_ms));
+           db_key(attempt->sent_ms), db_text(attempt->other_serial));
     ledger->version++;
 }
 

@@ -13,8 +13,9 @@ static void load(struct commit *commit, struct job *base)
     job->is_stale = false;
     *ledger = (struct ledger){0};
     DB_ASK(commit->db, &result,
-           "SELECT d.id, d.version, d.serial, d.last_number, d.block, d.attempt_receipt,"
-           " d.attempt_key, d.attempt_endpoint, d.attempt_ms, r.id, r.state, b.tags FROM drives d"
+           "SELECT d.id, d.version, d.serial, d.first_number, d.last_number, d.block,"
+           " d.attempt_receipt, d.attempt_key, d.attempt_endpoint, d.attempt_ms,"
+           " d.attempt_other_serial, r.id, r.state, b.tags FROM drives d"
            " LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"
            " LEFT JOIN bodies b ON b.receipt = d.attempt_receipt WHERE d.slot = $1",
            db_text(job->slot));
@@ -26,12 +27,14 @@ static void load(struct commit *commit, struct job *base)
     ledger->drive = db_take_integer(&row);
     ledger->version = db_take_integer(&row);
     TEXT_COPY(ledger->serial, db_take_text(&row));
+    ledger->first_number = (uint32_t)db_take_integer(&row);
     ledger->last_number = (uint32_t)db_take_integer(&row);
     ledger->block = (enum reason)db_take_integer(&row);
     attempt->receipt = db_take_integer(&row);
     db_take_fixed(&row, attempt->key.bytes, sizeof attempt->key.bytes);
     attempt->endpoint = db_take_text(&row);
     attempt->sent_ms = db_take_integer(&row);
+    TEXT_COPY(attempt->other_serial, db_take_text(&row));
     db_take_fixed(&row, attempt->receipt_id.bytes, sizeof attempt->receipt_id.bytes);
     attempt->in_review = db_take_integer(&row) == STATE_REVIEW;
     attempt->tags = db_take(&row)->bytes;
@@ -43,7 +46,7 @@ static void attach(struct commit *commit, struct job *base)
     const struct drive_status *status = job->status;
 
     DB_RUN(commit->db, NULL,
-           "INSERT INTO drives (serial, last_number) VALUES ($1, $2)"
+           "INSERT INTO drives (serial, first_number, last_number) VALUES ($1, $2, $2)"
            " ON CONFLICT (serial) DO NOTHING",
            db_text(status->serial), db_integer(status->last_number));
 

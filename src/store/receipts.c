@@ -28,7 +28,7 @@ struct standing receipts_take_standing(struct db_row *row)
     standing.life.reason = (enum reason)db_take_integer(row);
     standing.life.version = db_take_integer(row);
     standing.life.attempts = db_take_integer(row);
-    standing.life.refusals = db_take_integer(row);
+    standing.life.refused_by = db_take_integer(row);
     return standing;
 }
 
@@ -77,12 +77,11 @@ static void enter(struct commit *commit, const struct standing *standing,
                                    .reason = life->reason,
                                    .detail = change->fault == NULL ? NULL : change->fault->text});
     if (life->state == STATE_QUEUED)
-        queue_add(commit, &(struct queue_place){
-                              .pool = standing->pool,
-                              .receipt = standing->sequence,
-                              .formats = standing->formats,
-                              .shunned_drive = life->reason == REASON_REFUSED ? change->drive : 0,
-                              .now_ms = change->now_ms});
+        queue_add(commit, &(struct queue_place){.pool = standing->pool,
+                                                .receipt = standing->sequence,
+                                                .formats = standing->formats,
+                                                .shunned_drive = life->refused_by,
+                                                .now_ms = change->now_ms});
     if (state_is_final(life->state))
         commit_notify(commit, (struct notice){.kind = NOTICE_FINAL, .receipt = standing->sequence});
 }
@@ -93,7 +92,8 @@ void receipts_begin(struct commit *commit, const struct standing *standing, int6
 }
 
 #define UPDATE_LIFE                                                                                \
-    "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5, refusals = $6," \
+    "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5, refused_by = "  \
+    "$6,"                                                                                          \
     " changed_ms = $7, slot = $8, drive = $9, error_code = $10, error_text = $11"
 #define WHERE_UNCHANGED " WHERE sequence = $1 AND version = $2"
 
@@ -105,7 +105,7 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
     const struct fault *fault = change->fault != NULL ? change->fault : &no_fault;
     const struct life before = standing->life, *after = &standing->life;
 
-    if (!life_apply(&standing->life, change->input, change->attempts_max))
+    if (!life_apply(&standing->life, change->input, change->drive, change->attempts_max))
         return false;
 
     bool is_done = after->state == STATE_DONE;
@@ -115,7 +115,7 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
         db_integer(after->state),
         db_integer(after->reason),
         db_integer(after->attempts),
-        db_integer(after->refusals),
+        db_integer(after->refused_by),
         db_integer(change->now_ms),
         db_text(change->slot),
         db_key(change->drive),

@@ -18,7 +18,7 @@ void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
 
 /* What a change of state needs to know, from `receipts r`. */
 #define STANDING_COLUMNS                                                                           \
-    "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refusals"
+    "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refused_by"
 
 struct standing {
     int64_t sequence;

@@ -163,6 +163,7 @@ class Process:
     def __init__(self, lab, name, arguments, port=None, environment=None):
         self.lab, self.arguments, self.port = lab, arguments, port
         self.environment = environment
+        self.prefix = []  # a command that sets the scene, and then becomes kvit
         self.log_path = lab.directory / f"{name}-{len(lab.processes) + 1}.log"
         self.log_path.touch()
         self.child = None
@@ -187,7 +188,7 @@ class Process:
         assert self.child is None, "it is running already"
         with self.log_path.open("ab") as log:
             self.child = subprocess.Popen(
-                [BINARY, *map(str, self.arguments)], cwd=self.lab.directory,
+                [*self.prefix, BINARY, *map(str, self.arguments)], cwd=self.lab.directory,
                 env=environment_with(self.environment), stdin=subprocess.DEVNULL, stdout=log,
                 stderr=log, **popen_options)
         wait_until(lambda: self._check_alive() and self.is_ready(), "the process to be ready")

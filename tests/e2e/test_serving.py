@@ -2,7 +2,12 @@
 
 import resource
 import signal
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
 
 from harness import SHOP_TOKEN, command, config, wait_until
 from ledger import assert_formed_once, slots, tell
@@ -47,6 +52,32 @@ def test_a_full_disk_gives_503_and_loses_nothing(lab):
     assert server.anyone.get("/readyz").status == 200
     server.restart(kill=True)
     assert_formed_once(server, [rack], list(replies))
+
+
+def test_a_disk_that_really_fills_is_used_to_the_full_and_recovers(lab):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"]).returncode != 0:
+        pytest.skip("this system allows no mount namespace, so no small disk can be made")
+    rack = lab.emulator(slots=4)
+    server = lab.server(config(rack, store="disk/kvit.db"), start=False)
+    (lab.directory / "disk").mkdir()
+    server.prefix = [*unshare, "sh", "-c",
+                     'mount -t tmpfs -o size=8m none disk && exec "$@"', "sh"]
+    server.start()
+    filler = Path(f"/proc/{server.pid}/cwd/disk/filler")
+    filler.write_bytes(bytes(5 * 2**20))
+
+    ids = []
+    while server.shop.post("/v1/receipts", command(f"order-{len(ids)}")).status == 202:
+        ids.append(f"order-{len(ids)}")
+        assert len(ids) < 10_000
+    assert len(ids) > 1000, "the write-ahead log alone has filled the disk"
+
+    filler.unlink()
+    for _ in range(1000):
+        ids.append(f"order-{len(ids)}")
+        assert server.shop.post("/v1/receipts", command(ids[-1])).status == 202
+    assert_formed_once(server, [rack], ids)
 
 
 def test_a_second_server_cannot_open_the_store(lab):
@@ -95,6 +126,8 @@ def test_an_attempt_left_open_pins_its_slot_in_the_configuration(lab):
     server.wait_for_slots(1)
     tell(rack, "dark", {"mode": "silent"})
     server.wait_for_state(server.shop.post("/v1/receipts", command("doubt")).json["id"], "sent")
+    server.wait_for_slots(1, "offline")
+    assert 'slot "rack1/1" has a receipt in doubt' in reload_and_wait(server, config(other))
     server.stop()
 
     server.configure(config(other))
@@ -105,6 +138,25 @@ def test_an_attempt_left_open_pins_its_slot_in_the_configuration(lab):
     server.configure(config(rack))
     server.start()
     assert_formed_once(server, [rack, other], ["doubt"])
+
+
+def test_a_reload_mends_a_slot_that_has_a_receipt_in_doubt(lab):
+    rack = lab.emulator(slots=1)
+    server = lab.server(config(rack, timeout_ms=600_000))
+    server.wait_for_slots(1)
+    tell(rack, "arm", {"error_with_document": 1})
+    tell(rack, "faults", {"read_error": 1})
+    server.shop.post("/v1/receipts", command("doubt")).ok()
+    server.wait_for_slots(1, "offline")
+
+    # From here on the old settings wait ten minutes for an answer, and only new ones ask again.
+    tell(rack, "dark", {"mode": "silent"})
+    time.sleep(1)
+    reload_and_wait(server, config(rack, timeout_ms=300))
+    tell(rack, "calm")
+    tell(rack, "dark", {"mode": "off"})
+
+    assert_formed_once(server, [rack], ["doubt"])
 
 
 def test_a_reload_changes_tokens_and_a_bad_one_changes_nothing(lab):

@@ -31,6 +31,8 @@ struct bytes specimen_tags(struct arena *arena, struct specimen specimen)
         tlv_close(&plain, attribute);
         tlv_put(&plain, TAG_EXTRA, bytes_of_text("till-3"));
     }
+    if (specimen.extra != NULL)
+        tlv_put(&plain, TAG_EXTRA, bytes_of_text(specimen.extra));
     if (specimen.marked_as != 0)
         (void)marker_apply(&marked, buffer_bytes(&plain), specimen_id(specimen.marked_as));
 

@@ -14,6 +14,7 @@ struct specimen {
     int64_t total_kopecks; /* 0 for 300.00 */
     uint8_t marked_as;     /* specimen_id of this gives the marker; 0 for none */
     bool has_no_place;     /* the shop has taken both of the marker's tags */
+    const char *extra;     /* the shop's own 1192 */
     bool needs_format_12;
 };
 

@@ -2,6 +2,8 @@
 #include "specimen.h"
 #include "unit.h"
 
+#define ORDER_NUMBER "2027010200001234" /* it could pass for a marker */
+
 enum { OURS = 0xA1, ANOTHER = 0xB2 };
 
 /* One letter stands for one document. */
@@ -16,6 +18,7 @@ static struct document document_of(struct arena *arena, char letter, uint32_t nu
         ['U'] = {.has_no_place = true},
         ['V'] = {.has_no_place = true, .name = "coffee"},
         ['f'] = {.total_kopecks = 500},
+        ['H'] = {.extra = ORDER_NUMBER},
         ['z'] = {0},
     };
     struct document document = specimen_document(arena, number, specimens[(size_t)letter]);
@@ -33,14 +36,16 @@ static struct document document_of(struct arena *arena, char letter, uint32_t nu
     return document;
 }
 
-enum attempt_kind { NO_ATTEMPT, MARKED, UNMARKED };
+enum attempt_kind { NO_ATTEMPT, MARKED, UNMARKED, NUMBERED };
 
 static void each_archive_has_its_verdict(void **state)
 {
     /*
      * M has our marker, X too but another total, and A another receipt's. L has our total and no
      * marker, and F another total. U is our unmarked receipt and V its like. R is a report and G a
-     * registration. Short records: s with our total, f with another, n with none told.
+     * registration. H has our total and the
+     * shop's own 1192, and has lost its 1084. Short records: s with our total, f with another, n
+     * with none told.
      */
     static const struct {
         enum attempt_kind attempt;
@@ -67,6 +72,7 @@ static void each_archive_has_its_verdict(void **state)
         {MARKED, "AM", FINDING_FORMED, REASON_DUPLICATE},
         {MARKED, "As", FINDING_UNSETTLED, REASON_DUPLICATE},
         {MARKED, "FFFFFFFFFFFFFFFFFFFFL", FINDING_UNSETTLED, REASON_LOOKALIKE},
+        {NUMBERED, "H", FINDING_UNSETTLED, REASON_LOOKALIKE},
         {UNMARKED, "U", FINDING_FORMED, REASON_NONE},
         {UNMARKED, "V", FINDING_UNSETTLED, REASON_LOOKALIKE},
         {UNMARKED, "s", FINDING_UNSETTLED, REASON_LOOKALIKE},
@@ -79,14 +85,16 @@ static void each_archive_has_its_verdict(void **state)
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct specimen sent = {.marked_as = OURS, .has_no_place = cases[i].attempt == UNMARKED};
+        struct specimen sent = {.marked_as = OURS,
+                                .has_no_place = cases[i].attempt == UNMARKED,
+                                .extra = cases[i].attempt == NUMBERED ? ORDER_NUMBER : NULL};
         struct arena arena = {0};
-        struct attempt attempt = {0};
+        struct ledger ledger = {0};
         struct archive archive;
 
         if (cases[i].attempt != NO_ATTEMPT)
-            attempt = (struct attempt){1, specimen_id(OURS), specimen_tags(&arena, sent)};
-        archive_begin(&archive, &attempt);
+            ledger.attempt = (struct attempt){1, specimen_id(OURS), specimen_tags(&arena, sent)};
+        archive_begin(&archive, &ledger, 0);
         for (uint32_t k = 0; cases[i].documents[k] != '\0'; k++) {
             struct document document = document_of(&arena, cases[i].documents[k], k + 1);
 

@@ -3,24 +3,25 @@
 
 enum { ATTEMPTS_MAX = 3 };
 
+/* Each input comes from another drive. */
 static struct life after(const enum life_input *inputs)
 {
     struct life life = LIFE_ACCEPTED;
 
-    for (; *inputs != LIFE_NONE; inputs++)
-        assert_true(life_apply(&life, *inputs, ATTEMPTS_MAX));
+    for (int64_t drive = 1; *inputs != LIFE_NONE; inputs++, drive++)
+        assert_true(life_apply(&life, *inputs, drive, ATTEMPTS_MAX));
     return life;
 }
 
 #define AFTER(...) after((const enum life_input[]){__VA_ARGS__, LIFE_NONE})
 
-static void an_attempt_that_sent_nothing_is_not_counted(void **state)
+static void an_attempt_that_no_receipt_could_have_passed_is_not_counted(void **state)
 {
     struct life life = LIFE_ACCEPTED;
 
     for (int i = 0; i < 2 * ATTEMPTS_MAX; i++) {
-        assert_true(life_apply(&life, LIFE_CLAIMED, ATTEMPTS_MAX));
-        assert_true(life_apply(&life, LIFE_NOT_SENT, ATTEMPTS_MAX));
+        assert_true(life_apply(&life, LIFE_CLAIMED, 1, ATTEMPTS_MAX));
+        assert_true(life_apply(&life, i % 2 ? LIFE_NOT_SENT : LIFE_TURNED_AWAY, 1, ATTEMPTS_MAX));
     }
     assert_int_equal(life.state, STATE_QUEUED);
     assert_int_equal(life.version, 1 + 4 * ATTEMPTS_MAX);
@@ -34,10 +35,10 @@ static void a_poison_receipt_goes_to_review_and_an_operator_decides(void **state
 
     assert_int_equal(poison.state, STATE_REVIEW);
     assert_false(life_in_doubt(&poison));
-    assert_true(life_apply(&retried, LIFE_RETRY, ATTEMPTS_MAX));
+    assert_true(life_apply(&retried, LIFE_RETRY, 1, ATTEMPTS_MAX));
     assert_int_equal(retried.state, STATE_QUEUED);
     assert_int_equal(retried.attempts, 0);
-    assert_true(life_apply(&rejected, LIFE_REJECT, ATTEMPTS_MAX));
+    assert_true(life_apply(&rejected, LIFE_REJECT, 1, ATTEMPTS_MAX));
     assert_int_equal(rejected.state, STATE_FAILED);
 }
 
@@ -49,6 +50,10 @@ static void a_refusal_needs_a_second_opinion_where_there_is_one(void **state)
     assert_int_equal(AFTER(LIFE_CLAIMED, LIFE_REFUSED, LIFE_CLAIMED, LIFE_FORMED).state,
                      STATE_DONE);
     assert_int_equal(AFTER(LIFE_CLAIMED, LIFE_REFUSED_ALONE).state, STATE_FAILED);
+
+    struct life life = AFTER(LIFE_CLAIMED, LIFE_REFUSED, LIFE_CLAIMED);
+    assert_true(life_apply(&life, LIFE_REFUSED, life.refused_by, ATTEMPTS_MAX));
+    assert_int_equal(life.state, STATE_QUEUED);
 }
 
 static void late_evidence_ends_a_review(void **state)
@@ -65,7 +70,7 @@ static void explore(struct life life, bool may_exist, int depth)
         bool is_verdict = input >= LIFE_FORMED && input <= LIFE_UNSETTLED;
         struct life next = life;
 
-        if (!life_apply(&next, (enum life_input)input, ATTEMPTS_MAX)) {
+        if (!life_apply(&next, (enum life_input)input, 1, ATTEMPTS_MAX)) {
             assert_memory_equal(&next, &life, sizeof life);
             continue;
         }
@@ -88,7 +93,7 @@ static void only_its_drive_moves_a_receipt_in_doubt_and_nothing_moves_a_final_on
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_attempt_that_sent_nothing_is_not_counted),
+        cmocka_unit_test(an_attempt_that_no_receipt_could_have_passed_is_not_counted),
         cmocka_unit_test(a_poison_receipt_goes_to_review_and_an_operator_decides),
         cmocka_unit_test(a_refusal_needs_a_second_opinion_where_there_is_one),
         cmocka_unit_test(late_evidence_ends_a_review),

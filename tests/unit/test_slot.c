@@ -20,6 +20,7 @@ struct bench {
     struct drive_status drive; /* as the device would tell it */
     int64_t now_ms;
     bool has_peer;
+    enum slot_leave leave;
 };
 
 static enum slot_action give(struct bench *b, struct slot_event event)
@@ -33,7 +34,7 @@ static enum slot_action just(struct bench *b, enum slot_event_kind kind)
 {
     if (kind == SLOT_TIMER)
         b->now_ms += b->slot.wait_ms;
-    return give(b, (struct slot_event){.kind = kind, .ledger = &b->ledger});
+    return give(b, (struct slot_event){.kind = kind, .ledger = &b->ledger, .leave = b->leave});
 }
 
 static enum slot_action reply(struct bench *b, struct reply answer)
@@ -77,6 +78,7 @@ static enum slot_action recorded(struct bench *b, enum life_input verdict, bool 
 
     assert_int_equal(b->slot.action, SLOT_RECORD);
     assert_int_equal(entry->verdict, verdict);
+    b->ledger = b->slot.ledger;
     b->ledger.last_number = entry->last_number;
     b->ledger.block = entry->block;
     if (verdict == LIFE_UNSETTLED)
@@ -96,6 +98,7 @@ static int set_up(void **state)
 
     b->policy = POLICY_DEFAULT;
     b->now_ms = 1;
+    b->leave = LEAVE_WHEN_HELPLESS;
     b->ledger = (struct ledger){.drive = 1, .serial = SPECIMEN_SERIAL, .last_number = LAST};
     b->drive = (struct drive_status){SPECIMEN_SERIAL,      INN, FORMAT_12, LAST, SHIFT_OPEN,
                                      (int64_t)20 * HOUR_MS};
@@ -222,6 +225,78 @@ static void a_success_under_a_used_number_is_looked_into(void **state)
     EXPECT(RECORD, told(b, ours(b, LAST)));
     EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
     assert_int_equal(b->ledger.block, REASON_NUMBER_WENT_BACK);
+}
+
+static void a_success_on_another_drive_is_never_taken_for_not_formed(void **state)
+{
+    struct bench *b = forming(state);
+    struct document elsewhere = ours(b, LAST + 1);
+
+    elsewhere.attributes.serial[15] = '2';
+    EXPECT(FENCE, told(b, elsewhere));
+    for (int audits = 0; audits < 2; audits++) {
+        EXPECT(STATUS, done(b));
+        EXPECT(RECORD, done(b));
+        EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+        assert_int_equal(b->ledger.block, REASON_OTHER_DRIVE);
+
+        /* An operator asks for a recheck, and the device has forgotten the job. */
+        b->ledger.block = REASON_NONE;
+        EXPECT(LOAD, just(b, SLOT_WAKE));
+        EXPECT(FENCE, just(b, SLOT_STORED));
+    }
+}
+
+static void a_success_from_before_first_contact_is_only_an_old_result(void **state)
+{
+    struct bench *b = *state;
+
+    b->ledger.first_number = LAST;
+    forming(state);
+    EXPECT(FENCE, told(b, ours(b, LAST)));
+    EXPECT(STATUS, done(b));
+    EXPECT(RECORD, done(b));
+    assert_int_equal(b->slot.entry.verdict, LIFE_NOT_FORMED);
+}
+
+static void an_audit_goes_on_from_the_read_that_failed(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+
+    b->drive.last_number += 2;
+    b->drive.shift_number = 7;
+    b->drive.number_in_shift = 1;
+    EXPECT(READ, done(b));
+    EXPECT(READ, told(b, (struct document){.kind = DOCUMENT_REPORT}));
+    EXPECT(REST, failed(b, BLAME_DEVICE));
+    EXPECT(FENCE, just(b, SLOT_TIMER));
+    EXPECT(STATUS, done(b));
+    EXPECT(READ, done(b));
+    assert_int_equal(b->slot.reading, LAST + 2);
+    EXPECT(RECORD, told(b, ours(b, LAST + 2)));
+    assert_int_equal(b->slot.entry.attributes.shift, 7);
+    assert_int_equal(b->slot.entry.attributes.number_in_shift, 1);
+}
+
+static void a_drive_that_signs_nothing_is_not_held_against_the_receipt(void **state)
+{
+    struct bench *b = fenced(state, BLAME_DRIVE);
+
+    EXPECT(RECORD, done(b));
+    EXPECT(REST, recorded(b, LIFE_TURNED_AWAY, true));
+}
+
+static void a_slot_in_doubt_stops_only_for_a_successor(void **state)
+{
+    struct bench *b = fenced(state, BLAME_LINK);
+
+    b->leave = LEAVE_WHEN_SETTLED;
+    EXPECT(CARRY_ON, just(b, SLOT_STOP));
+    b->drive.last_number--;
+    EXPECT(RECORD, done(b));
+    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    b->leave = LEAVE_TO_SUCCESSOR;
+    EXPECT(STOPPED, just(b, SLOT_STOP));
 }
 
 static void an_error_reply_may_still_have_left_a_document(void **state)
@@ -397,15 +472,17 @@ static void a_refusal_for_the_shift_closes_it_whatever_the_status_says(void **st
     EXPECT(CLOSE_SHIFT, done(b));
 }
 
-static void a_wrong_clock_cannot_burn_the_drive_on_shifts(void **state)
+static void no_register_can_make_a_slot_burn_its_drive_on_shifts(void **state)
 {
-    const enum shift_state after_opening[] = {SHIFT_OPEN, SHIFT_EXPIRED};
+    /* A new shift is about to expire; has expired; is refused by every receipt. */
+    const enum shift_state after_opening[] = {SHIFT_OPEN, SHIFT_EXPIRED, SHIFT_OPEN};
     struct bench *b = *state;
 
     b->drive.shift_left_ms = 0;
     for (size_t i = 0; i < COUNT_OF(after_opening); i++) {
         int64_t end_ms = b->now_ms + (int64_t)24 * HOUR_MS, shifts = 0;
 
+        b->slot.shift_failures = 0;
         for (int steps = 0; b->now_ms < end_ms; steps++) {
             enum slot_action action = b->slot.action;
 
@@ -413,10 +490,14 @@ static void a_wrong_clock_cannot_burn_the_drive_on_shifts(void **state)
             shifts += action == SLOT_OPEN_SHIFT;
             if (action == SLOT_OPEN_SHIFT || action == SLOT_CLOSE_SHIFT)
                 b->drive.shift = action == SLOT_OPEN_SHIFT ? after_opening[i] : SHIFT_CLOSED;
-            if (action == SLOT_LOAD || action == SLOT_RECORD)
+            if (action == SLOT_RECORD)
+                recorded(b, b->slot.entry.verdict, i == 2);
+            else if (action == SLOT_LOAD)
                 just(b, SLOT_STORED);
             else if (action == SLOT_IDLE || action == SLOT_REST)
                 just(b, SLOT_TIMER);
+            else if (action == SLOT_FORM)
+                failed(b, BLAME_SHIFT);
             else
                 done(b);
         }
@@ -455,6 +536,11 @@ int main(void)
         TEST(only_a_proof_that_nothing_was_sent_skips_the_fence),
         TEST(a_success_that_is_not_the_expected_one_is_a_doubt),
         TEST(a_success_under_a_used_number_is_looked_into),
+        TEST(a_success_on_another_drive_is_never_taken_for_not_formed),
+        TEST(a_success_from_before_first_contact_is_only_an_old_result),
+        TEST(an_audit_goes_on_from_the_read_that_failed),
+        TEST(a_drive_that_signs_nothing_is_not_held_against_the_receipt),
+        TEST(a_slot_in_doubt_stops_only_for_a_successor),
         TEST(an_error_reply_may_still_have_left_a_document),
         TEST(an_empty_archive_behind_a_fence_means_not_formed),
         TEST(a_refusal_says_whether_a_peer_could_try),
@@ -468,7 +554,7 @@ int main(void)
         TEST(a_claim_whose_commit_failed_is_never_sent),
         TEST(a_shift_is_closed_before_it_expires),
         TEST(a_refusal_for_the_shift_closes_it_whatever_the_status_says),
-        TEST(a_wrong_clock_cannot_burn_the_drive_on_shifts),
+        TEST(no_register_can_make_a_slot_burn_its_drive_on_shifts),
         TEST(a_stop_waits_for_the_open_attempt_and_claims_no_more),
         TEST(a_claim_that_was_committed_is_sent_even_while_stopping),
     };
