@@ -15,6 +15,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -W
 if(KVIT_CHECKED)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+else()
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+  add_compile_options(-fno-plt)
 endif()
 
 find_package(Threads REQUIRED)
@@ -27,8 +30,8 @@ list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 add_library(kvitlib STATIC ${SOURCES})
 target_include_directories(kvitlib PUBLIC src)
 target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
-set_property(SOURCE src/api/openapi.c PROPERTY OBJECT_DEPENDS
-             ${PROJECT_SOURCE_DIR}/src/api/openapi.json)
+set_source_files_properties(src/api/openapi.c PROPERTIES COMPILE_OPTIONS -fno-lto
+                            OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/openapi.json)
 
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)

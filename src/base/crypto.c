@@ -1,6 +1,7 @@
 #include "base/crypto.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include <openssl/core_names.h>
@@ -14,11 +15,21 @@ struct signer {
     EVP_MAC_CTX *context;
 };
 
+/* Naming the algorithm in each call would have OpenSSL look it up each time. */
+static EVP_MD *sha256;
+
+static void fetch_sha256(void)
+{
+    sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+}
+
 struct digest crypto_sha256(struct bytes message)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct digest digest;
 
-    CHECK(EVP_Digest(message.data, message.size, digest.bytes, NULL, EVP_sha256(), NULL) == 1);
+    pthread_once(&once, fetch_sha256);
+    CHECK(EVP_Digest(message.data, message.size, digest.bytes, NULL, sha256, NULL) == 1);
     return digest;
 }
 

@@ -54,21 +54,20 @@ static size_t take_digits(struct screen *screen)
 
 static const char *screen_string(struct screen *screen)
 {
-    while (screen->rest.size > 0) {
-        int32_t character = text_take_character(&screen->rest);
-
-        if (character == '"')
-            break;
-        if (character < 0)
-            return "text that is not UTF-8";
-        if (character < ' ')
-            return "a control character that is not escaped";
-        if (character == '\\' && take_text(screen, "u0000"))
+    for (;;) {
+        skip(screen, text_plain_size(screen->rest));
+        if (screen->rest.size == 0 || take_text(screen, "\""))
+            return NULL;
+        if (take_text(screen, "\\u0000"))
             return "a NUL character";
-        if (character == '\\' && screen->rest.size > 0)
-            skip(screen, 1);
+        if (take_text(screen, "\\")) {
+            skip(screen, screen->rest.size > 0);
+            continue;
+        }
+        bool is_control = screen->rest.data[0] < ' ';
+        skip(screen, 1);
+        return is_control ? "a control character that is not escaped" : "text that is not UTF-8";
     }
-    return NULL;
 }
 
 static bool take_number(struct screen *screen)
@@ -114,12 +113,15 @@ static const char *screen_text(struct screen *screen)
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than JSON_DEPTH_MAX */
 static size_t count_members(const struct json *value)
 {
+    enum json_kind kind = json_kind(value);
     size_t count = 0;
 
-    for (struct json_member m = json_first(value); m.key != NULL; m = json_next(m))
-        count += 1 + count_members(m.value);
-    for (size_t i = 0; i < json_count(value); i++)
-        count += count_members(json_at(value, i));
+    if (kind == JSON_OBJECT)
+        for (struct json_member m = json_first(value); m.key != NULL; m = json_next(m))
+            count += 1 + count_members(m.value);
+    if (kind == JSON_ARRAY)
+        for (size_t i = json_count(value); i-- > 0;)
+            count += count_members(json_at(value, i));
     return count;
 }
 

@@ -5,23 +5,21 @@
 
 static void add_string(struct buffer *out, struct bytes rest)
 {
-    const uint8_t *plain = rest.data; /* the start of what needs no escape */
-
     buffer_add_byte(out, '"');
     while (rest.size > 0) {
-        const uint8_t *start = rest.data;
-        int32_t character = text_take_character(&rest);
+        size_t size = text_plain_size(rest);
 
-        if (character >= ' ' && character != '"' && character != '\\')
-            continue;
-        buffer_add(out, plain, (size_t)(start - plain));
-        plain = rest.data;
-        if (character >= ' ')
-            buffer_format(out, "\\%c", character);
+        buffer_add(out, rest.data, size);
+        if (size == rest.size)
+            break;
+
+        uint8_t byte = rest.data[size];
+        if (byte == '"' || byte == '\\')
+            buffer_add(out, (uint8_t[]){'\\', byte}, 2);
         else
-            buffer_format(out, "\\u%04x", character < 0 ? 0xFFFDU : (unsigned)character);
+            buffer_format(out, "\\u%04x", byte < ' ' ? byte : 0xFFFDU);
+        rest = bytes_of(rest.data + size + 1, rest.size - size - 1);
     }
-    buffer_add(out, plain, (size_t)(rest.data - plain));
     buffer_add_byte(out, '"');
 }
 

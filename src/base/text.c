@@ -81,6 +81,23 @@ int32_t text_take_character(struct bytes *rest)
     return character;
 }
 
+size_t text_plain_size(struct bytes text)
+{
+    const uint8_t *at = text.data, *end = at + text.size;
+
+    while (at < end && *at >= ' ' && *at != '"' && *at != '\\') {
+        struct bytes rest = bytes_of(at, (size_t)(end - at));
+
+        if (*at < 0x80)
+            at++;
+        else if (text_take_character(&rest) >= 0)
+            at = rest.data;
+        else
+            break;
+    }
+    return (size_t)(at - text.data);
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     for (struct bytes rest = bytes_of_text(text); rest.size > 0;) {

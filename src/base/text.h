@@ -22,6 +22,9 @@ size_t text_length(const char *text);
  */
 int32_t text_take_character(struct bytes *rest);
 
+/* How much of the start is UTF-8 that needs no escape inside a JSON string. */
+size_t text_plain_size(struct bytes text);
+
 /* Appends `text` for a log or a terminal: control characters and stray bytes become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);
 

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -55,6 +56,10 @@ int main(int argc, char **argv)
         show_help(stderr);
         return EXIT_USAGE;
     }
+
+    /* By default the heap is given back after each large receipt, and faulted in for the next. */
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
 
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
