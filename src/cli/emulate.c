@@ -1,112 +1,55 @@
-#include <getopt.h>
+/* kvit emulate: emulated registers, until a signal ends them. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/print.h"
+#include "cli/usage.h"
 #include "emulator/emulator.h"
 
-enum { HELP_COLUMNS = 80, FIRST_FLAG = 256 /* past what getopt_long returns by itself */ };
+enum { FAULTS_PER_LINE = 4 };
 
-static const char help[] =
-    "usage: kvit emulate [OPTION]...\n"
-    "\n"
-    "Runs emulated cash registers behind a real protocol, and prints their URL.\n"
-    "\n"
-    "  --driver NAME       the protocol: atol (ATOL Web Requests), the default\n"
-    "  --listen HOST:PORT  127.0.0.1:16732 by default; port 0 takes a free one\n"
-    "  --slots N           how many registers, numbered from 1 (1)\n"
-    "  --delay-ms MS       the time to form a document (700)\n"
-    "  --jitter PERCENT    how far that time varies each way (10)\n"
-    "  --inn INN           the seller's INN (1234567894)\n"
-    "  --format VERSION    the fiscal data format: 1.2, the default, or 1.05\n"
-    "  --tax-systems LIST  those registered, the default first (all of osn,\n"
-    "                      usn_income, usn_income_outcome, envd, esn, patent)\n"
-    "  --shift-ms MS       the life of a shift (24 hours)\n"
-    "  --capacity N        the documents that a drive holds (250000)\n"
-    "  --user NAME         with --password, require Basic authentication\n"
-    "  --password TEXT\n"
-    "  --journal FILE      append a JSON line for each document formed\n"
-    "  --fault NAME=P      let a fault happen with probability P; may be repeated\n"
-    "  --late-ms MS        how long a late request, a stall or a block lasts (2000)\n"
-    "  --seed N            make faults, jitter and signs repeatable\n"
-    "\n"
-    "Example:\n"
-    "  kvit emulate --slots 112 --journal documents.jsonl --fault reply_lost=0.01\n"
-    "\n"
-    "Faults can be changed while it runs; see docs/emulator.md. They are:\n";
-
-/* What the arguments ask for. */
-struct wishes {
-    struct emulator_options options;
-    const char **faults; /* up to a NULL */
-    bool wants_help;
-};
-
-static void print_help(void)
+static void describe(struct buffer *out)
 {
-    int column = 0;
-
-    (void)fputs(help, stdout);
-    for (size_t i = 0; emulator_fault_name(i) != NULL; i++) {
-        if (column + 2 + (int)strlen(emulator_fault_name(i)) > HELP_COLUMNS) {
-            (void)putchar('\n');
-            column = 0;
-        }
-        column += printf("  %s", emulator_fault_name(i));
-    }
-    (void)putchar('\n');
+    buffer_add_text(out,
+                    "Runs emulated cash registers behind a real protocol, and prints their "
+                    "URL. Faults can be\nchanged while it runs; see docs/emulator.md. They are:");
+    for (size_t i = 0; emulator_fault_name(i) != NULL; i++)
+        buffer_format(out, "%s  %s", i % FAULTS_PER_LINE == 0 ? "\n" : "", emulator_fault_name(i));
 }
 
-static bool read_arguments(int argc, char **argv, struct wishes *wishes, struct error *error)
+static void read_arguments(int argc, char **argv, struct emulator_options *o, const char **faults)
 {
-    struct emulator_options *options = &wishes->options;
-    const char *fault = NULL;
-    const struct {
-        const char *name;
-        const char **text;
-        int64_t *number;
-    } flags[] = {
-        {"driver", &options->driver},
-        {"listen", &options->listen},
-        {"inn", &options->inn},
-        {"format", &options->format},
-        {"tax-systems", &options->tax_systems},
-        {"user", &options->user},
-        {"password", &options->password},
-        {"journal", &options->journal},
-        {"fault", &fault},
-        {"slots", .number = &options->slots},
-        {"delay-ms", .number = &options->delay_ms},
-        {"jitter", .number = &options->jitter_percent},
-        {"shift-ms", .number = &options->shift_ms},
-        {"capacity", .number = &options->capacity},
-        {"late-ms", .number = &options->late_ms},
-        {"seed", .number = &options->seed},
-    };
-    struct option known[COUNT_OF(flags) + 2] = {
-        [COUNT_OF(flags)] = {"help", no_argument, NULL, 'h'}};
-    size_t fault_count = 0;
+    const struct flag flags[] = {
+        {"driver", "NAME", &o->driver, "the protocol: atol, for ATOL Web Requests (atol)"},
+        {"listen", "HOST:PORT", &o->listen, "port 0 takes a free one (127.0.0.1:16732)"},
+        {"slots", "N", NULL, "how many registers, numbered from 1 (1)", &o->slots},
+        {"delay-ms", "MS", NULL, "the time to form a document (700)", &o->delay_ms},
+        {"jitter", "PERCENT", NULL, "how far that varies each way (10)", &o->jitter_percent},
+        {"inn", "INN", &o->inn, "the seller's INN (1234567894)"},
+        {"format", "VERSION", &o->format, "the fiscal data format: 1.05 or 1.2 (1.2)"},
+        {"tax-systems", "LIST", &o->tax_systems, "those registered, the default first (all)"},
+        {"shift-ms", "MS", NULL, "the life of a shift (24 hours)", &o->shift_ms},
+        {"capacity", "N", NULL, "the documents that a drive holds (250000)", &o->capacity},
+        {"user", "NAME", &o->user, "with --password, require Basic authentication"},
+        {"password", "TEXT", &o->password, "the user's password"},
+        {"journal", "FILE", &o->journal, "append a JSON line for each document formed"},
+        {"fault", "NAME=P", faults, "a fault and its probability; may repeat", .repeats = true},
+        {"late-ms", "MS", NULL, "how long a delay, a stall or a block lasts (2000)", &o->late_ms},
+        {"seed", "N", NULL, "make faults, jitter and signs repeatable", &o->seed},
+        {0}};
+    struct buffer summary = {0};
 
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        known[i] = (struct option){flags[i].name, required_argument, NULL, FIRST_FLAG + (int)i};
-    opterr = 0;
-    for (int found; (found = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
-        if (found == '?' || found == ':')
-            return FAIL(error, "%s %s", argv[optind - 1],
-                        found == ':' ? "needs a value" : "is not an option");
-        if (found == 'h')
-            return wishes->wants_help = true;
-        found -= FIRST_FLAG;
-        if (flags[found].text == &fault)
-            wishes->faults[fault_count++] = optarg;
-        else if (flags[found].text != NULL)
-            *flags[found].text = optarg;
-        else if (!text_to_integer(optarg, 0, INT64_MAX, flags[found].number))
-            return FAIL(error, "--%s takes a whole number, not \"%s\"", flags[found].name, optarg);
-    }
-    return optind == argc || FAIL(error, "%s is not an option", argv[optind]);
+    describe(&summary);
+    usage_parse(&(struct usage){.synopsis = "emulate [OPTIONS]",
+                                .summary = buffer_text(&summary),
+                                .example = "kvit emulate --slots 112 --journal documents.jsonl "
+                                           "--fault reply_lost=0.01",
+                                .flags = flags},
+                argc, argv);
+    buffer_clear(&summary);
 }
 
 static void stop(void *loop)
@@ -114,15 +57,15 @@ static void stop(void *loop)
     loop_stop(loop);
 }
 
-static bool run(const struct wishes *wishes, struct error *error)
+static bool run(const struct emulator_options *options, const char **faults, struct error *error)
 {
     struct loop *loop = loop_new();
     struct watch *terminate = watch_signal(loop, SIGTERM, stop, loop);
     struct watch *interrupt = watch_signal(loop, SIGINT, stop, loop);
-    struct emulator *emulator = emulator_new(loop, &wishes->options, error);
+    struct emulator *emulator = emulator_new(loop, options, error);
     bool is_ready = emulator != NULL;
 
-    for (const char **fault = wishes->faults; is_ready && *fault != NULL; fault++)
+    for (const char **fault = faults; is_ready && *fault != NULL; fault++)
         is_ready = emulator_set_fault(emulator, *fault, error);
     if (is_ready) {
         (void)printf("%s\n", emulator_url(emulator));
@@ -138,19 +81,12 @@ static bool run(const struct wishes *wishes, struct error *error)
 
 int emulate_main(int argc, char **argv)
 {
-    struct wishes wishes = {emulator_defaults(), memory_new((size_t)argc, sizeof(const char *))};
+    struct emulator_options options = emulator_defaults();
+    const char **faults = memory_new((size_t)argc, sizeof *faults);
     struct error error;
-    int status = EXIT_SUCCESS;
 
-    if (!read_arguments(argc, argv, &wishes, &error)) {
-        (void)fprintf(stderr, "kvit emulate: %s; see `kvit emulate --help`\n", error.text);
-        status = EXIT_USAGE;
-    } else if (wishes.wants_help) {
-        print_help();
-    } else if (!run(&wishes, &error)) {
-        (void)fprintf(stderr, "kvit emulate: %s\n", error.text);
-        status = EXIT_FAILURE;
-    }
-    free(wishes.faults);
-    return status;
+    read_arguments(argc, argv, &options, faults);
+    bool has_run = run(&options, faults, &error);
+    free(faults);
+    return has_run ? EXIT_SUCCESS : print_failure("%s", error.text);
 }

@@ -15,7 +15,7 @@ enum { FLAGS_MAX = 32, FIRST_FLAG = 256 };
 struct flags {
     const struct flag *at[FLAGS_MAX];
     struct option options[FLAGS_MAX + 2];
-    bool is_given[FLAGS_MAX];
+    int times[FLAGS_MAX];
     int count;
 };
 
@@ -79,18 +79,20 @@ static void take_value(struct flags *flags, int index, int argc, char **argv)
     const struct flag *flag = flags->at[index];
     int64_t number;
 
-    if (flags->is_given[index])
+    if (flags->times[index] > 0 && !flag->repeats)
         usage_fail(argv[0], "--%s is given twice", flag->name);
-    flags->is_given[index] = true;
     if (optarg != NULL && optarg[0] == '\0')
         usage_fail(argv[0], "--%s is empty", flag->name);
-    if (optarg != NULL)
-        *flag->value = optarg;
+    if (flag->number != NULL)
+        *flag->number = usage_number(argv[0], flag->name, optarg, 0, INT64_MAX, 0);
+    else if (optarg != NULL)
+        flag->value[flags->times[index]] = optarg;
     else if (argument_kind(flag) == optional_argument && optind < argc &&
              text_to_integer(argv[optind], 0, INT64_MAX, &number))
         *flag->value = argv[optind++];
     else
         *flag->value = "";
+    flags->times[index]++;
 }
 
 static void take_operand(const struct usage *usage, const char *command, const char *text)

@@ -8,6 +8,8 @@ struct flag {
     const char *value_name; /* NULL for a switch; "[NAME]" for a number that may be left out */
     const char **value;     /* set if the flag is given: to "" if it has no value */
     const char *help;
+    int64_t *number; /* in place of `value`, for a whole number that is not negative */
+    bool repeats;    /* `value` is then a zeroed array with room for every argument */
 };
 
 struct usage {

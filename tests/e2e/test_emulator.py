@@ -62,9 +62,11 @@ class Rack:
         self.journal_path = journal
         self.uuids = (f"job-{n}" for n in itertools.count())
         self.headers = {}
+        usual = {"--driver": "atol", "--listen": "127.0.0.1:0", "--slots": "2",
+                 "--delay-ms": "0", "--late-ms": "50", "--journal": journal}
         self.process = subprocess.Popen(
-            [BINARY, "emulate", "--driver", "atol", "--listen", "127.0.0.1:0", "--slots", "2"]
-            + ["--delay-ms", "0", "--late-ms", "50", "--journal", journal, *flags],
+            [BINARY, "emulate", *flags]
+            + [word for pair in usual.items() if pair[0] not in flags for word in pair],
             stdout=subprocess.PIPE,
             text=True,
         )
