@@ -37,7 +37,8 @@ static bool read_time(const char *text, struct local_time *time)
     int64_t seconds;
 
     if ((length != 13 && length != 15) ||
-        !calendar_parse(text, length == 13 ? "%Y%m%dT%H%M" : "%Y%m%dT%H%M%S", &seconds))
+        !calendar_parse(text, length == 13 ? "%Y%m%dT%H%M" : "%Y%m%dT%H%M%S", &seconds) ||
+        seconds < 0 || seconds > UINT32_MAX)
         return false;
 
     /* Without its seconds, it must not blunt a time that is already known. */

@@ -9,6 +9,7 @@
 /* A drive takes 32768 bytes, and the register adds tags of its own. */
 enum { RECEIPT_SIZE_MAX = 30000, ITEM_SIZE_MAX = 1024, AGENT_SIZE_MAX = 512 };
 
+enum { INN_WIDTH = 12, COUNTRY_WIDTH = 3, FRACTION_TEXT_MAX = 21 };
 enum { HOUR_S = 3600, LAST_TIME_ZONE = 11 };
 enum { VAT_22_SINCE_S = 1767214800 }; /* 2026-01-01 in Moscow */
 
@@ -129,12 +130,38 @@ void fitness_check_date(struct draft *draft, int64_t unix_s)
 
 /* Size */
 
+/* At most how many bytes a register adds to a list of tags: padding, and tags that it derives. */
+/* NOLINTNEXTLINE(misc-no-recursion): lists nest three deep */
+static size_t growth_of(struct bytes list)
+{
+    size_t growth = 0;
+
+    for (struct tlv element; tlv_next(&list, &element);) {
+        if (element.tag == TAG_AGENT)
+            growth += growth_of(element.value);
+        else if (element.tag == TAG_SUPPLIER_INN || element.tag == TAG_OPERATOR_INN)
+            growth += INN_WIDTH - element.value.size;
+        else if (element.tag == TAG_COUNTRY)
+            growth += COUNTRY_WIDTH - element.value.size;
+        else if (element.tag == TAG_MARK) /* it goes into 1163, and 2106 takes the place of 2003 */
+            growth += TLV_HEADER_SIZE;
+        else if (element.tag == TAG_MARK_FRACTION) /* it is also written out, as 1292 */
+            growth += TLV_HEADER_SIZE + FRACTION_TEXT_MAX;
+    }
+    return growth;
+}
+
+static size_t size_on_drive(struct bytes list)
+{
+    return list.size + growth_of(list);
+}
+
 static void check_agent_size(struct draft *draft, const struct part *owner, struct bytes tags)
 {
     static const uint16_t lists[] = {TAG_AGENT, TAG_SUPPLIER};
 
     for (size_t i = 0; i < COUNT_OF(lists) && tags.size > AGENT_SIZE_MAX; i++) {
-        size_t size = tlv_find(tags, lists[i]).value.size;
+        size_t size = size_on_drive(tlv_find(tags, lists[i]).value);
 
         if (size > AGENT_SIZE_MAX)
             draft_refuse(draft, draft_find(owner, lists[i]),
@@ -156,10 +183,13 @@ void fitness_check_size(struct draft *draft, struct bytes receipt)
         while (!draft_is_kept(item))
             item = item->next;
         check_agent_size(draft, item, element.value);
-        if (element.value.size > ITEM_SIZE_MAX)
+
+        size_t item_size = size_on_drive(element.value);
+        size += item_size - element.value.size;
+        if (item_size > ITEM_SIZE_MAX)
             draft_refuse_at(draft, &item->place,
                             "takes %zu bytes, and a drive has %d for an item; shorten its texts",
-                            element.value.size, ITEM_SIZE_MAX);
+                            item_size, ITEM_SIZE_MAX);
         item = item->next;
     }
     if (size > RECEIPT_SIZE_MAX)

@@ -85,6 +85,12 @@ static int64_t usual_status(const struct part *item, int64_t operation)
     return 0;
 }
 
+static void warn_of_no_mark(struct draft *draft, const struct part *part)
+{
+    if (draft_is_sound(part))
+        draft_warn(draft, &part->place, "left out, since the item has no scanned marking code");
+}
+
 /* True if the item has a scanned code. */
 static bool settle_mark(struct draft *draft, struct part *item, int64_t operation)
 {
@@ -93,8 +99,10 @@ static bool settle_mark(struct draft *draft, struct part *item, int64_t operatio
 
     if (draft_is_sound(fraction))
         check_fraction(draft, item, fraction);
-    if (mark == NULL && draft_is_sound(status))
-        draft_warn(draft, &status->place, "left out, since the item has no scanned marking code");
+    if (mark == NULL) {
+        warn_of_no_mark(draft, status);
+        warn_of_no_mark(draft, draft_find(item, DRAFT_MARK_MODE));
+    }
     if (!draft_is_sound(mark) || operation < 0)
         return false;
 

@@ -63,9 +63,11 @@ bool marker_apply(struct buffer *out, struct bytes receipt, struct uuid id)
 struct marker marker_find(struct bytes tags)
 {
     struct tlv attribute = tlv_find(tags, TAG_USER_ATTRIBUTE);
+    struct marker marker = read_marker(tlv_find(attribute.value, TAG_USER_VALUE).value);
 
-    if (bytes_equal(tlv_find(attribute.value, TAG_USER_NAME).value, bytes_of_text(marker_name)))
-        return read_marker(tlv_find(attribute.value, TAG_USER_VALUE).value);
+    if (marker.text[0] != '\0' &&
+        bytes_equal(tlv_find(attribute.value, TAG_USER_NAME).value, bytes_of_text(marker_name)))
+        return marker;
     return read_marker(tlv_find(tags, TAG_EXTRA).value);
 }
 

@@ -53,10 +53,11 @@ bool product_code_read(struct buffer *out, const char *text)
         add_number(out, "\x45\x0D", text, EAN_DIGITS);
         return true;
     }
-    if (length == PACK_LENGTH && digits >= GTIN_DIGITS)
-        return add_marked(out, text, text + GTIN_DIGITS, PACK_SERIAL_LENGTH);
+    /* First, or a GS1 code that has a short serial number could pass for a pack's. */
     if (digits >= serial_start && strncmp(text, "01", 2) == 0 &&
         strncmp(text + serial_start - 2, "21", 2) == 0)
         return add_marked(out, text + 2, text + serial_start, SERIAL_LENGTH);
+    if (length == PACK_LENGTH && digits >= GTIN_DIGITS)
+        return add_marked(out, text, text + GTIN_DIGITS, PACK_SERIAL_LENGTH);
     return read_hex(out, text, length);
 }

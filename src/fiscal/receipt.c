@@ -154,6 +154,13 @@ static size_t count_tag(struct bytes list, uint16_t tag)
 
 static bool list_matches(struct bytes ours, struct bytes theirs);
 
+/* In a correction, a register may write these from its registration, whatever it was given. */
+static bool may_be_replaced(uint16_t tag, struct bytes archived)
+{
+    return (tag == TAG_SENDER_EMAIL || tag == TAG_PLACE || tag == TAG_ADDRESS) &&
+           receipt_is_correction(archived);
+}
+
 /* `theirs` has tag 0 if `their_list` has no such element. */
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than our own receipt */
 static bool element_matches(struct tlv ours, struct tlv theirs, struct bytes their_list)
@@ -193,7 +200,7 @@ static bool list_matches(struct bytes ours, struct bytes theirs)
             if (!tlv_next(&unread, &other))
                 other = (struct tlv){0};
         } while (other.tag != 0 && other.tag != element.tag);
-        if (!element_matches(element, other, theirs))
+        if (!element_matches(element, other, theirs) && !may_be_replaced(element.tag, theirs))
             return false;
     }
     return true;

@@ -37,5 +37,6 @@ const char *receipt_operation_name(enum operation operation, bool correction);
  * Whether `archived`, read back from a drive, has the content of `receipt` throughout. Tags that
  * the drive adds do not count; one that the receipt has and the archive lacks does. Either format
  * will do. VAT sums count only where there are no items, since registers round them differently.
+ * In a correction, the seller's place, address and e-mail do not count.
  */
 bool receipt_matches(struct bytes receipt, struct bytes archived);

@@ -11,8 +11,8 @@ enum field_kind {
     FIELD_TEXT,   /* of at most `most` characters, put into CP866 */
     FIELD_OPAQUE, /* likewise, but kept as it is */
     FIELD_DIGITS, /* `least` to `most` of them */
-    FIELD_CODE,   /* `least` to `most` bytes */
-    FIELD_BASE64, /* likewise */
+    FIELD_CODE,   /* so many characters of printable ASCII, or GS */
+    FIELD_BASE64, /* so many bytes */
     FIELD_PRODUCT_CODE,
     FIELD_INN, /* of at least `least` digits */
     FIELD_EMAIL,

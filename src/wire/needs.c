@@ -60,6 +60,15 @@ static void check_receipt(struct draft *draft)
     }
 }
 
+/* A register would form it without the agent. */
+static void refuse_agent_without_items(struct draft *draft)
+{
+    struct part *role = draft_find(&draft->receipt, TAG_RECEIPT_AGENT_ROLE);
+
+    if (draft_is_sound(role) && draft_find(&draft->receipt, TAG_ITEM) == NULL)
+        draft_refuse(draft, role, "a correction without items has no agent; leave agent_info out");
+}
+
 static void check_correction(struct draft *draft)
 {
     struct part *receipt = &draft->receipt, *basis = draft_find(receipt, TAG_CORRECTION_BASIS);
@@ -76,6 +85,7 @@ static void check_correction(struct draft *draft)
     else if (draft_find(draft_find(receipt, DRAFT_VATS), DRAFT_VAT) == NULL)
         require(draft, receipt, TAG_ITEM, "items",
                 "needs at least one item, or for format 1.05 give vats instead");
+    refuse_agent_without_items(draft);
 }
 
 void needs_check(struct draft *draft, enum document_shape shape)

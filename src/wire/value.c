@@ -18,7 +18,7 @@
 enum { MONEY_SCALE = 6, KOPECK = 10000, NOISE = 50 };
 
 enum { SPARE_DECIMALS = 3, SPARE_FACTOR = 1000 }; /* a quantity's, to tell noise from digits */
-enum { NO_BREAK_SPACE = 0xFF };
+enum { NO_BREAK_SPACE = 0xFF, GROUP_SEPARATOR = 0x1D };
 
 static void set_number(struct part *part, enum part_type type, int64_t number)
 {
@@ -82,7 +82,7 @@ static void read_sized(struct reader *reader, const struct field *field, struct 
 {
     const char *unit = field->kind == FIELD_DIGITS   ? "digits"
                        : field->kind == FIELD_BASE64 ? "bytes, in Base64"
-                                                     : "bytes";
+                                                     : "characters of printable ASCII";
 
     if (is_valid && bytes.size >= (size_t)field->least && bytes.size <= (size_t)field->most)
         set_bytes(reader, part, bytes);
@@ -91,6 +91,14 @@ static void read_sized(struct reader *reader, const struct field *field, struct 
     else
         draft_refuse(reader->draft, part, "must be %" PRId64 " to %" PRId64 " %s", field->least,
                      field->most, unit);
+}
+
+/* It travels to a register as text, where other bytes would not stay what they are. */
+static bool is_code(const char *text)
+{
+    while ((*text >= ' ' && *text <= '~') || *text == GROUP_SEPARATOR)
+        text++;
+    return *text == '\0';
 }
 
 /* A drive pads numbers with spaces, and so do some clients. */
@@ -166,6 +174,8 @@ static void read_date(struct reader *reader, const struct field *field, const ch
     if (!fits || !calendar_parse(text, has_time ? "%d.%m.%Y %H:%M:%S" : "%d.%m.%Y", &seconds))
         draft_refuse(reader->draft, part, "must be a real date, as DD.MM.YYYY%s",
                      field->kind == FIELD_TIME ? " HH:MM:SS" : "");
+    else if (field->kind == FIELD_DATE_TEXT && strcmp(text + strlen("DD.MM."), "1900") < 0)
+        draft_refuse(reader->draft, part, "must be in 1900 or later");
     else if (field->kind == FIELD_DATE_TEXT)
         set_bytes(reader, part, bytes_of_text(text));
     else if (seconds < 0 || seconds > UINT32_MAX)
@@ -217,7 +227,7 @@ void value_read_text(struct reader *reader, const struct field *field, const cha
         read_digits(reader, field, text, part);
         return;
     case FIELD_CODE:
-        read_sized(reader, field, bytes_of_text(text), true, part);
+        read_sized(reader, field, bytes_of_text(text), is_code(text), part);
         return;
     case FIELD_BASE64: {
         bool is_valid = crypto_from_base64(scratch, text);

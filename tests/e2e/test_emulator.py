@@ -521,6 +521,16 @@ def test_every_field_of_an_item_reaches_the_archive(rack):
     assert coded["1059"][0]["1163"] == {"1302": "4601234567893"}
 
 
+def test_codes_are_checked_by_a_task_of_their_own(rack):
+    def passed(**keys):
+        checks = rack.ask("validateMarks", params=[MARKING] * 2, **keys)
+        return [check["itemInfoCheckResult"]["imcEstimatedStatusCorrect"] for check in checks]
+
+    assert passed() == [True, True]
+    assert passed(waitForResult=False, timeout=1000) == [False, False]
+    assert rack.code({"type": "validateMarks", "params": [{"imcType": "auto"}]}) == 501
+
+
 def test_every_field_of_a_correction_reaches_the_archive(rack):
     buyer = {
         "emailOrPhone": "+79001234567",

@@ -184,11 +184,13 @@ static const struct sample samples[] = {
      SALE_TLV(",'1163':{'1305':'01'},'2102':0,'2106':15,'1291':{'1293':1,'1294':10}")},
     {FORMAT_12,
      SALE("2000'01\03593' 2003#1 2102#0") "60001#1",
-     "{'type':'validateMarks','timeout':10000,'params':[{" MARK_JSON("itemPieceSold") "}]},"
+     "{'type':'validateMarks','timeout':10000,'waitForResult':false,"
+     "'params':[{" MARK_JSON("itemPieceSold") "}]},"
      SALE_JSON("", ",'imcParams':{" MARK_JSON("itemPieceSold") "}")},
     {FORMAT_12,
      SALE("2000'01\03593' 2003#4 2102#0") "60001#1",
-     "{'type':'validateMarks','timeout':10000,'params':[{" MARK_JSON("itemDryReturn")
+     "{'type':'validateMarks','timeout':10000,'waitForResult':false,"
+     "'params':[{" MARK_JSON("itemDryReturn")
      ",'itemQuantity':1,'itemUnits':'piece'}]},"
      SALE_JSON("", ",'imcParams':{" MARK_JSON("itemDryReturn") "}")},
 

@@ -92,6 +92,7 @@ static void refuses_fields_that_are_wrong_or_lack_their_partner(void **state)
     TRIALS(
         {CLIENT("'email':'a@b','inn':'1234567895'"), .faults = "client/inn", .says = "check digit"},
         {CLIENT("'email':'a@b','inn':1234567894"), .faults = "client/inn"},
+        {CLIENT("'email':'a@b','birthdate':'31.12.0989'"), .faults = "client/birthdate"},
         {CLIENT("'email':'a@b','birthdate':'30.02.2000','citizenship':'RUS'"),
          .faults = "client/birthdate client/citizenship"},
         {PLAIN ",'cashier':'x','cashier_inn':'" TRIAL_INN "'", .faults = "cashier_inn"},
@@ -251,6 +252,10 @@ static void passes_codes_through_as_bytes(void **state)
          .item = "1163{1309='ABCDEFGHIJKLMN'}"},
         {WITH_ITEM("'mark_code':{'gs1m':'not base64'}"), .faults = "items/0/mark_code/gs1m"},
         {WITH_ITEM("'mark_code':{'gs10':'x','short':'y'}"), .faults = "items/0/mark_code"},
+        {WITH_ITEM("'mark_code':{'gs10':'01\\u001d10'}"), .item = "1163{1304=x30311d3130}"},
+        {WITH_ITEM("'mark_code':{'gs10':'01é'}"), .faults = "items/0/mark_code/gs10"},
+        {WITH_ITEM("'mark_code':{'unknown':'1\\n'}"), .faults = "items/0/mark_code/unknown"},
+        {WITH_ITEM("'mark_processing_mode':'0'"), .warnings = "items/0/mark_processing_mode"},
         {WITH_ITEM("'planned_status':1"), .warnings = "items/0/planned_status"},
         {WITH_ITEM("'mark_quantity':{'numerator':1,'denominator':2}"),
          .faults = "items/0/mark_code"},
@@ -274,6 +279,8 @@ static void builds_a_product_code_from_a_scanned_one(void **state)
            {WITH_ITEM("'nomenclature_code':'00000000000258AAAAAAAAAABwxyz'"),
             .item = "1162=x444d00000000010241414141414141414141422020"},
            {WITH_ITEM("'nomenclature_code':'010000000000025821AAAA'"),
+            .faults = "items/0/nomenclature_code"},
+           {WITH_ITEM("'nomenclature_code':'010000000000025821AAAAA93wxyz'"),
             .faults = "items/0/nomenclature_code"},
            {WITH_ITEM("'nomenclature_code':'44-4D'"), .faults = "items/0/nomenclature_code"});
 }
@@ -320,6 +327,8 @@ static void corrects_with_totals_in_format_105(void **state)
            {TOTALS("{'type':'vat22'}"), .operation = sale, .faults = "/correction/vats/0"},
            {TOTALS("{'type':'vat22','sum':22}") ",'total':200", .operation = sale,
             .faults = "/correction/payments"},
+           {TOTALS("{'type':'vat22','sum':22}") ",'agent_info':{'type':'another'}",
+            .operation = sale, .faults = "/correction/agent_info/type"},
            {TOTALS(""), .operation = sale, .faults = "/correction/items"},
            {TOTALS("{'type':'vat22','sum':22}"), .operation = "sell_refund_correction",
             .faults = "/correction/items"},

@@ -14,11 +14,17 @@ static void goes_where_the_shop_leaves_room(void **state)
     static const struct {
         const char *receipt, *added;
     } cases[] = {
-        {"1054=1" ITEM, AS_1084},        {"1054=2 1192='123'" ITEM, AS_1084},
-        {"1054=1 1173=0" ITEM, AS_1084}, {"1054=1" ITEM OWN, AS_1192},
-        {"1054=3" ITEM OWN, AS_1192},    {"1054=1 1192='mine'" ITEM OWN, ""},
-        {"1054=2" ITEM OWN, ""},         {"1054=4" ITEM OWN, ""},
-        {"1054=1 1173=0" ITEM OWN, ""},  {"1054=1 1173=0", ""},
+        {"1054=1" ITEM, AS_1084},
+        {"1054=2 1192='123'" ITEM, AS_1084},
+        {"1054=1 1173=0" ITEM, AS_1084},
+        {"1054=1" ITEM OWN, AS_1192},
+        {"1054=3" ITEM OWN, AS_1192},
+        {"1054=1 1192='mine'" ITEM OWN, ""},
+        {"1054=2" ITEM OWN, ""},
+        {"1054=4" ITEM OWN, ""},
+        {"1054=1 1173=0" ITEM OWN, ""},
+        {"1054=1 1173=0", ""},
+        {"1054=1" ITEM " 1084{1085='kvit' 1086='mine'}", AS_1192},
     };
     struct arena arena = {0};
 

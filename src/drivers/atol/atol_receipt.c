@@ -34,7 +34,7 @@ struct source {
     size_t tag_count;
 };
 
-static size_t place_of(const struct source *source, uint16_t tag)
+static size_t place_of(const struct source *source, enum tag tag)
 {
     size_t place = 0;
 
@@ -60,7 +60,7 @@ static void open_source(struct writer *writer, struct source *source, struct byt
 /* False if the list has no such tag. */
 static bool take(struct source *source, enum tag tag)
 {
-    size_t place = place_of(source, (uint16_t)tag);
+    size_t place = place_of(source, tag);
 
     if (place == source->tag_count)
         return false;
@@ -229,7 +229,10 @@ static bool next_marked(struct bytes *rest, struct tlv *item)
     return false;
 }
 
-/* A check inside the receipt's task fails it unless every code passes. One ahead of it does not. */
+/*
+ * A check inside the receipt's task fails it unless every code passes. One ahead of it that waits
+ * for the marking system is no better: it takes no code into the register without a good answer.
+ */
 static void put_mark_check(struct writer *writer, struct bytes receipt)
 {
     struct buffer *out = writer->out;
@@ -237,6 +240,7 @@ static void put_mark_check(struct writer *writer, struct bytes receipt)
     json_open_object(out, NULL);
     json_put_text(out, "type", "validateMarks");
     json_put_integer(out, "timeout", MARK_CHECK_MS);
+    json_put_boolean(out, "waitForResult", false);
     json_open_array(out, "params");
     for (struct tlv item; next_marked(&receipt, &item);) {
         int64_t status = tlv_number(tlv_find(item.value, TAG_MARK_STATUS));

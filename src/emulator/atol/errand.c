@@ -13,7 +13,7 @@ enum { CODE_NO_LINK = 2, CODE_NOT_PARSED = 501, CODE_SKIPPED = 502 };
 static const struct task_type {
     const char *name;
     const struct term *terms;
-    enum { TASK_STATUS, TASK_READ, TASK_FISCAL } family;
+    enum { TASK_STATUS, TASK_READ, TASK_MARKS, TASK_FISCAL } family;
     enum sheet_kind kind;
     enum operation operation;
     void (*put)(struct buffer *out, const struct till *till);
@@ -32,6 +32,7 @@ static const struct task_type {
     {"openShift", grammar_shift, TASK_FISCAL, SHEET_OPEN_SHIFT},
     {"closeShift", grammar_shift, TASK_FISCAL, SHEET_CLOSE_SHIFT},
     {"getFnDocument", grammar_read_document, TASK_READ},
+    {"validateMarks", grammar_check_marks, TASK_MARKS},
     {"getFnStatus", grammar_bare_task, .put = readout_fn_status, .query = "queryFnStatus"},
     {"getFnInfo", grammar_bare_task, .put = readout_fn_info, .query = "queryFnInfo"},
     {"getShiftStatus", grammar_bare_task, .put = readout_shift_status, .query = "queryShiftStatus"},
@@ -47,8 +48,8 @@ static const struct task_type {
 struct errand_plan {
     const struct task_type *type; /* NULL if the task is refused as it stands */
     enum refusal_kind refusal;
-    int64_t number; /* of the document to read */
-    bool wants_raw_data;
+    int64_t number; /* of the document to read, or of the codes to check */
+    bool wants_raw_data, waits_for_check;
     struct draft draft;
     uint8_t bytes[]; /* the draft's tags, or the refusal's text */
 };
@@ -174,6 +175,11 @@ void errand_init(struct errand *errand, struct errand_desk *desk, const struct t
             CHECK(
                 json_integer(json_get(task, "fiscalDocumentNumber"), 0, UINT32_MAX, &plan.number));
             plan.wants_raw_data = json_is_true(json_get(task, "withRawData"));
+        } else if (plan.type->family == TASK_MARKS) {
+            const struct json *waits = json_get(task, "waitForResult");
+
+            plan.number = (int64_t)json_count(json_get(task, "params"));
+            plan.waits_for_check = waits == NULL || json_is_true(waits);
         }
     } else {
         plan = (struct errand_plan){.refusal = refusal.kind};
@@ -232,7 +238,6 @@ static void fail_refused(struct errand *errand, const struct refusal *refusal)
 
 static void keep_text(struct errand *errand, struct buffer *text)
 {
-    json_close_object(text);
     errand->result = RESULT_TEXT;
     errand->text = memory_copy_text(buffer_text(text));
 }
@@ -317,6 +322,7 @@ static void read_document(struct errand *errand, struct errand_desk *desk, struc
         crypto_to_base64(&desk->tags, entry.tags);
         json_put_string(&desk->text, "rawData", buffer_bytes(&desk->tags));
     }
+    json_close_object(&desk->text);
     keep_text(errand, &desk->text);
 }
 
@@ -332,9 +338,13 @@ void errand_run(struct errand *errand, struct errand_desk *desk, struct till *ti
         form(errand, till, &plan->draft, &desk->sheet, took_ms);
     } else if (plan->type->family == TASK_READ) {
         read_document(errand, desk, till);
+    } else if (plan->type->family == TASK_MARKS) {
+        readout_mark_checks(&desk->text, plan->number, plan->waits_for_check ? FFD_MARK_PASSED : 0);
+        keep_text(errand, &desk->text);
     } else if (plan->type->put != NULL) {
         json_open_object(&desk->text, NULL);
         plan->type->put(&desk->text, till);
+        json_close_object(&desk->text);
         keep_text(errand, &desk->text);
     }
     drop_plan(errand);

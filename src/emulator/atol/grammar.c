@@ -124,7 +124,7 @@ static const struct word mark_statuses[] = {
     {"itemStatusUnchanged", 255}, {NULL},
 };
 
-static const struct word mark_checks[] = {
+const struct word grammar_mark_checks[] = {
     {"imcCheckFlag", 1},       {"imcCheckResult", 2},
     {"imcStatusInfo", 4},      {"imcEstimatedStatusCorrect", 8},
     {"ecrStandAloneFlag", 16}, {NULL},
@@ -205,7 +205,7 @@ static const struct term mark[] = {
     {"itemEstimatedStatus", TERM_CODE, 2003, .words = mark_statuses, .required = true},
     {"imcModeProcessing", TERM_NUMBER, 2102, .required = true},
     {"itemFractionalAmount", TERM_FRACTION, 1291},
-    {"itemInfoCheckResult", TERM_FLAG_SET, 2106, .words = mark_checks},
+    {"itemInfoCheckResult", TERM_FLAG_SET, 2106, .words = grammar_mark_checks},
     {"itemUnits", TERM_CODE, 0, .words = units},
     IGNORED("itemQuantity", NUMBER),
     IGNORED("imcBarcode", STRING),
@@ -213,22 +213,22 @@ static const struct term mark[] = {
 };
 
 static const struct term product_codes[] = {
-    {"undefined", TERM_TEXT, 1300},
-    {"ean8", TERM_TEXT, 1301},
-    {"ean13", TERM_TEXT, 1302},
-    {"itf14", TERM_TEXT, 1303},
-    {"gs10", TERM_TEXT, 1304},
-    {"gs1m", TERM_TEXT, 1305},
-    {"short", TERM_TEXT, 1306},
-    {"furs", TERM_TEXT, 1307},
-    {"egais20", TERM_TEXT, 1308},
-    {"egais30", TERM_TEXT, 1309},
-    {"f1", TERM_TEXT, 1320},
-    {"f2", TERM_TEXT, 1321},
-    {"f3", TERM_TEXT, 1322},
-    {"f4", TERM_TEXT, 1323},
-    {"f5", TERM_TEXT, 1324},
-    {"f6", TERM_TEXT, 1325},
+    {"undefined", TERM_ASCII, 1300},
+    {"ean8", TERM_ASCII, 1301},
+    {"ean13", TERM_ASCII, 1302},
+    {"itf14", TERM_ASCII, 1303},
+    {"gs10", TERM_ASCII, 1304},
+    {"gs1m", TERM_ASCII, 1305},
+    {"short", TERM_ASCII, 1306},
+    {"furs", TERM_ASCII, 1307},
+    {"egais20", TERM_ASCII, 1308},
+    {"egais30", TERM_ASCII, 1309},
+    {"f1", TERM_ASCII, 1320},
+    {"f2", TERM_ASCII, 1321},
+    {"f3", TERM_ASCII, 1322},
+    {"f4", TERM_ASCII, 1323},
+    {"f5", TERM_ASCII, 1324},
+    {"f6", TERM_ASCII, 1325},
     END,
 };
 
@@ -419,6 +419,14 @@ const struct term grammar_read_document[] = {
     TYPE,
     {"fiscalDocumentNumber", TERM_NUMBER, .required = true},
     IGNORED("withRawData", BOOLEAN),
+    END,
+};
+
+const struct term grammar_check_marks[] = {
+    TYPE,
+    {"params", TERM_OBJECT, 0, mark, .only = FORMAT_12, .many = true, .required = true},
+    IGNORED("timeout", NUMBER),
+    IGNORED("waitForResult", BOOLEAN),
     END,
 };
 

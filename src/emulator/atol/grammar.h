@@ -16,6 +16,7 @@ struct word {
 enum term_kind {
     TERM_TEXT,
     TERM_PADDED, /* text, filled with spaces to the tag's width */
+    TERM_ASCII,  /* a code, which keeps its GS separators */
     TERM_BASE64,
     TERM_MONEY,
     TERM_QUANTITY,
@@ -54,8 +55,9 @@ struct term {
 };
 
 extern const struct term grammar_receipt[], grammar_correction[], grammar_shift[],
-    grammar_read_document[], grammar_bare_task[], grammar_payment[];
-extern const struct word grammar_tax_systems[], grammar_agents[], grammar_tenders[];
+    grammar_read_document[], grammar_check_marks[], grammar_bare_task[], grammar_payment[];
+extern const struct word grammar_tax_systems[], grammar_agents[], grammar_tenders[],
+    grammar_mark_checks[];
 
 /* The keys of an element of `items`, or NULL if there is no such type. */
 const struct term *grammar_item(const char *type);

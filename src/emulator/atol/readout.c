@@ -162,6 +162,20 @@ void readout_registration(struct buffer *out, const struct till *till)
     json_close_object(out);
 }
 
+void readout_mark_checks(struct buffer *out, int64_t count, int result)
+{
+    json_open_array(out, NULL);
+    for (int64_t i = 0; i < count; i++) {
+        json_open_object(out, NULL);
+        json_open_object(out, "itemInfoCheckResult");
+        for (const struct word *flag = grammar_mark_checks; flag->name != NULL; flag++)
+            json_put_boolean(out, flag->name, (result & flag->value) != 0);
+        json_close_object(out);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): a signed document has passed the limit on nesting */
 
 static void put_tags(struct buffer *out, struct bytes list, struct buffer *text);

@@ -18,3 +18,6 @@ void readout_document(struct buffer *out, const struct ledger_entry *entry,
 /* `fiscalParams`. A partial one has only what the drive says of any last document. */
 void readout_fiscal_params(struct buffer *out, const struct till *till,
                            const struct attributes *attributes, bool is_partial);
+
+/* The whole result of checking `count` codes, each with that value of tag 2106. */
+void readout_mark_checks(struct buffer *out, int64_t count, int result);

@@ -58,6 +58,10 @@ static bool write_text(struct scribe *scribe, const struct term *term, const cha
     if (term->kind == TERM_BASE64) {
         if (!crypto_from_base64(out, text))
             return refuse(scribe, "is not Base64");
+    } else if (term->kind == TERM_ASCII) {
+        if (text_length(text) != strlen(text))
+            return refuse(scribe, "is not ASCII");
+        buffer_add_text(out, text);
     } else if (!cp866_encode(out, text)) {
         return refuse(scribe, "has a character that CP866 lacks");
     }
@@ -219,6 +223,7 @@ static enum json_kind expected_kind(const struct term *term)
         [TERM_FRACTION] = JSON_STRING,    [TERM_OBJECT] = JSON_OBJECT,
         [TERM_ITEM] = JSON_OBJECT,        [TERM_PAYMENT] = JSON_OBJECT,
         [TERM_ELECTRONIC] = JSON_BOOLEAN, [TERM_CHECKS_MARKS] = JSON_BOOLEAN,
+        [TERM_ASCII] = JSON_STRING,
     };
 
     return term->kind == TERM_IGNORED ? term->json : kinds[term->kind];
@@ -244,6 +249,7 @@ static bool write_value(struct scribe *scribe, const struct term *term, const st
     switch (term->kind) {
     case TERM_TEXT:
     case TERM_PADDED:
+    case TERM_ASCII:
     case TERM_BASE64:
         return write_text(scribe, term, json_text(value));
     case TERM_MONEY:
