@@ -2,7 +2,7 @@
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all unit clean
+.PHONY: all unit fuzz clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
@@ -13,6 +13,15 @@ unit:
 	@cmake -S . -B build/checked -DCMAKE_BUILD_TYPE=Debug -DKVIT_CHECKED=ON --log-level=WARNING
 	@cmake --build build/checked --parallel $(JOBS)
 	@ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure
+
+# Each fuzzer in turn: a short seeded run, or with FUZZ_SECONDS=600 ten minutes of new inputs.
+FUZZ_SECONDS ?= 0
+FUZZ_TARGETS ?= command decimal tlv reply json
+fuzz:
+	@cmake -S . -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang -DKVIT_FUZZED=ON \
+		--log-level=WARNING
+	@cmake --build build/fuzz --parallel $(JOBS) --target $(FUZZ_TARGETS:%=fuzz_%)
+	@tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 clean:
 	rm -rf build
