@@ -56,6 +56,7 @@ static void check_repeat(const struct command *first, const struct command_route
 
 static void check_archive(const struct attempt *attempt, struct bytes reply)
 {
+    const struct ledger ledger = {.last_number = REGISTER_NUMBER - 1, .attempt = *attempt};
     struct json *result = fuzz_parse(reply);
     struct buffer tags = {0};
     struct document document;
@@ -64,7 +65,7 @@ static void check_archive(const struct attempt *attempt, struct bytes reply)
 
     CHECK(atol_document_read(result, REGISTER_NUMBER, &document, &tags, &fault));
     CHECK(receipt_matches(attempt->tags, document.tags));
-    archive_begin(&archive, attempt);
+    archive_begin(&archive, &ledger, 0);
     archive_add(&archive, &document);
     CHECK(archive_verdict(&archive).finding == FINDING_FORMED);
     CHECK(archive_verdict(&archive).block == REASON_NONE);
