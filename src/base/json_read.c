@@ -223,6 +223,8 @@ bool json_split(struct bytes text, struct bytes *elements, size_t capacity, size
     for (size_t at = 0, start = 0; text.size > 0 && at <= text.size; at++) {
         uint8_t next = at < text.size ? text.data[at] : '\0';
 
+        if (next >= 0x80 && !in_string)
+            return false; /* an element parsed alone could begin with a byte order mark */
         if (at == text.size || (next == ',' && depth == 0 && !in_string)) {
             if (*count < capacity)
                 elements[*count] = without_spaces(bytes_of(text.data + start, at - start));

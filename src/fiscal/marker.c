@@ -62,12 +62,17 @@ bool marker_apply(struct buffer *out, struct bytes receipt, struct uuid id)
 
 struct marker marker_find(struct bytes tags)
 {
-    struct tlv attribute = tlv_find(tags, TAG_USER_ATTRIBUTE);
-    struct marker marker = read_marker(tlv_find(attribute.value, TAG_USER_VALUE).value);
+    struct bytes rest = tags;
 
-    if (marker.text[0] != '\0' &&
-        bytes_equal(tlv_find(attribute.value, TAG_USER_NAME).value, bytes_of_text(marker_name)))
-        return marker;
+    /* A receipt has one 1084, but a register may tell of several. */
+    for (struct tlv element; tlv_next(&rest, &element);) {
+        if (element.tag != TAG_USER_ATTRIBUTE)
+            continue;
+        struct marker marker = read_marker(tlv_find(element.value, TAG_USER_VALUE).value);
+        if (marker.text[0] != '\0' &&
+            bytes_equal(tlv_find(element.value, TAG_USER_NAME).value, bytes_of_text(marker_name)))
+            return marker;
+    }
     return read_marker(tlv_find(tags, TAG_EXTRA).value);
 }
 

@@ -186,3 +186,16 @@ def test_an_expired_shift_is_closed_and_another_opened(lab):
     assert [document["type"] for document in rack.journal()][-5:] == [
         "open_shift", "receipt", "close_shift", "open_shift", "receipt"]
     assert_formed_once(server, [rack], ["before", "after"])
+
+
+def test_a_drive_that_signs_nothing_sends_no_receipt_to_review(lab):
+    rack = lab.emulator(slots=1)
+    server = lab.server(config(rack, attempts_max=2, backoff_max_ms=100))
+    server.wait_for_slots(1)
+    tell(rack, "set", {"error_code": 137})
+    tell(rack, "arm", {"error_without_document": 5})
+
+    server.shop.post("/v1/receipts", command("patient")).ok()
+
+    assert_formed_once(server, [rack], ["patient"])
+    assert fired(rack)["error_without_document"] == 5

@@ -120,6 +120,7 @@ def test_bad_input_gets_a_clear_refusal_and_stores_nothing(lab):
         (server.shop, "/batch", f"[{json.dumps(good)}, {{]}}]", 400, "malformed_json", None),
         (server.shop, "/batch", f"[{json.dumps(good)},]", 400, "malformed_json", None),
         (server.shop, "/batch", f"[{json.dumps(good)}] []", 400, "malformed_json", None),
+        (server.shop, "/batch", f"[\ufeff{json.dumps(good)}]", 400, "malformed_json", None),
         (server.shop, "/batch", [good] * 1001, 413, "too_large", None),
         (server.anyone, "", good, 401, "unauthorized", None),
         (server.client("not-a-token-of-anybody"), "", good, 401, "unauthorized", None),

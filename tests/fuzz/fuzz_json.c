@@ -137,9 +137,7 @@ static void check_split(struct bytes text, const struct json *root)
     for (size_t i = 0; is_sound && i < count && i < ELEMENTS_MAX; i++) {
         struct json *element;
 
-        /* Parsed by itself, an element may begin with a byte order mark; in an array, not. */
-        is_sound = json_parse(elements[i], &element, &error) &&
-                   json_trim(elements[i]).size == elements[i].size;
+        is_sound = json_parse(elements[i], &element, &error);
         CHECK(root == NULL || (is_sound && are_same(element, json_at(root, i))));
         json_free(element);
     }

@@ -249,7 +249,7 @@ static void an_error_is_blamed_by_its_code(void **state)
 {
     form_and_get(FAILS("error", 66), OUTCOME_UNKNOWN, BLAME_CONTENT, 66);
     form_and_get(FAILS("error", 141), OUTCOME_UNKNOWN, BLAME_SHIFT, 141);
-    form_and_get(FAILS("error", 120), OUTCOME_UNKNOWN, BLAME_DEVICE, 120);
+    form_and_get(FAILS("error", 120), OUTCOME_UNKNOWN, BLAME_DRIVE, 120);
     form_and_get(FAILS("error", 9999), OUTCOME_UNKNOWN, BLAME_DEVICE, 9999);
     form_and_get(FAILS("error", 2), OUTCOME_UNKNOWN, BLAME_LINK, 2);
     form_and_get(ONE_TASK("'status':'error'"), OUTCOME_UNKNOWN, BLAME_DEVICE, 0);
@@ -518,7 +518,7 @@ static void what_the_status_lacks_is_not_guessed(void **state)
 
     SCRIPT({"POST", 201}, {"GET", 200, FAILS("error", 166)});
     world.driver->status(world.link);
-    expect(OUTCOME_UNKNOWN, BLAME_DEVICE, 166);
+    expect(OUTCOME_UNKNOWN, BLAME_DRIVE, 166);
 }
 
 static void read_42(const char *type, const char *members, enum outcome outcome)

@@ -61,11 +61,21 @@ static void is_not_found_in_other_text(void **state)
     arena_clear(&arena);
 }
 
+static void is_found_behind_another_user_attribute(void **state)
+{
+    struct arena arena = {0};
+
+    assert_string_equal(marker_find(notation_read(&arena, OWN " " AS_1084)).text,
+                        "0123456789abcdef");
+    arena_clear(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(goes_where_the_shop_leaves_room),
         cmocka_unit_test(is_not_found_in_other_text),
+        cmocka_unit_test(is_found_behind_another_user_attribute),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

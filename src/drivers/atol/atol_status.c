@@ -138,6 +138,7 @@ static const char *read_parts(const struct json *results, struct drive_status *s
         status->shift_left_ms = shift_left_ms(shift, part_of(results, TASK_CLOCK, "deviceStatus"));
     if (atol_value_time(json_get(info, "validityDate"), &expiry))
         status->expires_s = greater(expiry.seconds - expiry.offset_s, 0);
+    atol_value_u32(json_get(counters, "fiscalReceiptNumber"), &status->number_in_shift);
     atol_value_u32(json_get(shift, "number"), &status->shift_number);
     atol_value_text(json_get(device, "registrationNumber"), status->registration,
                     sizeof status->registration);
