@@ -67,8 +67,8 @@ static void answer(struct http_request *request, const struct resolve_job *job)
 
     switch (job->result) {
     case RESOLVE_DONE:
-        log_info("operator %s resolved review %lld of slot %s: %s", job->operator_name,
-                 (long long)job->id, job->review.slot, review_action_name(job->action));
+        log_info("operator %s resolved review %lld: %s", job->operator_name, (long long)job->id,
+                 review_action_name(job->action));
         write_review(&body, &job->review);
         exchange_reply(request, 200, &body);
         break;

@@ -7,6 +7,10 @@
 struct pool {
     const char *name;
     struct seller seller;
+    const char **slots; /* their names, sorted by text_order */
+    size_t slot_count;
+    int64_t hold_ms;     /* how long a new receipt is kept back, so that a cancel can still win */
+    int64_t after_ms;    /* how long a receipt waits for a predecessor to come, before a review */
     bool atol_repeat_ok; /* ATOL Online answers an identical repeat with a plain 200 */
 };
 

@@ -14,6 +14,7 @@ static const struct {
     [PROBLEM_NOT_FOUND] = {404, "not_found", "Not found"},
     [PROBLEM_METHOD_NOT_ALLOWED] = {405, "method_not_allowed", "Method not allowed"},
     [PROBLEM_CONFLICT] = {409, "conflict", "The external_id is taken by other content"},
+    [PROBLEM_TOO_LATE] = {409, "too_late", "The receipt can no longer be cancelled"},
     [PROBLEM_REVIEW_CHANGED] = {409, "review_changed", "The review has changed"},
     [PROBLEM_TOO_LARGE] = {413, "too_large", "The request is too large"},
     [PROBLEM_INVALID] = {422, "invalid", "The request is invalid"},

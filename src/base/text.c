@@ -28,6 +28,11 @@ bool text_equal(const char *a, const char *b)
     return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
 
+int text_order(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 void text_copy(char *field, size_t size, const char *text)
 {
     if (memccpy(field, text == NULL ? "" : text, '\0', size) == NULL) {

@@ -6,6 +6,9 @@
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
+/* For qsort and bsearch, over an array of texts. */
+int text_order(const void *a, const void *b);
+
 /* Both fill a fixed field, cutting what does not fit at a character's edge. NULL copies as "". */
 void text_copy(char *field, size_t size, const char *text);
 PRINTF_LIKE(3) void text_format(char *field, size_t size, const char *format, ...);

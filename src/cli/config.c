@@ -32,7 +32,8 @@ static const struct section_kind kinds[KIND_COUNT] = {
                      {"driver", "url", "user", "password", "password_file", "ca_file",
                       "timeout_ms"}},
     [KIND_POOL] = {"pool",
-                   {"inn", "slots", "sno", "email", "payment_address", "cashier", "atol_repeat"}},
+                   {"inn", "slots", "sno", "email", "payment_address", "cashier", "atol_repeat",
+                    "hold_ms", "after_ms"}},
     [KIND_ACCOUNT] = {"account",
                       {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
     [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
@@ -325,6 +326,8 @@ static void read_pool(struct loader *loader, const struct section *section)
                    .email = section_text(section, "email", NULL),
                    .payment_address = section_text(section, "payment_address", NULL),
                    .cashier = section_text(section, "cashier", NULL)},
+        .hold_ms = section_number(section, "hold_ms", 0, DAY_MS, 0),
+        .after_ms = section_number(section, "after_ms", 10, 30 * (int64_t)DAY_MS, HOUR_MS),
         .atol_repeat_ok = text_equal(repeat, "ok"),
     };
     map_put(&loader->pools, pool->name, pool);
@@ -337,9 +340,16 @@ static void read_pool(struct loader *loader, const struct section *section)
 
     struct slot_settings slot = {
         .pool = pool->name, .inn = pool->seller.inn, .cashier = pool->seller.cashier};
+    size_t first = BUFFER_COUNT(&loader->slots, struct slot_settings);
     for (const struct setting *entry = section_list(section, "slots"); entry != NULL;
          entry = entry->next)
         read_slots(loader, entry, slot);
+
+    pool->slot_count = BUFFER_COUNT(&loader->slots, struct slot_settings) - first;
+    pool->slots = arena_new(loader->arena, pool->slot_count, sizeof *pool->slots);
+    for (size_t i = 0; i < pool->slot_count; i++)
+        pool->slots[i] = BUFFER_ITEMS(&loader->slots, struct slot_settings)[first + i].name;
+    qsort(pool->slots, pool->slot_count, sizeof *pool->slots, text_order);
 }
 
 /* Moves a grown array into the arena, and returns it. */

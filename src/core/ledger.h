@@ -17,6 +17,8 @@ struct attempt {
     const char *endpoint;
     int64_t sent_ms; /* Unix time */
     bool in_review;
+    bool is_pinned;
+    int64_t refused_by; /* the drive that has refused this receipt before, or 0 */
 
     /* Another drive that the device says formed it. The slot sets it; its next entry stores it. */
     char other_serial[SERIAL_SIZE];

@@ -45,12 +45,24 @@ bool life_apply(struct life *life, enum life_input input, int64_t drive, int64_t
 {
     bool in_doubt = life_in_doubt(life);
     bool is_for_operator = life->state == STATE_REVIEW && !in_doubt;
+    bool is_queued = life->state == STATE_QUEUED;
+    bool is_late = life->state == STATE_REVIEW && life->reason == REASON_PREDECESSOR_LATE;
 
     switch (input) {
     case LIFE_NONE:
         return false;
     case LIFE_CLAIMED:
-        return life->state == STATE_QUEUED && move(life, STATE_SENT, REASON_NONE);
+        return is_queued && move(life, STATE_SENT, REASON_NONE);
+    case LIFE_CANCEL:
+        return (is_queued || is_for_operator) && move(life, STATE_CANCELLED, REASON_NONE);
+    case LIFE_WRONG_FORMAT:
+        return is_queued && move(life, STATE_REVIEW, REASON_WRONG_FORMAT);
+    case LIFE_PREDECESSOR_DONE:
+        return is_late && move(life, STATE_QUEUED, REASON_NONE);
+    case LIFE_PREDECESSOR_FAILED:
+        return (is_queued || is_late) && move(life, STATE_REVIEW, REASON_PREDECESSOR_FAILED);
+    case LIFE_PREDECESSOR_LATE:
+        return is_queued && move(life, STATE_REVIEW, REASON_PREDECESSOR_LATE);
     case LIFE_FORMED:
         return in_doubt && move(life, STATE_DONE, REASON_NONE);
     case LIFE_NOT_SENT:
@@ -76,6 +88,11 @@ bool life_in_doubt(const struct life *life)
 {
     return life->state == STATE_SENT ||
            (life->state == STATE_REVIEW && life->reason == REASON_DOUBT);
+}
+
+bool life_can_cancel(const struct life *life)
+{
+    return life->state == STATE_CANCELLED || (!state_is_final(life->state) && !life_in_doubt(life));
 }
 
 bool state_is_final(enum state state)

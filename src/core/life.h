@@ -32,6 +32,11 @@ struct life {
 enum life_input {
     LIFE_NONE,
     LIFE_CLAIMED,
+    LIFE_CANCEL,
+    LIFE_WRONG_FORMAT, /* for every drive that may take it */
+    LIFE_PREDECESSOR_DONE,
+    LIFE_PREDECESSOR_FAILED,
+    LIFE_PREDECESSOR_LATE,
 
     /* Verdicts on the open attempt. */
     LIFE_FORMED,
@@ -48,6 +53,7 @@ enum life_input {
 };
 
 #define LIFE_ACCEPTED ((struct life){.state = STATE_QUEUED, .version = 1})
+#define LIFE_CANCELLED_EARLY ((struct life){.state = STATE_CANCELLED, .version = 1})
 
 /* A verdict is `drive`'s. False, changing nothing, if the input makes no sense in that state. */
 MUST_USE bool life_apply(struct life *life, enum life_input input, int64_t drive,
@@ -55,6 +61,9 @@ MUST_USE bool life_apply(struct life *life, enum life_input input, int64_t drive
 
 /* Whether an attempt is open, so that a document may or may not exist. */
 bool life_in_doubt(const struct life *life);
+
+/* Whether a cancel would find it cancelled, or make it so. */
+bool life_can_cancel(const struct life *life);
 
 bool state_is_final(enum state state);
 const char *state_name(enum state state);

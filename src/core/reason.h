@@ -14,6 +14,9 @@ enum reason {
     REASON_POISON = 4,
     REASON_DOUBT = 5,
     REASON_OPERATOR = 6,
+    REASON_PREDECESSOR_FAILED = 7,
+    REASON_PREDECESSOR_LATE = 8,
+    REASON_WRONG_FORMAT = 9,
 
     /* Of a slot that is blocked until a person decides, from the mildest to the gravest. */
     REASON_FOREIGN_DOCUMENT = 20,
@@ -22,6 +25,7 @@ enum reason {
     REASON_DUPLICATE = 23,
     REASON_NUMBER_WENT_BACK = 24,
     REASON_OTHER_DRIVE = 25,
+    REASON_REFUSES_ALL = 26,
 
     /* Of a slot that keeps trying by itself. */
     REASON_UNREACHABLE = 40,

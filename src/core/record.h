@@ -4,15 +4,26 @@
 #include "core/health.h"
 #include "core/ledger.h"
 
+enum { PRIORITY_MAX = 9 };
+
+/* When and where a receipt may be formed. Zeroed, it is in its turn on any slot. */
+struct schedule {
+    const char *slot;  /* that it is pinned to */
+    const char *after; /* the external_id that must be done first */
+    int64_t priority;  /* the higher first; 0 with a slot */
+    int64_t not_before_ms;
+};
+
 struct receipt_record {
     int64_t sequence; /* the order of acceptance */
     struct uuid id;
     const char *pool, *external_id, *correlation_id, *callback_url;
-    enum operation operation;
+    enum operation operation; /* OPERATION_UNKNOWN if it was cancelled before it came */
     bool is_correction;
     int64_t total_kopecks;
     unsigned formats;
     const char *warnings; /* a JSON array */
+    struct schedule schedule;
     int64_t accepted_ms, changed_ms;
 
     struct life life;
@@ -23,6 +34,12 @@ struct receipt_record {
     /* Once it is done. */
     struct attributes attributes;
     const char *registration, *ofd_inn, *fns_site;
+};
+
+/* Why a receipt is still queued. */
+struct waiting_record {
+    bool is_held, follows;
+    int64_t slots[HEALTH_COUNT]; /* those that could form it */
 };
 
 /* One change in a receipt's history. */

@@ -11,7 +11,7 @@ static const char *const names[ACTION_COUNT] = {
 
 bool review_allows(const struct review *review, enum review_action action)
 {
-    bool is_block = review->kind != REASON_POISON && review->kind != REASON_DOUBT;
+    bool is_block = review->kind >= REASON_FOREIGN_DOCUMENT;
 
     /* These leave the ledger short of the drive, and no word of an operator can mend that. */
     bool is_unexplained = review->in_doubt || review->kind == REASON_NUMBER_WENT_BACK;
@@ -24,8 +24,10 @@ bool review_allows(const struct review *review, enum review_action action)
     case ACTION_RECHECK:
         return is_block && (is_unexplained || review->kind == REASON_OTHER_DRIVE);
     case ACTION_RETRY:
+        /* Not for a follower: that would form it without its predecessor. */
+        return review->kind == REASON_POISON || review->kind == REASON_WRONG_FORMAT;
     case ACTION_REJECT:
-        return review->kind == REASON_POISON;
+        return !is_block && !review->in_doubt;
     }
     UNREACHABLE();
 }

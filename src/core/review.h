@@ -15,9 +15,9 @@ enum { ACTION_COUNT = ACTION_REJECT + 1 };
 struct review {
     int64_t id, version;
     enum reason kind;
-    bool in_doubt; /* its receipt has an open attempt */
-    const char *slot, *serial, *detail;
-    int64_t drive, receipt; /* 0 for no receipt */
+    bool in_doubt;                      /* its receipt has an open attempt */
+    const char *slot, *serial, *detail; /* each may be NULL */
+    int64_t drive, receipt;             /* 0 for none */
     struct uuid receipt_id;
     int64_t opened_ms, closed_ms; /* 0 while it is open */
     const struct stray *strays;

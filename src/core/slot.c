@@ -80,6 +80,7 @@ static enum slot_action record_formed(struct slot *slot, const struct slot_event
     entry->attributes = complete(slot, attributes);
     entry->claims = entry->block == REASON_NONE && can_form(slot, event);
     slot->failures = slot->shift_failures = 0;
+    slot->refused_count = 0;
     return SLOT_RECORD;
 }
 
@@ -225,11 +226,34 @@ static enum slot_action on_fence(struct slot *slot, const struct slot_event *eve
     return SLOT_STATUS;
 }
 
+/*
+ * A register that refuses everything would fail the whole queue, so three strikes take it out.
+ * It is no strike to agree with another drive: then the fault is the receipt's.
+ */
+static void count_strike(struct slot *slot)
+{
+    const struct attempt *attempt = &slot->ledger.attempt;
+
+    if (attempt->refused_by != 0 && attempt->refused_by != slot->ledger.drive)
+        return;
+    for (size_t i = 0; i < slot->refused_count; i++)
+        if (slot->refused[i] == attempt->receipt)
+            return;
+    slot->refused[slot->refused_count++] = attempt->receipt;
+    if (slot->refused_count < STRIKES_MAX)
+        return;
+    slot->refused_count = 0;
+    if (slot->entry.block == REASON_NONE)
+        slot->entry.block = REASON_REFUSES_ALL;
+}
+
 static enum life_input verdict_of_not_formed(struct slot *slot, const struct slot_event *event)
 {
     switch (slot->attempt_fault.blame) {
     case BLAME_CONTENT:
-        return event->has_working_peer ? LIFE_REFUSED : LIFE_REFUSED_ALONE;
+        count_strike(slot);
+        return event->has_working_peer && !slot->ledger.attempt.is_pinned ? LIFE_REFUSED
+                                                                          : LIFE_REFUSED_ALONE;
     case BLAME_SHIFT:
         shift_refused(&slot->shift);
         return LIFE_NOT_FORMED;

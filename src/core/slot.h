@@ -83,6 +83,8 @@ struct condition {
     struct fault fault;
 };
 
+enum { STRIKES_MAX = 3 };
+
 /* Its owner reads it, and only slot_step changes it. */
 struct slot {
     const char *inn, *endpoint;
@@ -108,6 +110,8 @@ struct slot {
 
     enum slot_action unstored; /* to be asked for again after the rest, or SLOT_CARRY_ON */
     int64_t failures, store_failures, shift_failures; /* in a row */
+    int64_t refused[STRIKES_MAX]; /* different receipts, since one was last formed */
+    size_t refused_count;
     enum slot_leave leave;
 };
 

@@ -5,9 +5,11 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "gateway/runner.h"
+#include "gateway/sweeper.h"
 
 struct gateway {
     struct site site;
+    struct sweeper *sweeper;
     LIST_HEAD(, runner) runners;
     struct map by_name;
     struct map crews; /* by pool, in `arena` */
@@ -162,10 +164,20 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
 {
     struct runner *runner = NULL;
 
-    if (notice->kind == NOTICE_QUEUED)
+    switch (notice->kind) {
+    case NOTICE_QUEUED:
         runner = find_idle(gateway, notice);
-    if (notice->kind == NOTICE_UNBLOCKED && notice->slot != NULL)
-        runner = map_get(&gateway->by_name, notice->slot);
+        break;
+    case NOTICE_PINNED:
+    case NOTICE_UNBLOCKED:
+        runner = notice->slot == NULL ? NULL : map_get(&gateway->by_name, notice->slot);
+        break;
+    case NOTICE_DUE:
+        sweeper_expect(gateway->sweeper, notice->due_ms);
+        break;
+    case NOTICE_FINAL:
+        break;
+    }
     if (runner != NULL)
         runner_wake(runner);
 }
@@ -195,6 +207,7 @@ void gateway_stop(struct gateway *gateway, loop_callback *callback, void *contex
 void gateway_halt(struct gateway *gateway)
 {
     gateway->site.is_halted = true;
+    sweeper_halt(gateway->sweeper);
 }
 
 struct gateway *gateway_new(struct loop *loop, struct store *store)
@@ -202,6 +215,7 @@ struct gateway *gateway_new(struct loop *loop, struct store *store)
     struct gateway *gateway = memory_new(1, sizeof *gateway);
 
     gateway->site = (struct site){.loop = loop, .store = store, .on_stopped = on_runner_stopped};
+    gateway->sweeper = sweeper_new(loop, store);
     gateway->stop_timer = timer_new(loop, on_stop_timer, gateway);
     return gateway;
 }
@@ -213,6 +227,7 @@ void gateway_free(struct gateway *gateway)
     while (!LIST_EMPTY(&gateway->runners))
         runner_free(dismiss(gateway, LIST_FIRST(&gateway->runners)));
     timer_free(gateway->stop_timer);
+    sweeper_free(gateway->sweeper);
     map_clear(&gateway->crews, NULL);
     arena_clear(&gateway->arena);
     free(gateway);

@@ -206,7 +206,11 @@ static void on_answer(void *context, const struct answer *answer, size_t count)
         return;
     case ADMISSION_INVALID:
     case ADMISSION_UNKNOWN_POOL:
-        refuse_invalid(reply, &answer->faults);
+        /* On a `fail`, modules send the sale again under a new id. */
+        if (answer->record != NULL)
+            refuse_repeat(reply, answer);
+        else
+            refuse_invalid(reply, &answer->faults);
         return;
     case ADMISSION_TOO_LARGE:
         REFUSE(reply, ATOL_BAD_JSON, BAD_REQUEST "a receipt may take at most 1 MiB");
@@ -223,6 +227,8 @@ static void on_answer(void *context, const struct answer *answer, size_t count)
                 "was");
         return;
     case ADMISSION_VALID:
+    case ADMISSION_CANCELLED:
+    case ADMISSION_TOO_LATE:
         break;
     }
     UNREACHABLE();

@@ -73,7 +73,14 @@ static enum admission judge(struct submission *submission, struct command *comma
 {
     struct intake *intake = submission->intake;
     unsigned formats = store_pool(intake->store, pool->name)->formats;
+    const char *slot = command->schedule.slot;
 
+    if (command->is_cancel && command->faults.count > 0)
+        return ADMISSION_INVALID;
+    if (command->is_cancel)
+        return submission->options.is_dry_run ? ADMISSION_VALID : ADMISSION_CANCELLED;
+    if (slot != NULL && !bsearch(&slot, pool->slots, pool->slot_count, sizeof slot, text_order))
+        notes_add(&command->faults, "/slot", "the pool has no slot \"%s\"", slot);
     if (!command_complete(command, &pool->seller, formats != 0 ? formats : FORMAT_ANY,
                           submission->job.job.now_ms))
         return ADMISSION_INVALID;
@@ -88,18 +95,21 @@ static enum admission judge(struct submission *submission, struct command *comma
 
 /* The new receipt, in the submission's own memory. */
 static struct receipt_record keep_receipt(struct submission *submission,
-                                          const struct command *command)
+                                          const struct command *command, const struct pool *pool)
 {
     struct arena *arena = &submission->arena;
-    struct receipt_record receipt = {.pool = arena_copy_text(arena, command->pool),
-                                     .external_id = arena_copy_text(arena, command->external_id),
-                                     .correlation_id =
-                                         arena_copy_text(arena, command->correlation_id),
-                                     .callback_url = arena_copy_text(arena, command->callback_url),
-                                     .operation = receipt_operation(command->receipt),
-                                     .is_correction = receipt_is_correction(command->receipt),
-                                     .total_kopecks = receipt_total_kopecks(command->receipt),
-                                     .formats = receipt_formats(command->receipt)};
+    struct receipt_record receipt = {
+        .pool = arena_copy_text(arena, command->pool),
+        .external_id = arena_copy_text(arena, command->external_id),
+        .correlation_id = arena_copy_text(arena, command->correlation_id),
+        .callback_url = arena_copy_text(arena, command->callback_url),
+        .operation = receipt_operation(command->receipt),
+        .is_correction = receipt_is_correction(command->receipt),
+        .total_kopecks = receipt_total_kopecks(command->receipt),
+        .formats = receipt_formats(command->receipt),
+        .schedule = {arena_copy_text(arena, command->schedule.slot),
+                     arena_copy_text(arena, command->schedule.after), command->schedule.priority,
+                     pool->hold_ms > 0 ? submission->job.job.now_ms + pool->hold_ms : 0}};
 
     if (command->warnings.count > 0) {
         notes_write(&submission->intake->scratch, NULL, &command->warnings);
@@ -109,21 +119,29 @@ static struct receipt_record keep_receipt(struct submission *submission,
 }
 
 static void add_offer(struct submission *submission, struct answer *answer,
-                      const struct command *command, struct bytes request)
+                      const struct command *command, const struct pool *pool, struct bytes request)
 {
     struct intake *intake = submission->intake;
     struct offer *offer = &submission->job.offers[submission->job.count];
 
     submission->offered[submission->job.count++] = answer;
-    offer->given = keep_receipt(submission, command);
+    offer->given = keep_receipt(submission, command, pool);
     offer->given.id = store_receipt_id(intake->store, command->pool, command->external_id);
-    offer->fingerprint = arena_copy(&submission->arena,
-                                    bytes_of(&command->fingerprint, sizeof command->fingerprint));
-    offer->only_look_up = answer->admission != ADMISSION_CREATED;
+    offer->cancels = command->is_cancel;
+    answer->may_repeat = command->may_repeat;
+    if (!command->is_cancel)
+        offer->fingerprint = arena_copy(
+            &submission->arena, bytes_of(&command->fingerprint, sizeof command->fingerprint));
+    offer->only_look_up =
+        answer->admission != ADMISSION_CREATED && answer->admission != ADMISSION_CANCELLED;
     if (offer->only_look_up)
         return;
     offer->account = submission->options.caller->account->name;
     offer->request = arena_copy(&submission->arena, request);
+    if (command->schedule.after != NULL)
+        offer->predecessor =
+            store_receipt_id(intake->store, command->pool, command->schedule.after);
+    offer->patience_ms = pool->after_ms;
     (void)marker_apply(&intake->scratch, command->receipt, offer->given.id);
     offer->tags = keep_scratch(submission);
 }
@@ -146,8 +164,8 @@ static void read_command(struct submission *submission, struct answer *answer,
         answer->admission = ADMISSION_UNKNOWN_POOL;
         notes_add(&command.faults, "/pool", "the account has no pool \"%s\"", command.pool);
     }
-    if (is_read && pool != NULL)
-        add_offer(submission, answer, &command, json_trim(text));
+    if (pool != NULL && command.external_id != NULL && (is_read || !command.is_cancel))
+        add_offer(submission, answer, &command, pool, json_trim(text));
 
     answer->faults.arena = &submission->arena;
     for (const struct note *note = command.faults.first; note != NULL; note = note->next)
@@ -188,6 +206,15 @@ static void finish(struct submission *submission)
     release(submission);
 }
 
+static enum admission admission_of(const struct offer *offer)
+{
+    if (offer->cancels)
+        return offer->result == OFFER_CONFLICT ? ADMISSION_TOO_LATE : ADMISSION_CANCELLED;
+    if (offer->result == OFFER_CREATED)
+        return ADMISSION_CREATED;
+    return offer->result == OFFER_REPEAT ? ADMISSION_REPEAT : ADMISSION_CONFLICT;
+}
+
 static void take_results(struct submission *submission)
 {
     for (size_t i = 0; i < submission->job.count; i++) {
@@ -200,9 +227,8 @@ static void take_results(struct submission *submission)
             answer->record = &offer->given;
         } else if (offer->result != OFFER_ABSENT && answer->record == NULL) {
             answer->record = &offer->record;
-            answer->admission = offer->result == OFFER_CREATED  ? ADMISSION_CREATED
-                                : offer->result == OFFER_REPEAT ? ADMISSION_REPEAT
-                                                                : ADMISSION_CONFLICT;
+            if (answer->may_repeat)
+                answer->admission = admission_of(offer);
         }
     }
 }
@@ -258,7 +284,8 @@ static bool begin_waiting(struct submission *submission)
         const struct answer *answer = submission->offered[i];
         struct wait *wait = &submission->waits[i];
 
-        if (answer->record == NULL || answer->admission == ADMISSION_CONFLICT ||
+        if (answer->record == NULL || !answer->may_repeat ||
+            submission->job.offers[i].result == OFFER_CONFLICT ||
             state_is_final(answer->record->life.state))
             continue;
         *wait = (struct wait){.submission = submission, .receipt = answer->record->sequence};
@@ -292,7 +319,7 @@ void intake_notice(struct intake *intake, const struct notice *notice)
 static void land(struct submission *submission)
 {
     for (size_t i = 0; i < submission->job.count; i++)
-        submission->allowance->in_flight -= !submission->job.offers[i].only_look_up;
+        submission->allowance->in_flight -= submission->offered[i]->admission == ADMISSION_CREATED;
 }
 
 static void on_accepted(struct job *job)
@@ -303,7 +330,7 @@ static void on_accepted(struct job *job)
     land(submission);
     for (size_t i = 0; i < submission->job.count; i++) {
         if (job->succeeded && submission->job.offers[i].result == OFFER_CREATED) {
-            submission->allowance->backlog++;
+            submission->allowance->backlog += !submission->job.offers[i].cancels;
             intake->unready_until_ms = 0;
         }
     }

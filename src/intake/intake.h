@@ -33,9 +33,11 @@ enum admission {
     ADMISSION_CREATED,
     ADMISSION_REPEAT,
     ADMISSION_CONFLICT, /* the key has other content */
+    ADMISSION_CANCELLED,
+    ADMISSION_TOO_LATE, /* for a cancel */
     ADMISSION_VALID,    /* a dry run, of a key that is free */
 
-    /* With these nothing is stored, and the key stays free. */
+    /* With these nothing is stored, and the key stays as it was. */
     ADMISSION_INVALID,
     ADMISSION_UNKNOWN_POOL,
     ADMISSION_TOO_LARGE,
@@ -50,12 +52,13 @@ struct answer {
     struct notes faults; /* if invalid, or of an unknown pool */
 
     /*
-     * The receipt, if created, a repeat or a conflict. If valid, only the pool, external_id, total
+     * The receipt, wherever the key is stored. If valid, only the pool, external_id, total
      * and warnings that it would have.
      */
     const struct receipt_record *record;
     int64_t retry_after_s;
     bool is_dry_run;
+    bool may_repeat; /* if not, it is invalid even where its key is stored */
 };
 
 /* One answer for each command, in order, valid during the call. It may be called at once. */

@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "api/exchange.h"
@@ -36,7 +35,7 @@ static void on_got(struct job *job)
     } else {
         json_open_object(&body, NULL);
         records_write_receipt(&body, &query->record);
-        records_write_waiting(&body, &query->record, query->slots);
+        records_write_waiting(&body, &query->record, &query->waiting);
         records_write_history(&body, query->history, query->history_count);
         json_put_raw(&body, "request", query->request);
         json_close_object(&body);
@@ -79,7 +78,6 @@ static void on_listed(struct job *job)
     struct listing *listing = CONTAINER_OF(job, struct listing, query.job);
     const struct list_query *query = &listing->query;
     struct buffer body = {0};
-    char next[48];
 
     if (!job->succeeded) {
         problem_store_failed(listing->request);
@@ -92,8 +90,8 @@ static void on_listed(struct job *job)
         records_write_receipt(&body, &query->records[i]);
         json_close_object(&body);
     }
-    TEXT_FORMAT(next, "%" PRId64 "-%" PRId64, query->next.accepted_ms, query->next.sequence);
-    exchange_reply_list(listing->request, &body, query->has_more ? next : NULL);
+    struct uuid_text next = uuid_format(query->next);
+    exchange_reply_list(listing->request, &body, query->has_more ? next.text : NULL);
     listing_free(listing);
 }
 
@@ -165,16 +163,11 @@ static bool read_document(struct http_request *request, struct list_query *query
     return false;
 }
 
-static bool read_cursor(struct http_request *request, struct list_cursor *cursor)
+static bool read_cursor(struct http_request *request, struct uuid *cursor)
 {
-    char text[48];
+    const char *text = exchange_text(request, "after");
 
-    TEXT_COPY(text, exchange_text(request, "after"));
-    if (text[0] == '\0')
-        return true;
-    char *sequence = text, *time = strsep(&sequence, "-");
-    if (sequence != NULL && text_to_integer(time, 0, INT64_MAX, &cursor->accepted_ms) &&
-        text_to_integer(sequence, 0, INT64_MAX, &cursor->sequence))
+    if (text == NULL || uuid_parse(text, cursor))
         return true;
     problem_at(request, PROBLEM_BAD_PARAMETER, "after", "must be the `next` of an earlier page");
     return false;

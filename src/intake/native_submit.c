@@ -13,6 +13,7 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
     switch (answer->admission) {
     case ADMISSION_CREATED:
     case ADMISSION_REPEAT:
+    case ADMISSION_CANCELLED:
     case ADMISSION_VALID:
         return false;
     case ADMISSION_CONFLICT:
@@ -20,6 +21,13 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
         problem->kind = PROBLEM_CONFLICT;
         problem->detail = "The pool already has a receipt with this external_id and other "
                           "content. That one stands; a new receipt needs a new external_id.";
+        problem->receipt_id = id->text;
+        return true;
+    case ADMISSION_TOO_LATE:
+        *id = uuid_format(answer->record->id);
+        problem->kind = PROBLEM_TOO_LATE;
+        problem->detail = "The receipt has been sent to a drive, or has ended. If it is formed, "
+                          "only a refund undoes it.";
         problem->receipt_id = id->text;
         return true;
     case ADMISSION_INVALID:

@@ -1,68 +1,145 @@
 #include "store/accept.h"
 
+#include "store/events.h"
 #include "store/receipts.h"
+#include "store/reviews.h"
+#include "store/waits.h"
 
 struct step {
     struct offer *offer;
     int64_t now_ms;
-    struct db_result result;
+    struct db_result eviction, result;
 };
+
+static struct db_value id_of(const struct step *step)
+{
+    return db_blob(&step->offer->given.id, sizeof(struct uuid));
+}
+
+static struct db_value blob_of(struct bytes bytes)
+{
+    return db_blob(bytes.data, bytes.size);
+}
 
 static void look_up(struct commit *commit, struct step *step)
 {
-    const struct uuid *id = &step->offer->given.id;
-
-    DB_RUN(commit->db, &step->result, SELECT_RECORD " WHERE r.id = $1",
-           db_blob(id->bytes, sizeof id->bytes));
+    DB_RUN(commit->db, &step->result, SELECT_RECORD_BY_ID, id_of(step));
 }
 
+/* A placeholder gives way to a new row, whose sequence number is then that of its acceptance. */
 static void insert(struct commit *commit, struct step *step)
 {
     struct offer *offer = step->offer;
     struct receipt_record *record = &offer->record;
+    const struct schedule *schedule = &record->schedule;
 
     *record = offer->given;
     record->accepted_ms = record->changed_ms = step->now_ms;
-    record->life = LIFE_ACCEPTED;
+    record->life = offer->cancels ? LIFE_CANCELLED_EARLY : LIFE_ACCEPTED;
+    DB_RUN(commit->db, &step->eviction, "DELETE FROM receipts WHERE id = $1 AND state = $2",
+           id_of(step), db_integer(STATE_AWAITED));
     DB_RUN(commit->db, &step->result,
            "INSERT INTO receipts (id, pool, external_id, fingerprint, correlation_id, operation,"
-           " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, version)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12)"
+           " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, version,"
+           " pinned_slot, after_external_id, priority, not_before_ms)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13, $14, $15, $16)"
            " ON CONFLICT (id) DO NOTHING",
-           db_blob(record->id.bytes, sizeof record->id.bytes), db_text(record->pool),
-           db_text(record->external_id), db_blob(offer->fingerprint.data, offer->fingerprint.size),
-           db_text(record->correlation_id), db_integer(record->operation),
-           db_integer(record->is_correction), db_integer(record->total_kopecks),
-           db_integer(record->formats), db_integer(step->now_ms), db_integer(record->life.state),
-           db_integer(record->life.version));
+           id_of(step), db_text(record->pool), db_text(record->external_id),
+           blob_of(offer->fingerprint), db_text(record->correlation_id),
+           db_integer(record->operation), db_integer(record->is_correction),
+           db_integer(record->total_kopecks), db_integer(record->formats), db_integer(step->now_ms),
+           db_integer(record->life.state), db_integer(record->life.version),
+           db_text(schedule->slot), db_text(schedule->after), db_integer(schedule->priority),
+           db_integer(schedule->not_before_ms));
 }
 
 static void complete(struct commit *commit, const struct step *step)
 {
     struct offer *offer = step->offer;
     struct receipt_record *record = &offer->record;
+    struct standing standing = {.sequence = record->sequence = step->result.key,
+                                .pool = record->pool,
+                                .formats = record->formats,
+                                .life = record->life,
+                                .pinned_slot = record->schedule.slot,
+                                .priority = record->schedule.priority,
+                                .not_before_ms = record->schedule.not_before_ms,
+                                .has_followers = db_synced(&step->eviction)->changes == 1};
 
-    record->sequence = step->result.key;
     DB_RUN(commit->db, NULL, "INSERT INTO bodies VALUES ($1, $2, $3, $4, $5, $6)",
            db_integer(record->sequence), db_text(offer->account), db_text(record->warnings),
-           db_text(record->callback_url), db_blob(offer->tags.data, offer->tags.size),
-           db_blob(offer->request.data, offer->request.size));
-    receipts_begin(
-        commit, &(struct standing){record->sequence, record->pool, record->formats, record->life},
-        step->now_ms);
+           db_text(record->callback_url), blob_of(offer->tags), blob_of(offer->request));
+    if (standing.has_followers)
+        DB_RUN(commit->db, NULL, "UPDATE receipts SET has_followers = 1 WHERE sequence = $1",
+               db_integer(record->sequence));
+    receipts_begin(commit, &standing, step->now_ms);
+    if (record->schedule.after != NULL)
+        waits_follow(commit, &standing, offer->predecessor, offer->patience_ms, step->now_ms);
+    else if (!offer->cancels)
+        waits_place(commit, &standing, step->now_ms);
+    record->life = standing.life;
     offer->result = OFFER_CREATED;
 }
 
-static void compare(const struct step *step)
+/* The key is there. An early cancel has no content, so that any content is its receipt's. */
+static void compare(struct commit *commit, const struct step *step)
 {
     struct offer *offer = step->offer;
-
-    if (db_rows(&step->result) == 0)
-        return;
     struct db_row row = db_row(&step->result, 0);
+
     receipts_take_record(&row, &offer->record);
-    offer->result =
-        bytes_equal(db_take(&row)->bytes, offer->fingerprint) ? OFFER_REPEAT : OFFER_CONFLICT;
+    struct bytes fingerprint = db_take(&row)->bytes;
+    bool is_same = offer->cancels
+                       ? life_can_cancel(&offer->record.life)
+                       : fingerprint.size == 0 || bytes_equal(fingerprint, offer->fingerprint);
+
+    offer->result = is_same ? OFFER_REPEAT : OFFER_CONFLICT;
+    if (fingerprint.size == 0 && !offer->cancels && !offer->only_look_up)
+        DB_RUN(commit->db, NULL,
+               "UPDATE receipts SET fingerprint = $2 WHERE id = $1 AND length(fingerprint) = 0",
+               id_of(step), blob_of(offer->fingerprint));
+}
+
+static void take_together(struct commit *commit, struct step *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!steps[i].offer->only_look_up)
+            insert(commit, &steps[i]);
+    db_sync(commit->db);
+    for (size_t i = 0; i < count; i++)
+        if (!steps[i].offer->only_look_up && db_synced(&steps[i].result)->changes == 1)
+            complete(commit, &steps[i]);
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].offer->result != OFFER_CREATED)
+            look_up(commit, &steps[i]);
+    db_sync(commit->db);
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].offer->result != OFFER_CREATED && db_rows(&steps[i].result) == 1)
+            compare(commit, &steps[i]);
+}
+
+/* The cancel has found its receipt there. */
+static void cancel(struct commit *commit, const struct step *step)
+{
+    struct receipt_record *record = &step->offer->record;
+    struct standing standing;
+
+    if (record->life.state == STATE_CANCELLED ||
+        !receipts_read(commit, record->sequence, &standing))
+        return;
+    if (!life_can_cancel(&standing.life)) {
+        events_add(commit, &(struct event_row){.kind = EVENT_IGNORED,
+                                               .at_ms = step->now_ms,
+                                               .receipt = standing.sequence,
+                                               .state = LIFE_CANCEL});
+        return;
+    }
+    reviews_close_for(commit, standing.sequence, step->now_ms);
+    CHECK(receipts_change(commit, &standing,
+                          &(struct change){.input = LIFE_CANCEL, .now_ms = step->now_ms}));
+    record->life = standing.life;
+    record->changed_ms = step->now_ms;
+    record->slot = NULL;
 }
 
 static size_t list_steps(struct commit *commit, struct job **jobs, size_t job_count,
@@ -84,25 +161,27 @@ static size_t list_steps(struct commit *commit, struct job **jobs, size_t job_co
     return count;
 }
 
+static bool is_cancel(const struct step *step)
+{
+    return step->offer->cancels && !step->offer->only_look_up;
+}
+
+/* A cancel must see what came before it and not what comes after, so it is taken alone. */
 static void run_all(struct commit *commit, struct job **jobs, size_t job_count)
 {
     struct step *steps;
     size_t count = list_steps(commit, jobs, job_count, &steps);
 
-    for (size_t i = 0; i < count; i++)
-        if (!steps[i].offer->only_look_up)
-            insert(commit, &steps[i]);
-    db_sync(commit->db);
-    for (size_t i = 0; i < count; i++)
-        if (!steps[i].offer->only_look_up && db_synced(&steps[i].result)->changes == 1)
-            complete(commit, &steps[i]);
-    for (size_t i = 0; i < count; i++)
-        if (steps[i].offer->result != OFFER_CREATED)
-            look_up(commit, &steps[i]);
-    db_sync(commit->db);
-    for (size_t i = 0; i < count; i++)
-        if (steps[i].offer->result != OFFER_CREATED)
-            compare(&steps[i]);
+    for (size_t first = 0, end; first < count; first = end) {
+        end = first + 1;
+        while (end < count && !is_cancel(&steps[first]) && !is_cancel(&steps[end]))
+            end++;
+        take_together(commit, steps + first, end - first);
+
+        enum offer_result result = steps[first].offer->result;
+        if (is_cancel(&steps[first]) && (result == OFFER_REPEAT || result == OFFER_CONFLICT))
+            cancel(commit, &steps[first]);
+    }
 }
 
 void store_accept(struct store *store, struct accept_job *job)

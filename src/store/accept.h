@@ -5,8 +5,8 @@
 
 enum offer_result {
     OFFER_CREATED,
-    OFFER_REPEAT,   /* the key is there, with the same fingerprint */
-    OFFER_CONFLICT, /* the key is there, with another */
+    OFFER_REPEAT,   /* the key is there, with the same fingerprint; a cancel came in time */
+    OFFER_CONFLICT, /* the key is there, with another; a cancel came too late */
     OFFER_ABSENT,   /* the key is not there, and the offer was only a look-up */
 };
 
@@ -15,7 +15,10 @@ struct offer {
     struct receipt_record given;
     const char *account;
     struct bytes fingerprint, request;
-    struct bytes tags; /* with the marker */
+    struct bytes tags;       /* with the marker */
+    struct uuid predecessor; /* with `given.schedule.after`, as is the next */
+    int64_t patience_ms;     /* how long it may take to come */
+    bool cancels;            /* then there is no fingerprint and there are no tags */
     bool only_look_up;
 
     enum offer_result result;

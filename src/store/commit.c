@@ -79,6 +79,7 @@ void commit_free(struct commit *commit)
 void commit_notify(struct commit *commit, struct notice notice)
 {
     notice.pool = arena_copy_text(&commit->arena, notice.pool);
+    notice.slot = arena_copy_text(&commit->arena, notice.slot);
     buffer_add(&commit->notices, &notice, sizeof notice);
 }
 

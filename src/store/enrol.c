@@ -66,6 +66,29 @@ static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
+static bool keeps_pins(struct commit *commit, const struct enrol_job *job)
+{
+    struct db_result result;
+
+    db_run(commit->db, &result,
+           "SELECT DISTINCT pool, pinned_slot FROM receipts"
+           " WHERE pinned_slot IS NOT NULL AND state <= 2",
+           NULL, 0);
+    db_sync(commit->db);
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        const char *pool = db_take_text(&row), *name = db_take_text(&row);
+        const struct enrolled_slot *slot = map_get(&job->slots, name);
+
+        if (slot == NULL || !text_equal(slot->pool, pool))
+            return FAIL(job->error,
+                        "unfinished receipts are pinned to slot \"%s\"; keep it in pool \"%s\" "
+                        "until they are formed or cancelled",
+                        name, pool);
+    }
+    return true;
+}
+
 static void write_slots(struct commit *commit, const struct enrolment *enrolment)
 {
     db_script(commit->db, "UPDATE slots SET position = 0");
@@ -90,7 +113,8 @@ static void enrol(struct commit *commit, struct job *base)
     struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
     const struct enrolment *enrolment = job->enrolment;
 
-    job->is_accepted = keeps_pools(commit, job) && keeps_attempts(commit, job);
+    job->is_accepted =
+        keeps_pools(commit, job) && keeps_attempts(commit, job) && keeps_pins(commit, job);
     if (!job->is_accepted)
         return;
     write_slots(commit, enrolment);

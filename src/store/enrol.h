@@ -23,7 +23,7 @@ struct enrolment {
 
 /*
  * Drains the store, before and after. It refuses, changing nothing, to drop a pool that has
- * receipts, to change its INN, or to orphan an attempt that is in doubt.
+ * receipts, to change its INN, or to orphan an attempt in doubt or a pinned receipt.
  */
 MUST_USE bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t now_ms,
                           struct error *error);

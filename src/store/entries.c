@@ -123,6 +123,7 @@ static void claim_all(struct commit *commit, struct turn *turns, size_t count)
             continue;
         CHECK(job->ledger.attempt.receipt == 0 && job->ledger.block == REASON_NONE);
         turns[i].claim = (struct queue_claim){.pool = job->pool,
+                                              .slot = job->slot,
                                               .format = job->status->format,
                                               .drive = job->ledger.drive,
                                               .now_ms = job->job.now_ms};
@@ -147,8 +148,17 @@ static void open_attempt(struct commit *commit, struct turn *turn)
     struct db_row row = db_row(&turn->result, 0);
     struct standing standing = receipts_take_standing(&row);
 
+    if ((standing.formats & job->status->format) == 0) {
+        change.input = LIFE_WRONG_FORMAT;
+        CHECK(receipts_change(commit, &standing, &change));
+        open_review(commit, job, standing.life.reason, standing.sequence);
+        commit_notify(commit, (struct notice){.kind = NOTICE_PINNED, .slot = job->slot});
+        return;
+    }
     CHECK(receipts_change(commit, &standing, &change));
     *attempt = (struct attempt){.receipt = standing.sequence,
+                                .is_pinned = standing.pinned_slot != NULL,
+                                .refused_by = standing.life.refused_by,
                                 .key = job->attempt_key,
                                 .endpoint = job->endpoint,
                                 .sent_ms = job->job.now_ms};

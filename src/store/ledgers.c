@@ -15,7 +15,8 @@ static void load(struct commit *commit, struct job *base)
     DB_ASK(commit->db, &result,
            "SELECT d.id, d.version, d.serial, d.first_number, d.last_number, d.block,"
            " d.attempt_receipt, d.attempt_key, d.attempt_endpoint, d.attempt_ms,"
-           " d.attempt_other_serial, r.id, r.state, b.tags FROM drives d"
+           " d.attempt_other_serial, r.id, r.state, r.pinned_slot, r.refused_by, b.tags"
+           " FROM drives d"
            " LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"
            " LEFT JOIN bodies b ON b.receipt = d.attempt_receipt WHERE d.slot = $1",
            db_text(job->slot));
@@ -37,6 +38,8 @@ static void load(struct commit *commit, struct job *base)
     TEXT_COPY(attempt->other_serial, db_take_text(&row));
     db_take_fixed(&row, attempt->receipt_id.bytes, sizeof attempt->receipt_id.bytes);
     attempt->in_review = db_take_integer(&row) == STATE_REVIEW;
+    attempt->is_pinned = db_take_text(&row) != NULL;
+    attempt->refused_by = db_take_integer(&row);
     attempt->tags = db_take(&row)->bytes;
 }
 

@@ -18,8 +18,9 @@ void pools_learn_formats(struct commit *commit, const char *name)
 {
     /* Each format is one bit, so the sum of the distinct ones is their set. */
     DB_RUN(commit->db, NULL,
-           "UPDATE pools SET formats = (SELECT coalesce(sum(DISTINCT d.format), 0)"
-           " FROM slots s JOIN drives d ON d.slot = s.name WHERE s.pool = $1) WHERE name = $1",
+           "UPDATE pools SET (formats, unseen_slots) ="
+           " (SELECT coalesce(sum(DISTINCT d.format), 0), count(*) - count(d.format)"
+           " FROM slots s LEFT JOIN drives d ON d.slot = s.name WHERE s.pool = $1) WHERE name = $1",
            db_text(name));
     pools_touch(commit, name);
 }

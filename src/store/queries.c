@@ -9,6 +9,18 @@
 /* There is no index by slot: it would grow in one place per slot. A page looks at this many. */
 enum { SLOT_SCAN_MAX = 20000 };
 
+static void read_waiting(struct commit *commit, const struct receipt_record *record,
+                         struct waiting_record *waiting)
+{
+    struct db_result wait;
+
+    DB_ASK(commit->db, &wait, "SELECT patience_ms FROM waits WHERE receipt = $1",
+           db_integer(record->sequence));
+    waiting->is_held = db_rows(&wait) == 1 && db_first_integer(&wait) == 0;
+    waiting->follows = db_first_integer(&wait) != 0;
+    slots_count(commit, record->pool, record->schedule.slot, record->formats, waiting->slots);
+}
+
 static void read_details(struct commit *commit, struct receipt_query *query)
 {
     const struct receipt_record *record = &query->record;
@@ -36,7 +48,7 @@ static void read_details(struct commit *commit, struct receipt_query *query)
     query->history = history;
     query->history_count = db_rows(&events);
     if (record->life.state == STATE_QUEUED)
-        slots_count(commit, record->pool, record->formats, query->slots);
+        read_waiting(commit, record, &query->waiting);
 }
 
 static void get(struct commit *commit, struct job *base)
@@ -44,7 +56,7 @@ static void get(struct commit *commit, struct job *base)
     struct receipt_query *query = CONTAINER_OF(base, struct receipt_query, job);
     struct db_result result;
 
-    DB_ASK(commit->db, &result, SELECT_RECORD " WHERE r.id = $1",
+    DB_ASK(commit->db, &result, SELECT_RECORD_BY_ID,
            db_blob(query->id.bytes, sizeof query->id.bytes));
     query->is_found = db_rows(&result) == 1;
     if (!query->is_found)
@@ -68,6 +80,11 @@ void store_get_receipt(struct store *store, struct receipt_query *query)
  * each candidate is held against every condition.
  */
 
+/* A caller is given an id in its stead, since the sequence tells how much others send. */
+struct list_cursor {
+    int64_t accepted_ms, sequence;
+};
+
 struct candidate {
     struct list_cursor place;
     bool is_on_slot;
@@ -75,6 +92,7 @@ struct candidate {
 
 struct candidates {
     struct buffer items;
+    struct list_cursor after;
     size_t most; /* only the earliest are kept */
 };
 
@@ -120,7 +138,8 @@ static void find_by_id(struct commit *commit, const struct list_query *query,
     for (size_t i = 0; i < query->id_count; i++) {
         struct db_result result;
 
-        DB_ASK(commit->db, &result, "SELECT accepted_ms, sequence, 1 FROM receipts WHERE id = $1",
+        DB_ASK(commit->db, &result,
+               "SELECT accepted_ms, sequence, 1 FROM receipts r WHERE id = $1 AND " NOT_AWAITED,
                db_blob(query->ids[i].bytes, sizeof query->ids[i].bytes));
         add_candidates(candidates, &result);
     }
@@ -156,8 +175,8 @@ static void find_in_state(struct commit *commit, const struct list_query *query,
            " WHERE pool = $1 AND state = $2 AND accepted_ms >= $3 AND accepted_ms < $4"
            " AND (accepted_ms > $5 OR sequence > $6) ORDER BY accepted_ms, sequence LIMIT $7",
            db_text(pool), db_integer(state),
-           db_integer(greater(query->from_ms, query->after.accepted_ms)), db_integer(to_ms),
-           db_integer(query->after.accepted_ms), db_integer(query->after.sequence),
+           db_integer(greater(query->from_ms, candidates->after.accepted_ms)), db_integer(to_ms),
+           db_integer(candidates->after.accepted_ms), db_integer(candidates->after.sequence),
            db_integer((int64_t)candidates->most), db_text(query->slot));
     add_candidates(candidates, &result);
     if (db_rows(&result) > 0)
@@ -167,7 +186,6 @@ static void find_in_state(struct commit *commit, const struct list_query *query,
 static void find_candidates(struct commit *commit, const struct list_query *query,
                             struct candidates *candidates)
 {
-    candidates->most = SIZE_MAX;
     if (query->ids != NULL) {
         find_by_id(commit, query, candidates);
         keep_earliest(candidates);
@@ -207,30 +225,52 @@ static bool read_record(struct commit *commit, int64_t sequence, struct receipt_
     return true;
 }
 
+/* False if there is no such receipt. */
+static bool find_place(struct commit *commit, struct uuid id, struct list_cursor *place)
+{
+    struct db_result result;
+
+    if (memcmp(&id, &(struct uuid){0}, sizeof id) == 0)
+        return true;
+    DB_ASK(commit->db, &result, "SELECT accepted_ms, sequence FROM receipts WHERE id = $1",
+           db_blob(&id, sizeof id));
+    if (db_rows(&result) == 0)
+        return false;
+
+    struct db_row row = db_row(&result, 0);
+    place->accepted_ms = db_take_integer(&row);
+    place->sequence = db_take_integer(&row);
+    return true;
+}
+
 static void list(struct commit *commit, struct job *base)
 {
     struct list_query *query = CONTAINER_OF(base, struct list_query, job);
     struct receipt_record *records = arena_new(&commit->arena, query->limit, sizeof *records);
-    struct candidates candidates = {0};
+    struct candidates candidates = {.most = SIZE_MAX};
     size_t next = 0;
 
-    find_candidates(commit, query, &candidates);
+    if (find_place(commit, query->after, &candidates.after))
+        find_candidates(commit, query, &candidates);
     query->records = records;
     query->count = 0;
-    query->next = query->after;
     for (; next < count_of(&candidates) && query->count < query->limit; next++) {
         const struct candidate *candidate =
             &BUFFER_ITEMS(&candidates.items, struct candidate)[next];
 
-        if (compare_places(&candidate->place, &query->next) <= 0)
+        if (compare_places(&candidate->place, &candidates.after) <= 0)
             continue;
-        query->next = candidate->place;
+        candidates.after = candidate->place;
         if (candidate->is_on_slot &&
             read_record(commit, candidate->place.sequence, &records[query->count]) &&
             is_wanted(query, &records[query->count]))
             query->count++;
     }
     query->has_more = next < count_of(&candidates) || next == candidates.most;
+
+    struct receipt_record last;
+    if (query->has_more && read_record(commit, candidates.after.sequence, &last))
+        query->next = last.id;
     buffer_clear(&candidates.items);
 }
 

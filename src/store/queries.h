@@ -15,17 +15,12 @@ struct receipt_query {
     struct bytes request;
     const struct change_record *history;
     size_t history_count;
-    int64_t slots[HEALTH_COUNT]; /* while it is queued: those of its pool that could form it */
+    struct waiting_record waiting; /* while it is queued */
 };
 
 void store_get_receipt(struct store *store, struct receipt_query *query);
 
-/* A place in the order of listing, which is that of acceptance. Zeroed, it is before the first. */
-struct list_cursor {
-    int64_t accepted_ms, sequence;
-};
-
-/* A receipt must meet every condition that is set. */
+/* Lists in the order of acceptance. A receipt must meet every condition that is set. */
 struct list_query {
     struct job job;
     const char *const *pools;
@@ -37,7 +32,7 @@ struct list_query {
     size_t id_count;
     const char *serial; /* with `number`, a fiscal document */
     uint32_t number;
-    struct list_cursor after;
+    struct uuid after; /* the receipt to go on behind; zeroed for the first page */
     size_t limit;
 
     const struct receipt_record *records;
@@ -45,7 +40,7 @@ struct list_query {
 
     /* The work done for one page is bounded, so it may be short and still not be the last. */
     bool has_more;
-    struct list_cursor next;
+    struct uuid next;
 };
 
 void store_list_receipts(struct store *store, struct list_query *query);

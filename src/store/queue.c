@@ -12,7 +12,7 @@ enum {
 
 struct ticket {
     int64_t receipt; /* 0 once taken */
-    int64_t lane, shunned_drive, shunned_until_ms;
+    int64_t rank, lane, shunned_drive, shunned_until_ms;
     unsigned formats;
 };
 
@@ -21,21 +21,84 @@ struct hand {
     struct queue_claim **claims;
     size_t count;
     struct db_result lanes[LANE_COUNT];
+    struct db_result formats; /* of its drives, once they have all been seen */
 };
 
-void queue_add(struct commit *commit, const struct queue_place *place)
+static int64_t lane_of(const struct standing *standing)
 {
-    bool is_refused = place->shunned_drive != 0;
+    return standing->life.refused_by != 0 ? LANE_REFUSED : standing->formats;
+}
 
-    DB_RUN(commit->db, NULL, "INSERT INTO queue VALUES ($1, $2, $3, $4, $5, $6)",
-           db_text(place->pool), db_integer(is_refused ? LANE_REFUSED : place->formats),
-           db_integer(place->receipt), db_integer(place->formats), db_key(place->shunned_drive),
-           db_key(is_refused ? place->now_ms + SHUN_MS : 0));
+/* The lowest goes first. */
+static int64_t rank_of(int64_t priority)
+{
+    return PRIORITY_MAX - priority;
+}
+
+static void add_pin(struct commit *commit, const struct standing *standing, bool is_ready)
+{
+    DB_RUN(commit->db, NULL,
+           "INSERT INTO pins VALUES ($1, $2, $3, $4)"
+           " ON CONFLICT (pool, slot, receipt) DO UPDATE SET is_ready = $4",
+           db_text(standing->pool), db_text(standing->pinned_slot), db_integer(standing->sequence),
+           db_integer(is_ready));
+}
+
+static void remove_pin(struct commit *commit, const char *pool, const char *slot, int64_t receipt)
+{
+    DB_RUN(commit->db, NULL, "DELETE FROM pins WHERE pool = $1 AND slot = $2 AND receipt = $3",
+           db_text(pool), db_text(slot), db_integer(receipt));
+}
+
+static void remove_ticket(struct commit *commit, const char *pool, const struct ticket *ticket)
+{
+    DB_RUN(commit->db, NULL,
+           "DELETE FROM queue WHERE pool = $1 AND lane = $2 AND rank = $3 AND receipt = $4",
+           db_text(pool), db_integer(ticket->lane), db_integer(ticket->rank),
+           db_integer(ticket->receipt));
+}
+
+static void wake_pinned(struct commit *commit, const struct standing *standing)
+{
+    commit_notify(commit, (struct notice){.kind = NOTICE_PINNED, .slot = standing->pinned_slot});
+}
+
+void queue_add(struct commit *commit, const struct standing *standing, int64_t now_ms)
+{
+    int64_t shunned_drive = standing->life.refused_by;
+
+    if (standing->pinned_slot != NULL) {
+        add_pin(commit, standing, true);
+        wake_pinned(commit, standing);
+        return;
+    }
+    DB_RUN(commit->db, NULL, "INSERT INTO queue VALUES ($1, $2, $3, $4, $5, $6, $7)",
+           db_text(standing->pool), db_integer(lane_of(standing)),
+           db_integer(rank_of(standing->priority)), db_integer(standing->sequence),
+           db_integer(standing->formats), db_key(shunned_drive),
+           db_key(shunned_drive != 0 ? now_ms + SHUN_MS : 0));
     commit_notify(commit, (struct notice){.kind = NOTICE_QUEUED,
-                                          .receipt = place->receipt,
-                                          .pool = place->pool,
-                                          .formats = place->formats,
-                                          .shunned_drive = place->shunned_drive});
+                                          .pool = standing->pool,
+                                          .formats = standing->formats,
+                                          .shunned_drive = shunned_drive});
+}
+
+void queue_reserve(struct commit *commit, const struct standing *standing)
+{
+    if (standing->pinned_slot != NULL)
+        add_pin(commit, standing, false);
+}
+
+void queue_remove(struct commit *commit, const struct standing *standing)
+{
+    if (standing->pinned_slot == NULL) {
+        remove_ticket(
+            commit, standing->pool,
+            &(struct ticket){standing->sequence, rank_of(standing->priority), lane_of(standing)});
+        return;
+    }
+    remove_pin(commit, standing->pool, standing->pinned_slot, standing->sequence);
+    wake_pinned(commit, standing);
 }
 
 static int compare_claims(const void *a, const void *b)
@@ -45,26 +108,36 @@ static int compare_claims(const void *a, const void *b)
 
 static int compare_tickets(const void *a, const void *b)
 {
-    int64_t first = ((const struct ticket *)a)->receipt;
-    int64_t second = ((const struct ticket *)b)->receipt;
+    const struct ticket *first = a, *second = b;
 
-    return (first > second) - (first < second);
+    if (first->rank != second->rank)
+        return first->rank < second->rank ? -1 : 1;
+    return (first->receipt > second->receipt) - (first->receipt < second->receipt);
 }
 
 static void read_lanes(struct commit *commit, struct hand *hand)
 {
+    DB_RUN(commit->db, &hand->formats,
+           "SELECT formats FROM pools WHERE name = $1 AND unseen_slots = 0",
+           db_text(hand->claims[0]->pool));
+    for (size_t i = 0; i < hand->count; i++)
+        DB_RUN(commit->db, &hand->claims[i]->pin,
+               "SELECT receipt, is_ready FROM pins WHERE pool = $1 AND slot = $2"
+               " ORDER BY receipt LIMIT 1",
+               db_text(hand->claims[i]->pool), db_text(hand->claims[i]->slot));
     for (int64_t lane = 0; lane < LANE_COUNT; lane++)
         DB_RUN(commit->db, &hand->lanes[lane],
-               "SELECT receipt, formats, shunned_drive, shunned_until_ms FROM queue"
-               " WHERE pool = $1 AND lane = $2 ORDER BY receipt LIMIT $3",
+               "SELECT rank, receipt, formats, shunned_drive, shunned_until_ms FROM queue"
+               " WHERE pool = $1 AND lane = $2 ORDER BY rank, receipt LIMIT $3",
                db_text(hand->claims[0]->pool), db_integer(lane),
                db_integer((int64_t)hand->count + (lane == LANE_REFUSED ? REFUSED_WINDOW : 0)));
 }
 
-/* Oldest first. */
+/* In the order that they are to be taken. */
 static size_t gather_tickets(struct commit *commit, const struct hand *hand,
                              struct ticket **tickets)
 {
+    int64_t pool_formats = db_first_integer(&hand->formats);
     size_t count = 0;
 
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
@@ -75,8 +148,11 @@ static size_t gather_tickets(struct commit *commit, const struct hand *hand,
             struct db_row row = db_row(&hand->lanes[lane], i);
 
             ticket->lane = (int64_t)lane;
+            ticket->rank = db_take_integer(&row);
             ticket->receipt = db_take_integer(&row);
             ticket->formats = (unsigned)db_take_integer(&row);
+            if (pool_formats != 0 && (ticket->formats & pool_formats) == 0)
+                ticket->formats = FORMAT_ANY; /* so that it is taken, and sent to review */
             ticket->shunned_drive = db_take_integer(&row);
             ticket->shunned_until_ms = db_take_integer(&row);
         }
@@ -94,6 +170,29 @@ static bool suits(const struct ticket *ticket, const struct queue_claim *claim)
     return ticket->receipt != 0 && (ticket->formats & claim->format) != 0 && !is_shunned;
 }
 
+/* Takes the head of the slot's own line, if that is ready and ahead of `rival`, or there is none.
+ */
+static bool take_pin(struct commit *commit, struct queue_claim *claim, const struct ticket *rival)
+{
+    if (db_rows(&claim->pin) == 0)
+        return false;
+
+    struct db_row row = db_row(&claim->pin, 0);
+    struct ticket pin = {db_take_integer(&row), rank_of(0)};
+    if (db_take_integer(&row) == 0 || (rival != NULL && compare_tickets(rival, &pin) < 0))
+        return false;
+    claim->receipt = pin.receipt;
+    remove_pin(commit, claim->pool, claim->slot, pin.receipt);
+
+    /* The slot may have been the one that was woken for the rival. */
+    if (rival != NULL)
+        commit_notify(commit, (struct notice){.kind = NOTICE_QUEUED,
+                                              .pool = claim->pool,
+                                              .formats = rival->formats,
+                                              .shunned_drive = rival->shunned_drive});
+    return true;
+}
+
 static void deal_hand(struct commit *commit, const struct hand *hand)
 {
     struct ticket *tickets;
@@ -107,11 +206,11 @@ static void deal_hand(struct commit *commit, const struct hand *hand)
         size_t next = first;
         while (next < count && !suits(&tickets[next], claim))
             next++;
-        claim->receipt = next < count ? tickets[next].receipt : 0;
-        if (claim->receipt == 0)
+        claim->receipt = 0;
+        if (take_pin(commit, claim, next < count ? &tickets[next] : NULL) || next == count)
             continue;
-        DB_RUN(commit->db, NULL, "DELETE FROM queue WHERE pool = $1 AND lane = $2 AND receipt = $3",
-               db_text(claim->pool), db_integer(tickets[next].lane), db_integer(claim->receipt));
+        claim->receipt = tickets[next].receipt;
+        remove_ticket(commit, claim->pool, &tickets[next]);
         tickets[next].receipt = 0;
     }
 }

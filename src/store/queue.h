@@ -1,30 +1,32 @@
 /*
- * The ready queue. Receipts wait in their pool's queue, and a slot takes the oldest that its drive
- * can form. The queue has a lane for each set of formats, so a claim never walks over receipts
- * that it cannot take, and its cost depends on neither the backlog nor the history.
+ * The ready queue. Receipts wait in their pool's queue, and a slot takes the first that its drive
+ * can form: by priority, and then in the order accepted. The queue has a lane for each set of
+ * formats, so a claim never walks over receipts that it cannot take, and its cost depends on
+ * neither the backlog nor the history. Receipts pinned to a slot have a line of their own.
  */
 #pragma once
 
-#include "store/commit.h"
+#include "store/receipts.h"
 
-struct queue_place {
-    const char *pool;
-    int64_t receipt;
-    unsigned formats;
+/* A drive that has refused the receipt leaves it to the others for a while. */
+void queue_add(struct commit *commit, const struct standing *standing, int64_t now_ms);
 
-    /* A drive that has refused the receipt, and for a while leaves it to the others; or 0. */
-    int64_t shunned_drive;
-    int64_t now_ms;
-};
+/* Keeps a pinned receipt's place until it is added, so that none behind it goes first. */
+void queue_reserve(struct commit *commit, const struct standing *standing);
 
-void queue_add(struct commit *commit, const struct queue_place *place);
+/* Does nothing if it is not there. */
+void queue_remove(struct commit *commit, const struct standing *standing);
 
 struct queue_claim {
-    const char *pool;
+    const char *pool, *slot;
     enum format format;
     int64_t drive;
     int64_t now_ms;
-    int64_t receipt; /* set to what it took off the queue, or 0 */
+
+    /* Set to what it took, or 0. It is one that the drive cannot form only if no other may. */
+    int64_t receipt;
+
+    struct db_result pin;
 };
 
 /* Serves all the claims with one sync. It may reorder the array. */

@@ -2,7 +2,7 @@
 
 #include "store/events.h"
 #include "store/pools.h"
-#include "store/queue.h"
+#include "store/waits.h"
 
 void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
 {
@@ -29,19 +29,40 @@ struct standing receipts_take_standing(struct db_row *row)
     standing.life.version = db_take_integer(row);
     standing.life.attempts = db_take_integer(row);
     standing.life.refused_by = db_take_integer(row);
+    standing.pinned_slot = db_take_text(row);
+    standing.priority = db_take_integer(row);
+    standing.not_before_ms = db_take_integer(row);
+    standing.has_followers = db_take_integer(row) != 0;
     return standing;
+}
+
+bool receipts_read(struct commit *commit, int64_t sequence, struct standing *standing)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, "SELECT " STANDING_COLUMNS " FROM receipts r WHERE r.sequence = $1",
+           db_integer(sequence));
+    if (db_rows(&result) == 0)
+        return false;
+
+    struct db_row row = db_row(&result, 0);
+    *standing = receipts_take_standing(&row);
+    return true;
 }
 
 void receipts_take_record(struct db_row *row, struct receipt_record *record)
 {
     struct standing standing = receipts_take_standing(row);
 
-    *record = (struct receipt_record){.sequence = standing.sequence,
-                                      .pool = standing.pool,
-                                      .formats = standing.formats,
-                                      .life = standing.life};
+    *record = (struct receipt_record){
+        .sequence = standing.sequence,
+        .pool = standing.pool,
+        .formats = standing.formats,
+        .life = standing.life,
+        .schedule = {standing.pinned_slot, NULL, standing.priority, standing.not_before_ms}};
     db_take_fixed(row, record->id.bytes, sizeof record->id.bytes);
     record->external_id = db_take_text(row);
+    record->schedule.after = db_take_text(row);
     record->correlation_id = db_take_text(row);
     record->operation = (enum operation)db_take_integer(row);
     record->is_correction = db_take_integer(row) != 0;
@@ -76,14 +97,11 @@ static void enter(struct commit *commit, const struct standing *standing,
                                    .state = life->state,
                                    .reason = life->reason,
                                    .detail = change->fault == NULL ? NULL : change->fault->text});
-    if (life->state == STATE_QUEUED)
-        queue_add(commit, &(struct queue_place){.pool = standing->pool,
-                                                .receipt = standing->sequence,
-                                                .formats = standing->formats,
-                                                .shunned_drive = life->refused_by,
-                                                .now_ms = change->now_ms});
-    if (state_is_final(life->state))
-        commit_notify(commit, (struct notice){.kind = NOTICE_FINAL, .receipt = standing->sequence});
+    if (!state_is_final(life->state))
+        return;
+    commit_notify(commit, (struct notice){.kind = NOTICE_FINAL, .receipt = standing->sequence});
+    if (standing->has_followers)
+        waits_release(commit, standing, change->now_ms);
 }
 
 void receipts_begin(struct commit *commit, const struct standing *standing, int64_t now_ms)
@@ -92,9 +110,8 @@ void receipts_begin(struct commit *commit, const struct standing *standing, int6
 }
 
 #define UPDATE_LIFE                                                                                \
-    "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5, refused_by = "  \
-    "$6,"                                                                                          \
-    " changed_ms = $7, slot = $8, drive = $9, error_code = $10, error_text = $11"
+    "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5,"                \
+    " refused_by = $6, changed_ms = $7, slot = $8, drive = $9, error_code = $10, error_text = $11"
 #define WHERE_UNCHANGED " WHERE sequence = $1 AND version = $2"
 
 bool receipts_change(struct commit *commit, struct standing *standing, const struct change *change)
@@ -131,5 +148,9 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
         db_run(commit->db, NULL, UPDATE_LIFE WHERE_UNCHANGED, values, LIFE_VALUE_COUNT);
     pools_touch(commit, standing->pool)[before.state]--;
     enter(commit, standing, change);
+    if (after->state == STATE_QUEUED)
+        waits_place(commit, standing, change->now_ms);
+    if (state_is_final(after->state) && !life_in_doubt(&before))
+        waits_withdraw(commit, standing);
     return true;
 }

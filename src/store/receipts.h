@@ -18,24 +18,39 @@ void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
 
 /* What a change of state needs to know, from `receipts r`. */
 #define STANDING_COLUMNS                                                                           \
-    "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refused_by"
+    "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refused_by,"       \
+    " r.pinned_slot, r.priority, r.not_before_ms, r.has_followers"
 
 struct standing {
     int64_t sequence;
     const char *pool;
     unsigned formats;
     struct life life;
+    const char *pinned_slot;
+    int64_t priority, not_before_ms;
+    bool has_followers;
 };
 
 struct standing receipts_take_standing(struct db_row *row);
 
+/* False only once the transaction has failed. */
+MUST_USE bool receipts_read(struct commit *commit, int64_t sequence, struct standing *standing);
+
+/* The state of a placeholder: a key that a follower has named. No caller ever sees one. */
+enum { STATE_AWAITED = STATE_COUNT };
+#define NOT_AWAITED "r.state <> 6"
+_Static_assert(STATE_AWAITED == 6, "the number is stored");
+
 /* A whole record; a WHERE clause on `r` follows. The fingerprint comes after the record. */
 #define SELECT_RECORD                                                                              \
-    "SELECT " STANDING_COLUMNS ", r.id, r.external_id, r.correlation_id, r.operation,"             \
+    "SELECT " STANDING_COLUMNS                                                                     \
+    ", r.id, r.external_id, r.after_external_id, r.correlation_id, r.operation,"                   \
     " r.is_correction, r.total_kopecks, r.accepted_ms, r.changed_ms, r.slot, r.error_code,"        \
     " r.error_text, " ATTRIBUTE_COLUMNS ", d.serial, d.registration, d.ofd_inn, d.fns_site,"       \
     " b.warnings, b.callback_url, r.fingerprint FROM receipts r"                                   \
     " LEFT JOIN drives d ON d.id = r.drive LEFT JOIN bodies b ON b.receipt = r.sequence"
+
+#define SELECT_RECORD_BY_ID SELECT_RECORD " WHERE r.id = $1 AND " NOT_AWAITED
 
 void receipts_take_record(struct db_row *row, struct receipt_record *record);
 
@@ -56,5 +71,5 @@ struct change {
 MUST_USE bool receipts_change(struct commit *commit, struct standing *standing,
                               const struct change *change);
 
-/* Likewise for the first state of a receipt whose row has just been inserted. */
+/* Likewise for the first state of a new row, but its caller finds it a place to wait. */
 void receipts_begin(struct commit *commit, const struct standing *standing, int64_t now_ms);

@@ -5,7 +5,7 @@
 
 #define SELECT_REVIEW                                                                              \
     "SELECT v.id, v.version, v.kind, v.in_doubt, v.slot, d.serial, v.detail, v.drive, v.receipt,"  \
-    " r.id, v.opened_ms, v.closed_ms FROM reviews v JOIN drives d ON d.id = v.drive"               \
+    " r.id, v.opened_ms, v.closed_ms FROM reviews v LEFT JOIN drives d ON d.id = v.drive"          \
     " LEFT JOIN receipts r ON r.sequence = v.receipt"
 
 static void read_strays(struct commit *commit, struct review *review)
@@ -74,7 +74,7 @@ void reviews_open(struct commit *commit, const struct review *review)
            "INSERT INTO reviews (kind, in_doubt, slot, drive, receipt, detail, opened_ms)"
            " VALUES ($1, $2, $3, $4, $5, $6, $7)",
            db_integer(review->kind), db_integer(review->in_doubt), db_text(review->slot),
-           db_integer(review->drive), db_key(review->receipt), db_text(review->detail),
+           db_key(review->drive), db_key(review->receipt), db_text(review->detail),
            db_integer(review->opened_ms));
     opened.id = db_synced(&result)->key;
     for (size_t i = 0; i < review->stray_count; i++) {
@@ -171,16 +171,11 @@ static void unblock(struct commit *commit, const struct resolve_job *job)
 static void decide_receipt(struct commit *commit, const struct resolve_job *job,
                            enum life_input input)
 {
-    struct db_result result;
+    struct standing standing;
 
-    DB_ASK(commit->db, &result, "SELECT " STANDING_COLUMNS " FROM receipts r WHERE r.sequence = $1",
-           db_integer(job->review.receipt));
-    if (db_rows(&result) == 0)
-        return;
-    struct db_row row = db_row(&result, 0);
-    struct standing standing = receipts_take_standing(&row);
-    CHECK(receipts_change(commit, &standing,
-                          &(struct change){.input = input, .now_ms = job->job.now_ms}));
+    if (receipts_read(commit, job->review.receipt, &standing))
+        CHECK(receipts_change(commit, &standing,
+                              &(struct change){.input = input, .now_ms = job->job.now_ms}));
 }
 
 static void act(struct commit *commit, struct resolve_job *job)

@@ -122,22 +122,23 @@ void store_list_slots(struct store *store, struct slots_query *query)
     store_submit(store, &query->job, &kind);
 }
 
-void slots_count(struct commit *commit, const char *pool, unsigned formats,
+void slots_count(struct commit *commit, const char *pool, const char *slot, unsigned formats,
                  int64_t counts[HEALTH_COUNT])
 {
     struct db_result result;
 
     DB_ASK(commit->db, &result,
            "SELECT " HEALTH_COLUMNS FROM_SLOTS
-           " WHERE s.pool = $1 AND (coalesce(d.format, $2) & $2) <> 0",
-           db_text(pool), db_integer(formats));
+           " WHERE s.pool = $1 AND (coalesce(d.format, $2) & $2) <> 0"
+           " AND s.name = coalesce($3, s.name)",
+           db_text(pool), db_integer(formats), db_text(slot));
     memset(counts, 0, HEALTH_COUNT * sizeof counts[0]);
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
-        struct slot_record slot;
+        struct slot_record record;
 
-        take_health(&row, &slot);
-        counts[slot.health]++;
+        take_health(&row, &record);
+        counts[record.health]++;
     }
 }
 
@@ -147,7 +148,7 @@ static void take_census(struct commit *commit, struct job *base)
     int64_t *slots = arena_new(&commit->arena, query->count * HEALTH_COUNT, sizeof *slots);
 
     for (size_t i = 0; i < query->count; i++)
-        slots_count(commit, query->pools[i], FORMAT_ANY, &slots[i * HEALTH_COUNT]);
+        slots_count(commit, query->pools[i], NULL, FORMAT_ANY, &slots[i * HEALTH_COUNT]);
     query->slots = slots;
 }
 

@@ -44,6 +44,6 @@ struct commit;
 void slots_note_status(struct commit *commit, const char *slot, const struct drive_status *status,
                        int64_t checked_ms);
 
-/* How many of a pool's slots that could form one of `formats` are in each health. */
-void slots_count(struct commit *commit, const char *pool, unsigned formats,
+/* Counts by health a pool's slots that could form one of `formats`: all, or only `slot`. */
+void slots_count(struct commit *commit, const char *pool, const char *slot, unsigned formats,
                  int64_t counts[HEALTH_COUNT]);

@@ -38,12 +38,16 @@ struct page {
 
 /* Something that a commit did, and that somebody may be waiting for. */
 struct notice {
-    enum notice_kind { NOTICE_QUEUED, NOTICE_FINAL, NOTICE_UNBLOCKED } kind;
-    int64_t receipt;
-    const char *pool; /* with NOTICE_QUEUED, as are the next two */
+    enum notice_kind {
+        NOTICE_QUEUED, /* any slot of `pool` may have work: one of `formats`, not `shunned_drive` */
+        NOTICE_PINNED, /* `slot` may have work */
+        NOTICE_FINAL,  /* `receipt` has ended */
+        NOTICE_DUE,    /* a wait ends at `due_ms` */
+        NOTICE_UNBLOCKED, /* an operator has acted on `slot`, which is NULL if it is gone */
+    } kind;
+    const char *pool, *slot;
     unsigned formats;
-    int64_t shunned_drive;
-    const char *slot; /* with NOTICE_UNBLOCKED */
+    int64_t shunned_drive, receipt, due_ms;
 };
 
 /* A commit's notices come after the `done` of all its jobs, and before any later commit's. */

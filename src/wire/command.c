@@ -76,13 +76,9 @@ static enum document_shape read_operation(struct draft *draft, const char *name)
             }
         }
     }
-    if (text_equal(name, "cancel"))
-        draft_refuse_at(draft, &at_operation,
-                        "cancel is not supported; to undo a receipt, send its refund");
-    else
-        draft_refuse_at(draft, &at_operation,
-                        "must be sell, sell_refund, buy or buy_refund, or one of them followed by "
-                        "_correction");
+    draft_refuse_at(draft, &at_operation,
+                    "must be sell, sell_refund, buy or buy_refund, one of them followed by "
+                    "_correction, or cancel");
     return SHAPE_UNKNOWN;
 }
 
@@ -139,7 +135,8 @@ static void read_envelope(struct command *command, struct reader *reader,
 {
     struct draft *draft = reader->draft;
 
-    reader_read(reader, fields_of_command, json, &draft->receipt, NULL);
+    reader_read(reader, command->is_cancel ? fields_of_cancel : fields_of_command, json,
+                &draft->receipt, NULL);
     if (route->dialect != DIALECT_NATIVE) {
         const struct field *pool = fields_find(fields_of_command, "pool");
 
@@ -151,6 +148,14 @@ static void read_envelope(struct command *command, struct reader *reader,
     command->pool = text_of(draft, KEY_POOL);
     command->external_id = text_of(draft, KEY_EXTERNAL_ID);
     command->correlation_id = text_of(draft, KEY_CORRELATION_ID);
+
+    struct schedule *schedule = &command->schedule;
+    *schedule = (struct schedule){text_of(draft, KEY_SLOT), text_of(draft, KEY_AFTER)};
+    if (schedule->slot == NULL)
+        schedule->priority = greater(draft_number(&draft->receipt, KEY_PRIORITY), 0);
+    if (schedule->after != NULL && text_equal(schedule->after, command->external_id))
+        draft_refuse(draft, draft_find(&draft->receipt, KEY_AFTER),
+                     "is the receipt's own external_id; name the one that must be done first");
 }
 
 static struct fingerprint fingerprint_of(struct reader *reader)
@@ -174,11 +179,18 @@ bool command_read(struct command *command, struct arena *arena, const struct com
         notes_add(&command->faults, "", "a command must be a JSON object");
         return false;
     }
-    read_envelope(command, &reader, route, json);
 
-    enum document_shape shape = read_operation(draft, route->dialect == DIALECT_NATIVE
-                                                          ? json_text(json_get(json, "operation"))
-                                                          : route->operation);
+    const char *operation = route->dialect == DIALECT_NATIVE
+                                ? json_text(json_get(json, "operation"))
+                                : route->operation;
+    command->is_cancel = route->dialect == DIALECT_NATIVE && text_equal(operation, "cancel");
+    read_envelope(command, &reader, route, json);
+    if (command->is_cancel) {
+        buffer_clear(&reader.scratch);
+        return command->may_repeat = command->faults.count == 0;
+    }
+
+    enum document_shape shape = read_operation(draft, operation);
     const struct json *body = find_body(draft, json, shape);
     if (body != NULL) {
         reader_read(&reader, fields_of_receipt, body, &draft->receipt, &draft->receipt.place);
@@ -191,7 +203,7 @@ bool command_read(struct command *command, struct arena *arena, const struct com
     if (command->faults.count == 0)
         command->fingerprint = fingerprint_of(&reader);
     buffer_clear(&reader.scratch);
-    return command->faults.count == 0;
+    return command->may_repeat = command->faults.count == 0;
 }
 
 /* Completing */
@@ -265,7 +277,11 @@ bool command_complete(struct command *command, const struct seller *seller, unsi
         return false;
     draft->context = command;
     add_defaults(&reader, seller);
+
+    /* A pool's INN never changes, so no receipt of it has ever named another. */
+    size_t fault_count = command->faults.count;
     check_seller(draft, seller);
+    command->may_repeat &= command->faults.count == fault_count;
 
     reader.scratch.size = 0;
     draft_encode(&reader.scratch, draft);

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/json_read.h"
-#include "fiscal/receipt.h"
+#include "core/record.h"
 #include "wire/notes.h"
 
 enum dialect {
@@ -29,6 +29,9 @@ struct command {
     const char *correlation_id, *callback_url; /* each may be NULL */
     struct bytes receipt;                      /* its tags, once it is complete */
     struct fingerprint fingerprint;
+    struct schedule schedule;
+    bool may_repeat; /* it could have been accepted once, whatever its faults are now */
+    bool is_cancel;  /* then it has no receipt, no fingerprint and nothing to complete */
     struct notes faults, warnings;
     struct draft *draft; /* between the two stages */
 };

@@ -1,5 +1,6 @@
 #include "wire/fields.h"
 
+#include "core/record.h"
 enum { ITEMS_MAX = 1000, PAYMENTS_MAX = 10, VATS_MAX = 12, REPEATS_MAX = 20 };
 
 static const struct choice tax_systems[] = {
@@ -286,16 +287,22 @@ const struct field fields_of_command[] = {
     {"timestamp", FIELD_ELSEWHERE},
     {"correlation_id", FIELD_OPAQUE, KEY_CORRELATION_ID, .most = 128},
     {"ism_optional", FIELD_FLAG, DRAFT_MARK_CHECK_OPTIONAL},
-    {"slot", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_NATIVE,
-     .advice = "leave it out, and any free slot of the pool forms the receipt"},
-    {"after", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_NATIVE,
-     .advice = "send this receipt once the other is done"},
-    {"priority", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_NATIVE,
-     .advice = "leave it out, and the receipt takes its turn"},
+    {"slot", FIELD_OPAQUE, KEY_SLOT, FIELD_NATIVE, .most = 129},
+    {"after", FIELD_OPAQUE, KEY_AFTER, FIELD_NATIVE, .most = 128},
+    {"priority", FIELD_INTEGER, KEY_PRIORITY, FIELD_NATIVE, .most = PRIORITY_MAX},
     {"use_tspiot", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_ATOL,
      .advice = "check the codes yourself, and give the answer in sectoral_item_props"},
     {"permissive_mode", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_ATOL,
      .advice = "check the codes yourself, and give the answer in sectoral_item_props"},
+    {0},
+};
+
+const struct field fields_of_cancel[] = {
+    {"pool", FIELD_OPAQUE, KEY_POOL, FIELD_REQUIRED, .most = 128},
+    {"external_id", FIELD_OPAQUE, KEY_EXTERNAL_ID, FIELD_REQUIRED, .most = 128},
+    {"operation", FIELD_ELSEWHERE},
+    {"timestamp", FIELD_ELSEWHERE},
+    {"correlation_id", FIELD_OPAQUE, KEY_CORRELATION_ID, .most = 128},
     {0},
 };
 

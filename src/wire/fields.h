@@ -4,7 +4,15 @@
 #include "fiscal/draft.h"
 
 /* What a command says beside its receipt. */
-enum { KEY_POOL = DRAFT_END, KEY_EXTERNAL_ID, KEY_CORRELATION_ID, KEY_UNSUPPORTED };
+enum {
+    KEY_POOL = DRAFT_END,
+    KEY_EXTERNAL_ID,
+    KEY_CORRELATION_ID,
+    KEY_SLOT,
+    KEY_AFTER,
+    KEY_PRIORITY,
+    KEY_UNSUPPORTED
+};
 
 enum field_kind {
     /* Strings. */
@@ -62,7 +70,8 @@ struct field {
     const char *advice;
 };
 
-extern const struct field fields_of_command[], fields_of_receipt[], fields_of_company[];
+extern const struct field fields_of_command[], fields_of_cancel[], fields_of_receipt[],
+    fields_of_company[];
 
 /* The first field with that key, or NULL. */
 const struct field *fields_find(const struct field *fields, const char *key);

@@ -53,8 +53,6 @@ static bool is_absent(const struct reader *reader, const struct field *field,
         return true;
     if (field->kind == FIELD_OBJECT)
         return reader->dialect != DIALECT_NATIVE && field->repeats == 0 && is_hollow(value);
-    if (field->kind == FIELD_UNSUPPORTED && (field->flags & FIELD_NATIVE) != 0)
-        return false; /* not a switch, so no value of it means "off" */
     if (field->kind == FIELD_FLAG || field->kind == FIELD_UNSUPPORTED)
         return json_kind(value) == JSON_BOOLEAN && !json_is_true(value);
 

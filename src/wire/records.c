@@ -37,7 +37,11 @@ void records_write_draft(struct buffer *out, const struct receipt_record *receip
 {
     json_put_text(out, "pool", receipt->pool);
     json_put_text(out, "external_id", receipt->external_id);
-    json_put_decimal(out, "total", receipt->total_kopecks, 2);
+    if (receipt->operation != OPERATION_UNKNOWN) {
+        json_put_text(out, "operation",
+                      receipt_operation_name(receipt->operation, receipt->is_correction));
+        json_put_decimal(out, "total", receipt->total_kopecks, 2);
+    }
     if (receipt->warnings != NULL)
         json_put_raw(out, "warnings", bytes_of_text(receipt->warnings));
 }
@@ -49,8 +53,9 @@ void records_write_receipt(struct buffer *out, const struct receipt_record *rece
     json_put_text(out, "id", uuid_format(receipt->id).text);
     records_write_draft(out, receipt);
     json_put_optional(out, "correlation_id", receipt->correlation_id);
-    json_put_text(out, "operation",
-                  receipt_operation_name(receipt->operation, receipt->is_correction));
+    json_put_optional(out, "pinned_slot", receipt->schedule.slot);
+    json_put_optional(out, "after", receipt->schedule.after);
+    put_if_told(out, "priority", receipt->schedule.priority);
     json_put_text(out, "state", state_name(state));
     json_put_integer(out, "version", receipt->life.version);
     put_time(out, "accepted_at", receipt->accepted_ms);
@@ -89,8 +94,14 @@ void records_write_history(struct buffer *out, const struct change_record *histo
     json_close_array(out);
 }
 
-static struct reason_words why_queued(const int64_t slots[HEALTH_COUNT])
+static struct reason_words why_queued(const struct waiting_record *waiting)
 {
+    const int64_t *slots = waiting->slots;
+
+    if (waiting->follows)
+        return (struct reason_words){"after", "The receipt that it must follow is not done yet."};
+    if (waiting->is_held)
+        return (struct reason_words){"held", "Its pool holds new receipts back for hold_ms."};
     if (slots[HEALTH_READY] + slots[HEALTH_BUSY] + slots[HEALTH_STARTING] > 0)
         return (struct reason_words){"in_queue", "It waits for a free slot."};
     if (slots[HEALTH_OFFLINE] + slots[HEALTH_BLOCKED] > 0)
@@ -100,14 +111,14 @@ static struct reason_words why_queued(const int64_t slots[HEALTH_COUNT])
 }
 
 void records_write_waiting(struct buffer *out, const struct receipt_record *receipt,
-                           const int64_t slots[HEALTH_COUNT])
+                           const struct waiting_record *waiting)
 {
     struct reason_words why = reason_words(receipt->life.reason);
 
     if (state_is_final(receipt->life.state))
         return;
     if (receipt->life.state == STATE_QUEUED)
-        why = why_queued(slots);
+        why = why_queued(waiting);
     if (receipt->life.state == STATE_SENT)
         why =
             (struct reason_words){"on_slot", "Its slot is forming it, or learning whether it did."};
@@ -165,7 +176,7 @@ void records_write_review(struct buffer *out, const struct review *review)
     json_put_integer(out, "version", review->version);
     json_put_text(out, "kind", reason_words(review->kind).code);
     json_put_text(out, "summary", reason_words(review->kind).meaning);
-    json_put_text(out, "slot", review->slot);
+    json_put_optional(out, "slot", review->slot);
     if (review->receipt != 0)
         json_put_text(out, "receipt", uuid_format(review->receipt_id).text);
     put_time(out, "opened_at", review->opened_ms);
@@ -173,7 +184,7 @@ void records_write_review(struct buffer *out, const struct review *review)
         put_time(out, "closed_at", review->closed_ms);
 
     json_open_object(out, "evidence");
-    json_put_text(out, "fn_number", review->serial);
+    json_put_optional(out, "fn_number", review->serial);
     json_put_optional(out, "detail", review->detail);
     json_open_array(out, "documents");
     for (size_t i = 0; i < review->stray_count; i++)

@@ -14,9 +14,9 @@ void records_write_draft(struct buffer *out, const struct receipt_record *receip
 
 void records_write_history(struct buffer *out, const struct change_record *history, size_t count);
 
-/* Nothing for a final receipt. `slots` counts, by health, those that could form a queued one. */
+/* Nothing for a final receipt. */
 void records_write_waiting(struct buffer *out, const struct receipt_record *receipt,
-                           const int64_t slots[HEALTH_COUNT]);
+                           const struct waiting_record *waiting);
 
 void records_write_slot(struct buffer *out, const struct slot_record *slot, int64_t now_ms);
 

@@ -158,6 +158,7 @@ def test_a_repeat_carries_the_first_uuid_even_once_that_is_done(lab, rack, setti
     assert (outcome(reply), reply.json["uuid"]) == (identical, first)
     assert "other content" not in reply.body.decode()
     for reply in (atol.post(document("order", receipt("other"))),
+                  atol.post(document("order", receipt() | {"total": 1})),
                   atol.post(document("order"), "sell_refund")):
         assert (outcome(reply), reply.json["uuid"]) == (REPEAT, first)
         assert 'external_id : "order" и group_code: "main"' in text_of(reply)

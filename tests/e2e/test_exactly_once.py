@@ -132,7 +132,7 @@ def test_a_receipt_that_one_slot_refuses_is_formed_by_another(lab):
     server = lab.server(config(rack))
     server.wait_for_slots(2)
     tell(rack, "faults", {"content_refusal": 1}, slot=1)
-    ids = [f"order-{n}" for n in range(6)]
+    ids = [f"order-{n}" for n in range(3)]
 
     for external_id in ids:
         server.shop.post("/v1/receipts?wait=60", command(external_id)).ok()

@@ -74,6 +74,8 @@ def test_a_repeat_is_the_first_receipt_and_other_content_is_a_conflict(lab):
 
     assert (first.status, repeat.status, conflict.status) == (202, 200, 409)
     assert repeat.json == first.json
+    other_firm = changed(command("order"), company={"inn": "123456789047"})
+    assert pointers(server.shop.post("/v1/receipts", other_firm).json) == ["/receipt/company/inn"]
     assert (conflict.json["code"], conflict.json["id"]) == ("conflict", first.json["id"])
 
 
@@ -87,10 +89,10 @@ def test_a_repeat_is_known_even_where_a_new_receipt_would_be_refused(lab):
     assert (full.status, full.json["code"], full.headers["Retry-After"]) == (
         429, "backlog_full", "5")
     rack.start()
-    server.wait_for_slots(1)
+    server.wait_for_state(first["id"], "review")
 
-    assert server.shop.post("/v1/receipts", body).ok() == first
-    assert server.receipt(first["id"])["waiting"]["reason"] == "no_slot"
+    assert server.shop.post("/v1/receipts", body).ok()["id"] == first["id"]
+    assert server.receipt(first["id"])["waiting"]["reason"] == "wrong_format"
     refused = server.shop.post("/v1/receipts", body | {"external_id": "new"})
     assert (refused.status, pointers(refused.json)) == (422, ["/receipt/client/birthdate"])
 
@@ -193,6 +195,7 @@ def test_receipts_are_found_by_key_state_time_slot_and_document(lab):
     page = server.shop.get("/v1/receipts", limit=4).ok()
     rest = server.shop.get("/v1/receipts", limit=4, after=page["next"]).ok()
     assert (page["items"] + rest["items"], rest["next"]) == (done, None)
+    assert page["next"] == done[3]["id"]  # and no counter, which would tell of others' receipts
     assert found(pool="main", external_id=[ids[5], "absent", ids[1]]) == [ids[1], ids[5]]
     assert found(state="done") == ids and found(state=["queued", "failed"]) == []
     assert found(slot="rack1/2") == [r["external_id"] for r in done if r["slot"] == "rack1/2"]

@@ -126,7 +126,7 @@ def test_each_schema_is_well_formed_and_fits_its_examples():
 @pytest.mark.parametrize("schema, patterns", [
     (SCHEMAS["Problem"]["properties"]["code"], {"api/problem.c": r'\{\d{3}, "(\w+)"',
                                                 "net/http_server.c": r'\{\d{3}, ".*?", "(\w+)"'}),
-    (SCHEMAS["Reason"], {"core/reason.c": r'\] = \{"(\w+)"'}),
+    (SCHEMAS["Reason"], {"core/reason.c": r'\] =\s+\{"(\w+)"'}),
     (SCHEMAS["State"], {"core/life.c": r'\[STATE_\w+\] = "(\w+)"'}),
     (SCHEMAS["Action"], {"core/review.c": r'\[ACTION_\w+\] = "(\w+)"'}),
     (SCHEMAS["Operation"], {"fiscal/receipt.c": r'"((?:sell|buy)\w*)"'}),
@@ -208,6 +208,14 @@ def provoke_receipts(ask, rack):
     ask("sendReceipt", 200, body, dry_run="true")
     ask("sendReceipt", 200, body | {"external_id": "new"}, dry_run="true")
     ask("sendReceipt", 409, command("formed"))
+    cancel = {"pool": "main", "external_id": "early", "operation": "cancel"}
+    validator(SCHEMAS["Order"]).validate(cancel)
+    assert {(key,) for key in SCHEMAS["Cancel"]["properties"]} == {*table_keys("fields_of_cancel")}
+    ask("sendReceipt", 200, cancel, dry_run="true")
+    ask("getReceipt", 200, id=ask("sendReceipt", 200, cancel).json["id"])
+    ask("sendReceipt", 409, cancel | {"external_id": "formed"})
+    follower = command("follower", after="never", slot="rack1/1")
+    ask("getReceipt", 200, id=ask("sendReceipt", 202, follower).json["id"])
     ask("sendReceipt", 413, command("large", timestamp="x" * 2**20))
     ask("sendReceipt", 422, command("lost", pool="nowhere"))
     ask("sendReceipt", 400, "{")
@@ -385,8 +393,8 @@ def specimens():
         vat = {"type": "none", "sum": amount}
         yield specimen(amount, {"sum": amount, "vat": vat, "excise": 0}, total=amount, vats=[vat])
     yield specimen(0, vats=[{"type": "none", "sum": 0}]) | {
-        "correlation_id": "a", "timestamp": day, "ism_optional": True, "slot": None,
-        "after": None, "priority": None}
+        "correlation_id": "a", "timestamp": day, "ism_optional": True, "slot": "rack1/1",
+        "after": "b", "priority": 1}
     yield specimen(item={
         "measure": 0, "payment_method": "advance", "payment_object": 1, "user_data": "a",
         "country_code": "643", "declaration_number": "1", "wholesale": False})
@@ -486,7 +494,7 @@ class Trial:
 
 @pytest.fixture
 def trial(lab):
-    return Trial(lab.server(config()))
+    return Trial(lab.server(config(lab.emulator(start=False))))
 
 
 PLACES = dict(places(SCHEMAS["Command"]))
@@ -535,6 +543,7 @@ def test_the_choices_are_the_parsers(trial):
 def test_the_limits_are_the_parsers(trial):
     # Another rule stops each of these short of its limit, which shows only in the refusal's words.
     unreachable = {("pool",): "the limit is 128", ("receipt", "items"): "the limit is 1000",
+                   ("slot",): "the limit is 129",
                    ("receipt", "items", 0, "mark_quantity", "numerator"): "from 1 to 2147483647",
                    ("receipt", "items", 0, "mark_quantity", "denominator"): "from 1 to 2147483647"}
     for path, schema in PLACES.items():

@@ -66,16 +66,18 @@ static void refuses_what_is_not_a_command(void **state)
             .faults = "/pool /external_id"});
 }
 
+static void reads_a_schedule_and_a_cancel(void **state)
+{
+    TRIALS({PLAIN, "'slot':'rack1/7','after':'a0','priority':9"},
+           {PLAIN, "'slot':false,'priority':10", .faults = "/slot /priority"},
+           {PLAIN, "'after':'a1'", .faults = "/after", .says = "own external_id"},
+           {.whole = "{'pool':'main','operation':'cancel','priority':1}",
+            .faults = "/priority /external_id"});
+}
+
 static void refuses_what_is_not_supported(void **state)
 {
-    TRIALS({PLAIN, "'slot':'rack1/7'", .faults = "/slot", .says = "not supported"},
-           {PLAIN, "'after':'a0'", .faults = "/after", .says = "not supported"},
-           {PLAIN, "'priority':0", .faults = "/priority", .says = "not supported"},
-           {PLAIN, "'slot':false", .faults = "/slot"},
-           {.whole = "{'pool':'main','external_id':'a1','operation':'cancel'}",
-            .faults = "/operation",
-            .says = "cancel is not supported"},
-           {WITH_ITEM("'wholesale':true"), .faults = "items/0/wholesale"},
+    TRIALS({WITH_ITEM("'wholesale':true"), .faults = "items/0/wholesale"},
            {WITH_ITEM("'wholesale':false")},
            {PLAIN, "'use_tspiot':true,'permissive_mode':true", .dialect = DIALECT_ATOL_V5,
             .faults = "/use_tspiot /permissive_mode"},
@@ -217,6 +219,7 @@ int main(void)
         cmocka_unit_test(reads_the_plain_command_into_exactly_these_tags),
         cmocka_unit_test(keeps_an_external_id_byte_for_byte),
         cmocka_unit_test(knows_the_operations),
+        cmocka_unit_test(reads_a_schedule_and_a_cancel),
         cmocka_unit_test(refuses_what_is_not_a_command),
         cmocka_unit_test(refuses_what_is_not_supported),
         cmocka_unit_test(refuses_unknown_keys_by_pointer),

@@ -70,6 +70,8 @@ static void explore(struct life life, bool may_exist, int depth)
         bool is_verdict = input >= LIFE_FORMED && input <= LIFE_UNSETTLED;
         struct life next = life;
 
+        assert_int_equal(life_can_cancel(&life),
+                         !may_exist && life.state != STATE_DONE && life.state != STATE_FAILED);
         if (!life_apply(&next, (enum life_input)input, 1, ATTEMPTS_MAX)) {
             assert_memory_equal(&next, &life, sizeof life);
             continue;

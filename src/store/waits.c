@@ -1,0 +1,169 @@
+#include "store/waits.h"
+
+#include "store/queue.h"
+#include "store/receipts.h"
+#include "store/reviews.h"
+
+enum {
+    SWEEP_MAX = 500, /* in one commit, so that drives do not wait behind it */
+    CHAIN_MAX = 64,  /* predecessors that are followed in search of a circle */
+};
+
+static void add_wait(struct commit *commit, int64_t receipt, const struct uuid *predecessor,
+                     int64_t patience_ms, int64_t due_ms)
+{
+    DB_RUN(commit->db, NULL, "INSERT INTO waits VALUES ($1, $2, $3, $4)", db_integer(receipt),
+           predecessor == NULL ? db_key(0) : db_blob(predecessor, sizeof *predecessor),
+           db_integer(patience_ms), db_integer(due_ms));
+    commit_notify(commit, (struct notice){.kind = NOTICE_DUE, .due_ms = due_ms});
+}
+
+static void drop_wait(struct commit *commit, int64_t receipt)
+{
+    DB_RUN(commit->db, NULL, "DELETE FROM waits WHERE receipt = $1", db_integer(receipt));
+}
+
+void waits_place(struct commit *commit, const struct standing *standing, int64_t now_ms)
+{
+    if (standing->not_before_ms <= now_ms) {
+        queue_add(commit, standing, now_ms);
+        return;
+    }
+    queue_reserve(commit, standing);
+    add_wait(commit, standing->sequence, NULL, 0, standing->not_before_ms);
+}
+
+void waits_withdraw(struct commit *commit, const struct standing *standing)
+{
+    drop_wait(commit, standing->sequence);
+    queue_remove(commit, standing);
+}
+
+static void send_to_review(struct commit *commit, struct standing *standing, enum life_input input,
+                           int64_t now_ms)
+{
+    if (standing->life.state == STATE_REVIEW)
+        reviews_close_for(commit, standing->sequence, now_ms);
+    CHECK(receipts_change(commit, standing, &(struct change){.input = input, .now_ms = now_ms}));
+    reviews_open(commit, &(struct review){.kind = standing->life.reason,
+                                          .receipt = standing->sequence,
+                                          .opened_ms = now_ms});
+}
+
+/* The follower has no wait on record, and its predecessor has ended so. */
+static void go_on(struct commit *commit, struct standing *follower, enum state ending,
+                  int64_t now_ms)
+{
+    if (ending != STATE_DONE) {
+        send_to_review(commit, follower, LIFE_PREDECESSOR_FAILED, now_ms);
+    } else if (follower->life.state == STATE_REVIEW) {
+        reviews_close_for(commit, follower->sequence, now_ms);
+        CHECK(receipts_change(commit, follower,
+                              &(struct change){.input = LIFE_PREDECESSOR_DONE, .now_ms = now_ms}));
+    } else {
+        waits_place(commit, follower, now_ms);
+    }
+}
+
+void waits_follow(struct commit *commit, struct standing *standing, struct uuid predecessor,
+                  int64_t patience_ms, int64_t now_ms)
+{
+    struct db_result result;
+
+    DB_RUN(commit->db, NULL,
+           "INSERT INTO receipts (id, pool, external_id, state, has_followers)"
+           " VALUES ($1, $2, '', $3, 1) ON CONFLICT (id) DO UPDATE SET has_followers = 1",
+           db_blob(&predecessor, sizeof predecessor), db_text(standing->pool),
+           db_integer(STATE_AWAITED));
+    DB_ASK(commit->db, &result, "SELECT state FROM receipts WHERE id = $1",
+           db_blob(&predecessor, sizeof predecessor));
+
+    enum state state = (enum state)db_first_integer(&result);
+    if (state_is_final(state))
+        go_on(commit, standing, state, now_ms);
+    else
+        add_wait(commit, standing->sequence, &predecessor, patience_ms, now_ms + patience_ms);
+}
+
+void waits_release(struct commit *commit, const struct standing *predecessor, int64_t now_ms)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT " STANDING_COLUMNS " FROM waits w JOIN receipts r ON r.sequence = w.receipt"
+           " WHERE w.predecessor = (SELECT id FROM receipts WHERE sequence = $1)"
+           " ORDER BY w.receipt",
+           db_integer(predecessor->sequence));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        struct standing follower = receipts_take_standing(&row);
+
+        drop_wait(commit, follower.sequence);
+        go_on(commit, &follower, predecessor->life.state, now_ms);
+    }
+}
+
+/*
+ * Whether waiting longer makes sense: the predecessor has come, and the chain of predecessors
+ * ends. What it ends at has timers of its own, so an outage opens no review for each follower.
+ */
+static bool has_hope(struct commit *commit, int64_t receipt)
+{
+    for (int links = 0; links < CHAIN_MAX; links++) {
+        struct db_result result;
+
+        DB_ASK(commit->db, &result,
+               "SELECT p.sequence, p.state FROM waits w JOIN receipts p ON p.id = w.predecessor"
+               " WHERE w.receipt = $1",
+               db_integer(receipt));
+        if (db_rows(&result) == 0)
+            return true;
+
+        struct db_row row = db_row(&result, 0);
+        receipt = db_take_integer(&row);
+        if (db_take_integer(&row) == STATE_AWAITED)
+            return links > 0;
+    }
+    return false;
+}
+
+static void set_due(struct commit *commit, int64_t receipt, int64_t due_ms)
+{
+    DB_RUN(commit->db, NULL, "UPDATE waits SET due_ms = $2 WHERE receipt = $1", db_integer(receipt),
+           db_key(due_ms));
+}
+
+static void sweep(struct commit *commit, struct job *base)
+{
+    struct db_result due, next;
+
+    DB_ASK(commit->db, &due,
+           "SELECT " STANDING_COLUMNS ", w.patience_ms FROM waits w"
+           " JOIN receipts r ON r.sequence = w.receipt WHERE w.due_ms <= $1"
+           " ORDER BY w.due_ms LIMIT $2",
+           db_integer(base->now_ms), db_integer(SWEEP_MAX));
+    for (size_t i = 0; i < db_rows(&due); i++) {
+        struct db_row row = db_row(&due, i);
+        struct standing standing = receipts_take_standing(&row);
+        int64_t patience_ms = db_take_integer(&row);
+
+        if (patience_ms == 0) {
+            drop_wait(commit, standing.sequence);
+            queue_add(commit, &standing, base->now_ms);
+        } else if (has_hope(commit, standing.sequence)) {
+            set_due(commit, standing.sequence, base->now_ms + patience_ms);
+        } else {
+            set_due(commit, standing.sequence, 0);
+            send_to_review(commit, &standing, LIFE_PREDECESSOR_LATE, base->now_ms);
+        }
+    }
+    DB_ASK(commit->db, &next, "SELECT min(due_ms) FROM waits WHERE due_ms > $1", db_integer(0));
+    CONTAINER_OF(base, struct sweep_job, job)->next_due_ms = db_first_integer(&next);
+}
+
+void store_sweep(struct store *store, struct sweep_job *job)
+{
+    static const struct job_kind kind = {.run = sweep};
+
+    store_submit(store, &job->job, &kind);
+}
