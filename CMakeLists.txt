@@ -41,6 +41,7 @@ add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)
 
 add_subdirectory(bench)
+add_subdirectory(tests/sim)
 
 if(KVIT_CHECKED)
   enable_testing()

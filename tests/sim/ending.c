@@ -1,0 +1,192 @@
+#include "ending.h"
+
+#include "checker.h"
+#include "clock.h"
+#include "host.h"
+#include "network.h"
+#include "racks.h"
+#include "shops.h"
+#include "tally.h"
+#include "world.h"
+
+enum { PATIENCE_MS = 4 * HOUR_MS }; /* a slot that had trouble with shifts may rest for an hour */
+
+static struct {
+    struct loop loop;
+    struct http_client *client;
+    bool is_answered;
+    struct json *answer;
+
+    /* Blocked, with no action on offer that could end it. The checker has seen that it is true. */
+    bool is_stuck[PLAN_SLOTS_MAX];
+    struct error unfinished; /* what was last found to be */
+} ending;
+
+static void on_answer(void *context, const struct http_result *result)
+{
+    (void)context;
+    ending.is_answered = true;
+    CHECK(result->status != 200 || json_parse_trusted(result->body, &ending.answer, context));
+}
+
+static bool is_answered(void)
+{
+    return ending.is_answered;
+}
+
+/* Valid until the next call. NULL unless the answer is a success. */
+static const struct json *get(const char *target)
+{
+    json_free(ending.answer);
+    ending.answer = NULL;
+    ending.is_answered = false;
+    http_client_call(ending.client, &(struct http_call){"GET", target, {0}, MINUTE_MS}, on_answer,
+                     &(struct error){0});
+    CHECK(clock_run(is_answered, INT64_MAX));
+    return ending.answer;
+}
+
+static bool reviews_stand(void)
+{
+    const struct json *reviews = json_get(get("/v1/reviews"), "items");
+
+    memset(ending.is_stuck, 0, sizeof ending.is_stuck);
+    for (size_t i = 0; i < json_count(reviews); i++) {
+        const struct json *review = json_at(reviews, i), *actions = json_get(review, "actions");
+
+        checker_note_review(review);
+        if (json_count(actions) != 1 || !text_equal(json_text(json_at(actions, 0)), "recheck"))
+            return FAIL(&ending.unfinished, "a review of %s on %s stays open",
+                        json_text(json_get(review, "kind")), json_text(json_get(review, "slot")));
+        ending.is_stuck[plan_find_slot(json_text(json_get(review, "slot")))] = true;
+    }
+    return reviews != NULL || FAIL(&ending.unfinished, "kvit does not answer");
+}
+
+static bool slots_are_level(void)
+{
+    const struct json *slots = json_get(get("/v1/slots"), "items");
+
+    if (json_count(slots) != (size_t)plan->slot_count)
+        return FAIL(&ending.unfinished, "kvit has %zu slots", json_count(slots));
+    for (size_t i = 0; i < json_count(slots); i++) {
+        const struct json *shown = json_at(slots, i);
+        const char *name = json_text(json_get(shown, "name"));
+        const char *state = json_text(json_get(shown, "state"));
+        int slot = plan_find_slot(name);
+        int64_t last;
+
+        racks_look(slot);
+
+        const struct drive *drive = book.slots[slot].drive;
+        if (!text_equal(state, ending.is_stuck[slot] ? "blocked" : "ready"))
+            return FAIL(&ending.unfinished, "%s stays %s", name, state);
+        if (!ending.is_stuck[slot] &&
+            !(text_equal(json_text(json_get(shown, "fn_number")), drive->serial) &&
+              json_integer(json_get(shown, "last_document_number"), drive->last_number,
+                           drive->last_number, &last)))
+            return FAIL(&ending.unfinished, "%s is not level with its drive", name);
+    }
+    return true;
+}
+
+static bool may_wait(const struct order *order)
+{
+    if (book_is_in_doubt(order))
+        return order->state == STATE_REVIEW && ending.is_stuck[order->slot];
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        if (book_can_form(slot, order) && !ending.is_stuck[slot])
+            return false;
+    return order->state == STATE_QUEUED;
+}
+
+static bool orders_are_over(void)
+{
+    for (int64_t number = 1; number <= book_order_count(); number++) {
+        const struct order *order = book_order(number);
+
+        if (order->version > 0 && !state_is_final(order->state) && !may_wait(order))
+            return FAIL(&ending.unfinished, BOOK_PREFIX "%lld stays %s", (long long)number,
+                        state_name(order->state));
+    }
+    return shops_are_idle() || FAIL(&ending.unfinished, "a shop is still not answered");
+}
+
+static void await_rest(void)
+{
+    int64_t deadline_ms = clock_now_ms() + PATIENCE_MS;
+
+    /* By then every outage is over, and every late message has arrived. */
+    clock_run(NULL, clock_now_ms() + 2 * PLAN_TIMEOUTS_MAX * plan->timeout_ms);
+    for (int64_t pause_ms = plan->timeout_ms;
+         !(reviews_stand() && slots_are_level() && orders_are_over()); pause_ms += pause_ms / 4) {
+        if (clock_now_ms() > deadline_ms) {
+            world_break(PROMISE_PROGRESS, "%s", ending.unfinished.text);
+            return;
+        }
+        clock_run(NULL, clock_now_ms() + pause_ms);
+    }
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        if (!ending.is_stuck[slot])
+            checker_note_level(slot);
+}
+
+static void check_list(void)
+{
+    char target[64] = "/v1/receipts?limit=1000";
+    int64_t unlisted = 0;
+
+    for (int64_t number = 1; number <= book_order_count(); number++)
+        unlisted += book_order(number)->version > 0;
+    for (bool has_more = true; has_more;) {
+        const struct json *page = get(target), *receipts = json_get(page, "items");
+        struct buffer next = {0};
+
+        for (size_t i = 0; i < json_count(receipts); i++, unlisted--) {
+            const struct json *receipt = json_at(receipts, i);
+            const char *external_id = json_text(json_get(receipt, "external_id"));
+
+            checker_note_receipt(book_find_order(bytes_of_text(external_id)), receipt);
+        }
+        has_more = json_get(page, "next") != NULL;
+        if (json_text(json_get(page, "next")) != NULL)
+            buffer_add_text(&next, json_text(json_get(page, "next")));
+        else
+            json_print(&next, json_get(page, "next"));
+        TEXT_FORMAT(target, "/v1/receipts?limit=1000&after=%s", buffer_text(&next));
+        buffer_clear(&next);
+    }
+    REQUIRE(unlisted == 0, PROMISE_STORED, "%lld receipts are not listed", (long long)unlisted);
+}
+
+static void count_up(void)
+{
+    int64_t counts[STATE_COUNT] = {0}, papers = 0;
+
+    for (int64_t number = 1; number <= book_order_count(); number++) {
+        const struct order *order = book_order(number);
+
+        counts[order->state] += order->version > 0;
+        for (const struct paper *paper = order->papers; paper != NULL; paper = paper->next)
+            papers++;
+    }
+    tally("total", "seeds");
+    tally_add("total", "receipts",
+              counts[STATE_DONE] + counts[STATE_FAILED] + counts[STATE_CANCELLED]);
+    tally_add("total", "documents", papers);
+    tally_add("ending", "all_final", counts[STATE_QUEUED] + counts[STATE_REVIEW] == 0);
+    tally_add("ending", "in_review", counts[STATE_REVIEW] > 0);
+    tally_add("ending", "no_slot_left", counts[STATE_QUEUED] > 0);
+}
+
+void ending_run(void)
+{
+    struct http_client_options options = {.url = PLAN_NODE_URL, .bearer = PLAN_OPERATOR_TOKEN};
+
+    ending.client = http_client_new(&ending.loop, &options, &(struct error){0});
+    await_rest();
+    TRACE("the work is over");
+    host_reboot();
+    check_list();
+    count_up();
+}

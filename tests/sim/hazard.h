@@ -1,0 +1,63 @@
+/*
+ * What may go wrong outside the emulator. Each seed draws which hazards it has, and how often:
+ * a world with only a few of them reaches depths that one with all of them never does.
+ */
+#pragma once
+
+#include "base/check.h"
+
+enum hazard {
+    /* For each call. */
+    HAZARD_CALL_REFUSED,
+    HAZARD_REQUEST_DROPPED,
+    HAZARD_REQUEST_DELAYED,
+    HAZARD_REPLY_DROPPED,
+    HAZARD_REPLY_DELAYED,
+
+    /* For each write, flush or commit. */
+    HAZARD_WRITE_FAILED,
+    HAZARD_SYNC_FAILED,
+    HAZARD_DISK_TIGHT,
+    HAZARD_COMMIT_SLOW,
+    HAZARD_COMMIT_UNCONFIRMED,
+
+    /* For each of a storm's ticks. */
+    HAZARD_KILL,
+    HAZARD_POWER_LOSS,
+    HAZARD_SIGTERM,
+    HAZARD_RELOAD,
+    HAZARD_FREEZE,
+    HAZARD_CLOCK_JUMP,
+    HAZARD_RACK_CLOCK_JUMP,
+    HAZARD_DARK_SILENT,
+    HAZARD_DARK_CLOSING,
+    HAZARD_DARK_REFUSING,
+    HAZARD_OFFLINE,
+    HAZARD_DISCONNECTED,
+    HAZARD_BROKEN,
+    HAZARD_EXPIRED,
+    HAZARD_FULL,
+    HAZARD_OFD_SILENT,
+    HAZARD_SLOW,
+    HAZARD_NO_PAPER,
+    HAZARD_ARM,
+    HAZARD_FOREIGN,
+    HAZARD_FORGERY,
+    HAZARD_EXPIRE_SHIFT,
+    HAZARD_SHORTEN,
+    HAZARD_SWAP,
+    HAZARD_WIND_BACK,
+
+    HAZARD_COUNT,
+};
+
+const char *hazard_name(enum hazard hazard);
+
+void hazard_draw_odds(void);
+
+/* Whether it happens now; if so it is counted and traced. */
+bool hazard_strikes(enum hazard hazard);
+
+/* From now on nothing strikes. */
+void hazard_calm(void);
+bool hazard_is_calm(void);

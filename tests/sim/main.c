@@ -1,0 +1,211 @@
+/* kvit-sim: runs seeds, each in a process of its own. docs/simulation.md describes it. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "disk.h"
+#include "ending.h"
+#include "host.h"
+#include "operators.h"
+#include "racks.h"
+#include "shops.h"
+#include "storm.h"
+#include "tally.h"
+#include "world.h"
+
+enum { JOBS_MAX = 4096, SEED_CPU_S = 120, USAGE_STATUS = 2 };
+
+static const char usage[] =
+    "Usage: kvit-sim [OPTIONS]\n"
+    "  --seed N         the first seed (default 1)\n"
+    "  --seeds N        how many to run (default 1)\n"
+    "  --receipts N     instead, as many as it takes to bring N receipts to a final state\n"
+    "  --jobs N         at a time (default: one for each core)\n"
+    "  --cover          fail unless every fault, verdict, block and action was reached\n"
+    "  --keep-going     start further seeds after one has failed\n"
+    "  --trace          print all that happens\n"
+    "  --ignore NAME    go on past this broken promise, to see what comes of it; may be repeated\n";
+
+struct run {
+    struct world_options world;
+    int64_t first_seed, seeds, receipts, jobs;
+    bool must_cover, keeps_going;
+
+    struct job {
+        pid_t process; /* 0 if it is free */
+        int64_t seed;
+    } * running;
+    atomic_ullong *hash; /* shared: the sum of the seeds' */
+};
+
+static _Noreturn void live(const struct run *run)
+{
+    CHECK(setrlimit(RLIMIT_CPU, &(struct rlimit){SEED_CPU_S, SEED_CPU_S}) == 0);
+    world_begin(&run->world);
+    plan_draw();
+    disk_begin();
+    racks_begin();
+    host_begin();
+    shops_begin();
+    operators_begin();
+    storm_run();
+    ending_run();
+    *run->hash += world_hash();
+    _Exit(EXIT_SUCCESS);
+}
+
+static void start(struct run *run, int64_t seed)
+{
+    struct job *job = run->running;
+
+    while (job->process != 0)
+        job++;
+    run->world.seed = (uint64_t)seed;
+    *job = (struct job){fork(), seed};
+    CHECK(job->process >= 0);
+    if (job->process == 0)
+        live(run);
+}
+
+/* Waits for any seed, and returns whether it passed. */
+static bool finish(struct run *run)
+{
+    struct job *job = run->running;
+    int status;
+    pid_t process = wait(&status);
+
+    CHECK(process > 0);
+    while (job->process != process)
+        job++;
+    job->process = 0;
+    if (WIFSIGNALED(status))
+        printf("seed %" PRId64 " breaks [crash]: %s\n", job->seed, strsignal(WTERMSIG(status)));
+    if (status != 0)
+        printf("To replay it: kvit-sim --seed %" PRId64 " --trace\n", job->seed);
+    return status == 0;
+}
+
+static bool run_seeds(struct run *run)
+{
+    int64_t started = 0, busy = 0;
+    bool has_passed = true;
+
+    while (true) {
+        bool wants_more = (has_passed || run->keeps_going) &&
+                          (run->receipts > 0 ? tally_count("total", "receipts") < run->receipts
+                                             : started < run->seeds);
+
+        if (wants_more && busy < run->jobs) {
+            start(run, run->first_seed + started++);
+            busy++;
+        } else if (busy-- > 0) {
+            has_passed &= finish(run);
+        } else {
+            return has_passed;
+        }
+    }
+}
+
+static bool ignore(struct run *run, const char *name)
+{
+    for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
+        if (text_equal(name, world_promise_name(promise)))
+            return run->world.ignores[promise] = true;
+    return false;
+}
+
+static bool take_option(struct run *run, int option)
+{
+    switch (option) {
+    case 's':
+        return text_to_integer(optarg, 0, INT64_MAX / 2, &run->first_seed);
+    case 'n':
+        return text_to_integer(optarg, 1, INT64_MAX / 2, &run->seeds);
+    case 'r':
+        return text_to_integer(optarg, 1, INT64_MAX / 2, &run->receipts);
+    case 'j':
+        return text_to_integer(optarg, 1, JOBS_MAX, &run->jobs);
+    case 'c':
+        return run->must_cover = true;
+    case 'k':
+        return run->keeps_going = true;
+    case 't':
+        return run->world.is_traced = true;
+    case 'i':
+        return ignore(run, optarg);
+    default:
+        return false;
+    }
+}
+
+static bool read_options(struct run *run, int argc, char **argv)
+{
+    static const struct option options[] = {{"seed", required_argument, NULL, 's'},
+                                            {"seeds", required_argument, NULL, 'n'},
+                                            {"receipts", required_argument, NULL, 'r'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"cover", no_argument, NULL, 'c'},
+                                            {"keep-going", no_argument, NULL, 'k'},
+                                            {"trace", no_argument, NULL, 't'},
+                                            {"ignore", required_argument, NULL, 'i'},
+                                            {0}};
+
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        if (!take_option(run, option))
+            return false;
+    return optind == argc;
+}
+
+/* On standard error, since all else that is printed is the same on every run. */
+static void print_speed(void)
+{
+    struct rusage used;
+
+    CHECK(getrusage(RUSAGE_CHILDREN, &used) == 0);
+
+    double seconds = (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+                     (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
+    (void)fprintf(stderr, "%.1f s of CPU, %.3f ms for each receipt\n", seconds,
+                  1e3 * seconds / (double)greater(tally_count("total", "receipts"), 1));
+}
+
+int main(int argc, char **argv)
+{
+    struct run run = {.first_seed = 1, .seeds = 1, .jobs = sysconf(_SC_NPROCESSORS_ONLN)};
+
+    if (!read_options(&run, argc, argv)) {
+        (void)fputs(usage, stderr);
+        return USAGE_STATUS;
+    }
+
+    /* Nothing must be left in the buffer at a fork, or at a crash. */
+    CHECK(setvbuf(stdout, NULL, _IOLBF, 0) == 0);
+    run.running = memory_new((size_t)run.jobs, sizeof *run.running);
+    run.hash =
+        mmap(NULL, sizeof *run.hash, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(run.hash != MAP_FAILED);
+    tally_begin();
+
+    bool has_passed = run_seeds(&run);
+    free(run.running);
+    if (!has_passed && !run.keeps_going)
+        return EXIT_FAILURE;
+
+    int unreached = tally_print();
+    if (!has_passed)
+        return EXIT_FAILURE;
+    printf("No promise was broken. The trace's hash is %016llx.\n", (unsigned long long)*run.hash);
+    print_speed();
+    if (run.must_cover && unreached > 0) {
+        printf("But %d of the counts above are zero.\n", unreached);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

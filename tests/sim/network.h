@@ -1,0 +1,15 @@
+/*
+ * net/http_client.h and net/http_server.h on a virtual network that carries whole messages.
+ *
+ * A call may be refused. A request or a reply may be dropped, with or without a reset, or take
+ * many timeouts; so messages overtake each other, and outlive those who sent them. As over TCP,
+ * none is doubled or altered. Servers are told apart by their ports.
+ */
+#pragma once
+
+#include "net/http_client.h"
+#include "net/http_server.h"
+
+/* Gives a POST to a handler that answers at once, with no network between. Returns the status. */
+int network_hand_over(void (*handle)(void *context, struct http_request *request), void *context,
+                      const char *target, const char *body);

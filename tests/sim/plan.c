@@ -1,0 +1,102 @@
+#include "plan.h"
+
+#include "hazard.h"
+#include "world.h"
+
+enum { CALM_AUDIT_MS = 10000 }; /* so that a slot's long rest is cheap to wait out */
+
+static struct plan drawn;
+const struct plan *const plan = &drawn;
+
+static void draw_fleet(void)
+{
+    drawn.rack_count = (int)world_between(1, PLAN_RACKS_MAX);
+    for (int i = 0; i < drawn.rack_count; i++) {
+        struct plan_rack *rack = &drawn.racks[i];
+
+        rack->first_slot = drawn.slot_count;
+        rack->slot_count = (int)world_between(1, PLAN_SLOTS_MAX / PLAN_RACKS_MAX);
+        rack->is_new_format = !world_one_in(3);
+        for (int unit = 1; unit <= rack->slot_count; unit++)
+            drawn.slots[drawn.slot_count++] = (struct plan_slot){.rack = i, .unit = unit};
+    }
+    drawn.pool_count = (int)world_span(lesser(PLAN_POOLS_MAX, drawn.slot_count));
+    for (int i = 0; i < drawn.pool_count; i++)
+        TEXT_FORMAT(drawn.pools[i].name, "pool%d", i);
+    for (int i = 0; i < drawn.slot_count; i++) {
+        struct plan_slot *slot = &drawn.slots[i];
+
+        TEXT_FORMAT(slot->name, "rack%d/%d", slot->rack, slot->unit);
+        slot->pool = i < drawn.pool_count ? i : (int)world_below(drawn.pool_count);
+        drawn.pools[slot->pool].has_new_format |= drawn.racks[slot->rack].is_new_format;
+    }
+}
+
+void plan_draw(void)
+{
+    static const int64_t document_times_ms[] = {30, 150, 700}, attempts[] = {1, 2, 3, 10};
+
+    draw_fleet();
+    drawn.document_ms = WORLD_PICK(document_times_ms);
+    drawn.latency_ms = world_span(drawn.document_ms / 5);
+    drawn.commit_ms = world_span(drawn.document_ms / 3);
+    drawn.timeout_ms = drawn.document_ms * world_between(3, 12);
+    drawn.audit_ms = drawn.timeout_ms * world_between(2, 20);
+    drawn.backoff_max_ms = drawn.timeout_ms * world_between(1, 4) / 2;
+    drawn.doubt_ms = drawn.timeout_ms * world_span(10);
+    drawn.attempts_max = WORLD_PICK(attempts);
+    drawn.order_count = world_between(100, 1500);
+
+    /* From a backlog that grows to a fleet that is mostly idle. */
+    drawn.storm_ms = drawn.order_count * drawn.document_ms * world_between(1, 6) / drawn.slot_count;
+    TRACE("plan: %lld orders in %lld ms", (long long)drawn.order_count, (long long)drawn.storm_ms);
+    hazard_draw_odds();
+}
+
+int plan_find_slot(const char *name)
+{
+    for (int i = 0; i < drawn.slot_count; i++)
+        if (text_equal(name, drawn.slots[i].name))
+            return i;
+    return -1;
+}
+
+int64_t plan_trouble_ms(void)
+{
+    return world_between(1, drawn.timeout_ms * world_span(2 * PLAN_TIMEOUTS_MAX) / 2);
+}
+
+static void write_pool(struct buffer *out, int pool, bool is_varied)
+{
+    buffer_format(out, "pool \"%s\" {\n inn = \"1234567894\"\n sno = \"osn\"\n",
+                  drawn.pools[pool].name);
+    for (int i = 0; i < drawn.slot_count; i++)
+        if (drawn.slots[i].pool == pool && !(is_varied && world_one_in(6)))
+            buffer_format(out, " slots += {\"%s\"}\n", drawn.slots[i].name);
+    buffer_add_text(out, "}\n");
+}
+
+void plan_write_config(struct buffer *out, bool is_varied)
+{
+    int64_t audit_ms = hazard_is_calm() ? greater(drawn.audit_ms, CALM_AUDIT_MS) : drawn.audit_ms;
+
+    buffer_format(out,
+                  "node = \"simulated\"\naudit_ms = %lld\nbackoff_max_ms = %lld\ndoubt_ms = %lld\n"
+                  "attempts_max = %lld\noperator \"duty\" { token = \"" PLAN_OPERATOR_TOKEN "\" }\n"
+                  "account \"shop\" {\n token = \"" PLAN_SHOP_TOKEN "\"\n",
+                  (long long)audit_ms, (long long)drawn.backoff_max_ms, (long long)drawn.doubt_ms,
+                  (long long)drawn.attempts_max);
+    for (int i = 0; i < drawn.pool_count; i++)
+        buffer_format(out, " pools += {\"%s\"}\n", drawn.pools[i].name);
+    if (is_varied && world_one_in(4))
+        buffer_format(out, " backlog_max = %lld\n", (long long)world_span(100));
+    buffer_add_text(out, "}\n");
+    for (int i = 0; i < drawn.rack_count; i++)
+        buffer_format(out,
+                      "device \"rack%d\" {\n driver = \"atol\"\n url = \"http://127.0.0.1:%d\"\n"
+                      " timeout_ms = %lld\n}\n",
+                      i, PLAN_FIRST_PORT + i,
+                      (long long)(drawn.timeout_ms + (is_varied ? world_below(2) : 0)));
+    for (int i = 0; i < drawn.pool_count; i++)
+        write_pool(out, i, is_varied);
+}

@@ -1,0 +1,51 @@
+/* What a seed has drawn: the fleet, the policy and the traffic. It never changes afterwards. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/calendar.h"
+
+#define PLAN_SHOP_TOKEN "token-of-the-shop"
+#define PLAN_OPERATOR_TOKEN "token-of-the-operator"
+#define PLAN_NODE_URL "http://127.0.0.1:8054"
+
+enum {
+    PLAN_RACKS_MAX = 3,
+    PLAN_POOLS_MAX = 3,
+    PLAN_SLOTS_MAX = 12,
+    PLAN_FIRST_PORT = 17000, /* of rack 0 */
+    PLAN_TIMEOUTS_MAX = 20,  /* no delay and no outage lasts more timeouts than this */
+};
+
+struct plan {
+    struct plan_rack {
+        int first_slot, slot_count;
+        bool is_new_format; /* 1.2 */
+    } racks[PLAN_RACKS_MAX];
+    struct plan_slot {
+        char name[16];
+        int rack, unit, pool;
+    } slots[PLAN_SLOTS_MAX];
+    struct plan_pool {
+        char name[16];
+        bool has_new_format;
+    } pools[PLAN_POOLS_MAX];
+    int rack_count, slot_count, pool_count;
+
+    int64_t document_ms, latency_ms, commit_ms, timeout_ms;
+    int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
+
+    int64_t order_count, storm_ms;
+};
+
+extern const struct plan *const plan;
+
+void plan_draw(void);
+
+/* The index of the slot, or -1. */
+int plan_find_slot(const char *name);
+
+/* How long a delay or an outage lasts. */
+int64_t plan_trouble_ms(void);
+
+/* A configuration file. A `varied` one may leave slots out, and has other timeouts. */
+void plan_write_config(struct buffer *out, bool is_varied);

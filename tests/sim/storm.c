@@ -1,0 +1,151 @@
+#include "storm.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "clock.h"
+#include "hazard.h"
+#include "host.h"
+#include "racks.h"
+#include "world.h"
+
+enum { TICKS = 100 };
+
+/* A register's setting that is wrong for a while. */
+static const struct outage {
+    enum hazard hazard;
+    const char *onset, *cure;
+} outages[] = {
+    {HAZARD_OFFLINE, "{\"offline\":true}", "{\"offline\":false}"},
+    {HAZARD_DISCONNECTED, "{\"disconnected\":true}", "{\"disconnected\":false}"},
+    {HAZARD_BROKEN, "{\"broken\":true}", "{\"broken\":false}"},
+    {HAZARD_EXPIRED, "{\"days_left\":0}", "{\"days_left\":400}"},
+    {HAZARD_FULL, "{\"capacity\":1}", "{\"capacity\":250000}"},
+    {HAZARD_OFD_SILENT, "{\"ofd_silent_days\":30}", "{\"ofd_silent_days\":0}"},
+    {HAZARD_SLOW, "{\"delay_ms\":3000}", "{\"delay_ms\":20}"},
+    {HAZARD_NO_PAPER, "{\"error_code\":44}", "{\"error_code\":0}"},
+};
+
+struct repair {
+    int slot;
+    const struct outage *outage;
+    struct timer *timer;
+};
+
+static struct {
+    struct loop loop;
+    struct timer *timer;
+} storm;
+
+static int any_slot(void)
+{
+    return (int)world_below(plan->slot_count);
+}
+
+static int any_rack(void)
+{
+    return (int)world_below(plan->rack_count);
+}
+
+static void mend(void *context)
+{
+    struct repair *repair = context;
+
+    racks_control(repair->slot, "set", repair->outage->cure);
+    timer_free(repair->timer);
+    free(repair);
+}
+
+static void begin_outage(const struct outage *outage)
+{
+    struct repair *repair = memory_new(1, sizeof *repair);
+
+    *repair = (struct repair){any_slot(), outage, timer_new(&storm.loop, mend, repair)};
+    racks_control(repair->slot, "set", outage->onset);
+    timer_start(repair->timer, plan_trouble_ms());
+}
+
+static void trouble_host(void)
+{
+    static const struct {
+        enum hazard hazard;
+        void (*happen)(void);
+    } troubles[] = {
+        {HAZARD_KILL, host_kill},         {HAZARD_POWER_LOSS, host_cut_power},
+        {HAZARD_SIGTERM, host_terminate}, {HAZARD_RELOAD, host_reload},
+        {HAZARD_FREEZE, host_freeze},     {HAZARD_CLOCK_JUMP, host_set_clock},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(troubles); i++)
+        if (hazard_strikes(troubles[i].hazard))
+            troubles[i].happen();
+}
+
+static void trouble_racks(void)
+{
+    static const struct {
+        enum hazard hazard;
+        const char *mode;
+    } darknesses[] = {{HAZARD_DARK_SILENT, "silent"},
+                      {HAZARD_DARK_CLOSING, "closing"},
+                      {HAZARD_DARK_REFUSING, "refusing"}};
+
+    for (size_t i = 0; i < COUNT_OF(darknesses); i++) {
+        if (hazard_strikes(darknesses[i].hazard)) {
+            int rack = any_rack();
+
+            racks_darken(rack, darknesses[i].mode, plan_trouble_ms());
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(outages); i++)
+        if (hazard_strikes(outages[i].hazard))
+            begin_outage(&outages[i]);
+    if (hazard_strikes(HAZARD_RACK_CLOCK_JUMP))
+        racks_set_clock(any_rack());
+}
+
+static void trouble_drives(void)
+{
+    static const struct {
+        enum hazard hazard;
+        const char *action, *body;
+    } mishaps[] = {
+        {HAZARD_FOREIGN, "foreign", "{\"total\":10000}"},
+        {HAZARD_EXPIRE_SHIFT, "expire_shift", ""},
+        {HAZARD_SHORTEN, "shorten", ""},
+        {HAZARD_SWAP, "swap", ""},
+        {HAZARD_WIND_BACK, "wind_back", "{\"documents\":1}"},
+    };
+    int slot = any_slot();
+    struct order *victim = book.slots[slot].attempt;
+
+    for (size_t i = 0; i < COUNT_OF(mishaps); i++)
+        if (hazard_strikes(mishaps[i].hazard))
+            racks_control(any_slot(), mishaps[i].action, mishaps[i].body);
+    if (hazard_strikes(HAZARD_ARM))
+        racks_arm(any_slot());
+    if (victim != NULL && victim->id[0] != '\0' && hazard_strikes(HAZARD_FORGERY))
+        racks_forge(slot, victim);
+}
+
+static void tick(void *context)
+{
+    (void)context;
+    timer_start(storm.timer, world_between(1, 2 * plan->storm_ms / TICKS));
+    trouble_host();
+    trouble_racks();
+    trouble_drives();
+}
+
+void storm_run(void)
+{
+    storm.timer = timer_new(&storm.loop, tick, NULL);
+    timer_start(storm.timer, 0);
+    clock_run(NULL, plan->storm_ms);
+
+    TRACE("the faults stop");
+    timer_stop(storm.timer);
+    hazard_calm();
+    racks_calm();
+    host_calm();
+}
