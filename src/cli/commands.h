@@ -7,6 +7,7 @@ int check_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
 int emulate_main(int argc, char **argv);
 int init_main(int argc, char **argv);
+int review_main(int argc, char **argv);
 int send_main(int argc, char **argv);
 int serve_main(int argc, char **argv);
 int slots_main(int argc, char **argv);

@@ -18,6 +18,7 @@ static const struct {
     {"send", send_main, "send receipts from a file"},
     {"status", status_main, "show the pools, or one receipt"},
     {"slots", slots_main, "show the slots and their drives"},
+    {"review", review_main, "show what needs a person, and decide it"},
 };
 
 static void show_help(FILE *stream)

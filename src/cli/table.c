@@ -64,6 +64,16 @@ void table_add_json(struct table *table, const struct json *value)
     buffer_clear(&text);
 }
 
+void table_add_members(struct table *table, const struct json *object, ...)
+{
+    va_list list;
+
+    va_start(list, object);
+    for (const char *key; (key = va_arg(list, const char *)) != NULL;)
+        table_add_json(table, json_get(object, key));
+    va_end(list);
+}
+
 void table_end_row(struct table *table)
 {
     CHECK(table->column > 0);

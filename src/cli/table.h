@@ -21,6 +21,10 @@ PRINTF_LIKE(2) void table_format(struct table *table, const char *format, ...);
 /* A string or a number as it is, and a list of those with commas between. */
 void table_add_json(struct table *table, const struct json *value);
 
+/* Likewise for each of an object's members that are named, up to a NULL. */
+__attribute__((sentinel)) void table_add_members(struct table *table, const struct json *object,
+                                                 ...);
+
 void table_end_row(struct table *table);
 
 /* Writes it to standard output, and leaves it empty and ready. */

@@ -17,7 +17,7 @@ import pytest
 from harness import (BINARY, HOST, INN, OPERATOR_TOKEN, SHOP_TOKEN, Process, command, config,
                      render_config, wait_until)
 
-COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots"]
+COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots", "review"]
 
 
 def as_lines(commands):
@@ -384,6 +384,24 @@ def test_slots_shows_drives_and_trouble(lab, rack):
     assert row(result, "rack1/2")[1:4] == ["main", "ready", slots["rack1/2"]["fn_number"]]
     assert row(result, "rack2/1")[2] == "offline"
     assert slots["rack2/1"]["reason"] in row(result, "rack2/1")
+
+
+def test_review_shows_the_evidence_and_takes_a_decision(lab, rack):
+    server = lab.server(config(rack, audit_ms=100))
+    server.wait_for_slots(2)
+    rack.api.post("/emulator/foreign?slot=2", {"total": 777}).ok()
+    server.wait_for_slots(1, "blocked")
+
+    assert row(ask(server, "review"), "1")[1:3] == ["foreign_document", "rack1/2"]
+    assert "7.77" in ask(server, "review", 1).stdout
+    assert ask(server, "review", 2).returncode == 1
+    assert ask(server, "review", 1, "--action", "resume").returncode == 2
+    refused = ask(server, "review", 1, "--action", "retry", "--comment", "why not")
+    assert refused.returncode == 1 and "not among this review" in refused.stderr
+
+    assert ask(server, "review", 1, "--action", "resume", "--comment", "a test").returncode == 0
+    server.wait_for_slots(2)
+    assert json.loads(ask(server, "review", "--json").stdout) == {"items": []}
 
 
 def test_slots_reads_every_page(lab):

@@ -33,7 +33,8 @@ def test_a_higher_priority_goes_first_and_equals_keep_their_order(lab):
     rack = lab.emulator(slots=1, start=False)
     server = lab.server(config(rack))
     batch(server, [command("a"), command("b", priority=9), command("c", priority=3),
-                   command("d", priority=9, slot="rack1/1"), command("e", priority=3), command("f")])
+                   command("d", priority=9, slot="rack1/1"), command("e", priority=3),
+                   command("f")])
     server.restart(kill=True)
     rack.start()
 

@@ -38,52 +38,52 @@ static struct document document_of(struct arena *arena, char letter, uint32_t nu
 
 enum attempt_kind { NO_ATTEMPT, MARKED, UNMARKED, NUMBERED };
 
+/*
+ * M has our marker, X too but another total, and A another receipt's. L has our total and no
+ * marker, and F another total. U is our unmarked receipt and V its like. R is a report and G a
+ * registration. H has our total and the
+ * shop's own 1192, and has lost its 1084. Short records: s with our total, f with another, n
+ * with none told.
+ */
+static const struct {
+    enum attempt_kind attempt;
+    const char *documents;
+    enum finding finding;
+    enum reason block;
+} cases[] = {
+    {MARKED, "", FINDING_NOT_FORMED, REASON_NONE},
+    {MARKED, "RR", FINDING_NOT_FORMED, REASON_NONE},
+    {MARKED, "M", FINDING_FORMED, REASON_NONE},
+    {MARKED, "RMR", FINDING_FORMED, REASON_NONE},
+    {MARKED, "X", FINDING_FORMED, REASON_MISMATCH},
+    {MARKED, "L", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {MARKED, "s", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {MARKED, "n", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {MARKED, "FL", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {MARKED, "F", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
+    {MARKED, "f", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
+    {MARKED, "G", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
+    {MARKED, "MF", FINDING_FORMED, REASON_FOREIGN_DOCUMENT},
+    {MARKED, "LM", FINDING_FORMED, REASON_FOREIGN_DOCUMENT},
+    {MARKED, "MM", FINDING_UNSETTLED, REASON_DUPLICATE},
+    {MARKED, "A", FINDING_NOT_FORMED, REASON_DUPLICATE},
+    {MARKED, "AM", FINDING_FORMED, REASON_DUPLICATE},
+    {MARKED, "As", FINDING_UNSETTLED, REASON_DUPLICATE},
+    {MARKED, "FFFFFFFFFFFFFFFFFFFFL", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {NUMBERED, "H", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {UNMARKED, "U", FINDING_FORMED, REASON_NONE},
+    {UNMARKED, "V", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {UNMARKED, "s", FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {UNMARKED, "UU", FINDING_UNSETTLED, REASON_DUPLICATE},
+    {UNMARKED, "A", FINDING_NOT_FORMED, REASON_DUPLICATE},
+    {NO_ATTEMPT, "RR", FINDING_NOT_FORMED, REASON_NONE},
+    {NO_ATTEMPT, "L", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
+    {NO_ATTEMPT, "n", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
+    {NO_ATTEMPT, "M", FINDING_NOT_FORMED, REASON_DUPLICATE},
+};
+
 static void each_archive_has_its_verdict(void **state)
 {
-    /*
-     * M has our marker, X too but another total, and A another receipt's. L has our total and no
-     * marker, and F another total. U is our unmarked receipt and V its like. R is a report and G a
-     * registration. H has our total and the
-     * shop's own 1192, and has lost its 1084. Short records: s with our total, f with another, n
-     * with none told.
-     */
-    static const struct {
-        enum attempt_kind attempt;
-        const char *documents;
-        enum finding finding;
-        enum reason block;
-    } cases[] = {
-        {MARKED, "", FINDING_NOT_FORMED, REASON_NONE},
-        {MARKED, "RR", FINDING_NOT_FORMED, REASON_NONE},
-        {MARKED, "M", FINDING_FORMED, REASON_NONE},
-        {MARKED, "RMR", FINDING_FORMED, REASON_NONE},
-        {MARKED, "X", FINDING_FORMED, REASON_MISMATCH},
-        {MARKED, "L", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {MARKED, "s", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {MARKED, "n", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {MARKED, "FL", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {MARKED, "F", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
-        {MARKED, "f", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
-        {MARKED, "G", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
-        {MARKED, "MF", FINDING_FORMED, REASON_FOREIGN_DOCUMENT},
-        {MARKED, "LM", FINDING_FORMED, REASON_FOREIGN_DOCUMENT},
-        {MARKED, "MM", FINDING_UNSETTLED, REASON_DUPLICATE},
-        {MARKED, "A", FINDING_NOT_FORMED, REASON_DUPLICATE},
-        {MARKED, "AM", FINDING_FORMED, REASON_DUPLICATE},
-        {MARKED, "As", FINDING_UNSETTLED, REASON_DUPLICATE},
-        {MARKED, "FFFFFFFFFFFFFFFFFFFFL", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {NUMBERED, "H", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {UNMARKED, "U", FINDING_FORMED, REASON_NONE},
-        {UNMARKED, "V", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {UNMARKED, "s", FINDING_UNSETTLED, REASON_LOOKALIKE},
-        {UNMARKED, "UU", FINDING_UNSETTLED, REASON_DUPLICATE},
-        {UNMARKED, "A", FINDING_NOT_FORMED, REASON_DUPLICATE},
-        {NO_ATTEMPT, "RR", FINDING_NOT_FORMED, REASON_NONE},
-        {NO_ATTEMPT, "L", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
-        {NO_ATTEMPT, "n", FINDING_NOT_FORMED, REASON_FOREIGN_DOCUMENT},
-        {NO_ATTEMPT, "M", FINDING_NOT_FORMED, REASON_DUPLICATE},
-    };
-
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct specimen sent = {.marked_as = OURS,
                                 .has_no_place = cases[i].attempt == UNMARKED,
