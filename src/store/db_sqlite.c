@@ -199,6 +199,25 @@ static bool lock_file(struct db *db, const char *path, struct error *error)
     return FAIL(error, "%s", errno == EWOULDBLOCK ? "another kvit is using it" : strerror(errno));
 }
 
+/*
+ * After a failed flush Linux can show pages that it will never write. A commit recovered from those
+ * would break the log at the next power cut, and take every later one with it. So the log that a
+ * killed process has left is flushed and dropped from the cache, and SQLite reads it from the disk.
+ */
+static bool uncache_log(const char *full_path, struct error *error)
+{
+    struct buffer name = {0};
+
+    buffer_format(&name, "%s-wal", full_path);
+    int log = open(buffer_text(&name), O_RDWR | O_CLOEXEC), code = errno;
+    buffer_clear(&name);
+    if (log >= 0) {
+        code = fdatasync(log) == 0 ? posix_fadvise(log, 0, 0, POSIX_FADV_DONTNEED) : errno;
+        close(log);
+    }
+    return code == 0 || code == ENOENT || FAIL(error, "its log: %s", strerror(code));
+}
+
 static int note_wal_mode(void *is_wal, int count, char **values, char **names)
 {
     (void)names;
@@ -226,7 +245,7 @@ static int checkpoint_if_due(void *context, sqlite3 *connection, const char *nam
 
 static bool connect_file(struct db *db, const char *path, struct error *error)
 {
-    int mode = db->lock >= 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    int mode = (db->lock >= 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
     bool is_wal = db->lock < 0;
 
     /* Without this every allocation takes a global mutex. It only works before the first use. */
@@ -236,8 +255,12 @@ static bool connect_file(struct db *db, const char *path, struct error *error)
     char *full_path = realpath(path, NULL);
     if (full_path == NULL)
         return FAIL(error, "%s", strerror(errno));
-    succeeded(db, sqlite3_open_v2(full_path, &db->connection, mode | SQLITE_OPEN_NOMUTEX, NULL));
+    bool may_open = db->lock < 0 || uncache_log(full_path, error);
+    if (may_open)
+        succeeded(db, sqlite3_open_v2(full_path, &db->connection, mode, NULL));
     free(full_path);
+    if (!may_open)
+        return false;
 
     if (db->fault == DB_FINE)
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);

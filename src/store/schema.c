@@ -217,10 +217,7 @@ static bool read_salt(struct db *db, uint8_t salt[SALT_SIZE], bool is_new)
         DB_RUN(db, NULL, "INSERT INTO installation VALUES ($1, 1, 0)", db_blob(salt, SALT_SIZE));
     }
 
-    /*
-     * A process killed between its write and its flush leaves a commit that can be read but is
-     * not yet on disk. This write flushes it before anything is acknowledged on its strength.
-     */
+    /* So a store that cannot be written shows at the start. */
     db_script(db, "UPDATE installation SET starts = starts + 1");
 
     DB_ASK(db, &result, "SELECT salt FROM installation WHERE length(salt) = $1",
