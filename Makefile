@@ -2,7 +2,7 @@
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all unit fuzz clean
+.PHONY: all unit fuzz sim clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
@@ -22,6 +22,14 @@ fuzz:
 		--log-level=WARNING
 	@cmake --build build/fuzz --parallel $(JOBS) --target $(FUZZ_TARGETS:%=fuzz_%)
 	@tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# The simulation's standard seeds, and a check that seeds replay exactly.
+sim:
+	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
+	@cmake --build build --parallel $(JOBS) --target kvit-sim
+	build/kvit-sim --seeds 8 --jobs 1 > build/sim-replay.txt
+	build/kvit-sim --seeds 8 --jobs 2 | cmp - build/sim-replay.txt
+	build/kvit-sim --seeds 300 --jobs $(JOBS) --cover
 
 clean:
 	rm -rf build

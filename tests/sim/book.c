@@ -2,14 +2,16 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "clock.h"
 
 struct book book;
 
-struct order *book_add_order(const struct order *model)
+struct order *book_add_order(struct order content)
 {
     struct order *order = memory_new(1, sizeof *order);
 
-    memcpy(order, model, offsetof(struct order, id));
+    *order = content;
+    order->made_ms = clock_now_ms();
     order->number = book_order_count() + 1;
     buffer_add(&book.orders, &order, sizeof(struct order *));
     return order;
@@ -61,6 +63,6 @@ bool book_can_form(int slot, const struct order *order)
 {
     const struct plan_slot *planned = &plan->slots[slot];
 
-    return planned->pool == order->pool &&
+    return planned->pool == order->pool && (order->pin == NULL || order->pin == planned) &&
            (!order->needs_new_format || plan->racks[planned->rack].is_new_format);
 }

@@ -8,6 +8,10 @@
 /* An order's number follows this in its external_id and in its item's name. */
 #define BOOK_PREFIX "order-"
 
+/* For printf. */
+#define ORDER BOOK_PREFIX "%lld"
+#define NUMBER(order) ((long long)(order)->number)
+
 enum marker_place { MARKER_IN_1084, MARKER_IN_1192, MARKER_NOWHERE };
 
 struct order {
@@ -17,17 +21,23 @@ struct order {
     int64_t kopecks;
     enum marker_place marker_place;
     bool needs_new_format;
+    int64_t priority;
+    const struct plan_slot *pin; /* or NULL */
+    const struct order *after;   /* or NULL */
+    int64_t made_ms;
 
     /* What its shop has been told. */
-    char id[37]; /* empty until it is acknowledged */
-    bool was_created, is_replaced;
+    char id[37];                                 /* empty until it is acknowledged */
+    bool was_created, is_replaced, is_withdrawn; /* the last if it has sent a cancel */
 
     /* What the store has flushed. */
-    int64_t version; /* 0 until it is stored */
+    int64_t version;  /* 0 until it is stored */
+    int64_t sequence; /* the order of acceptance */
     enum state state;
     enum reason reason;
     int slot;         /* of its latest attempt */
     int64_t attempts; /* since an operator last retried it */
+    bool was_claimed, was_refused;
 
     /* Of its latest attempt. */
     bool was_sent, was_looked_for;
@@ -77,7 +87,11 @@ struct book {
         struct drive *drive;
         struct order *attempt; /* that is open */
         int64_t blocks;
+        int64_t refusals_blamed; /* in its blocks so far */
     } slots[PLAN_SLOTS_MAX];
+    int64_t accepted;
+    int64_t finished;      /* every order up to this one is final */
+    bool has_clock_jumped; /* kvit's */
 };
 
 extern struct book book;
@@ -92,8 +106,8 @@ static inline struct order *book_order(int64_t number)
     return BUFFER_ITEMS(&book.orders, struct order *)[number - 1];
 }
 
-/* A copy of `model`'s content under the next number. */
-struct order *book_add_order(const struct order *model);
+/* Under the next number. */
+struct order *book_add_order(struct order content);
 
 /* The order that the text names anywhere in it, or NULL. */
 struct order *book_find_order(struct bytes text);

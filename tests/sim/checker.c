@@ -1,12 +1,10 @@
 #include "checker.h"
 
+#include "dispatch.h"
 #include "racks.h"
 #include "shops.h"
 #include "tally.h"
 #include "world.h"
-
-#define ORDER BOOK_PREFIX "%lld"
-#define NUMBER(order) ((long long)(order)->number)
 
 static int64_t integer_at(const struct json *object, const char *key)
 {
@@ -85,6 +83,11 @@ void checker_note_paper(struct paper *paper)
 void checker_note_block(int slot, enum reason reason)
 {
     TRACE("store: %s is blocked: %s", plan->slots[slot].name, reason_words(reason).code);
+    if (reason == REASON_REFUSES_ALL) {
+        REQUIRE(racks_refusals(slot) >= book.slots[slot].refusals_blamed + 3, PROMISE_REASON,
+                "%s is taken out for fewer than three refusals", plan->slots[slot].name);
+        book.slots[slot].refusals_blamed += 3;
+    }
     book.slots[slot].blocks++;
     tally("block", reason_words(reason).code);
 }
@@ -150,7 +153,9 @@ static void open_attempt(struct order *order, int slot)
             NUMBER(order), state_name(order->state));
     REQUIRE(book.slots[slot].attempt == NULL, PROMISE_ATTEMPT, "%s has two attempts open",
             plan->slots[slot].name);
+    dispatch_check_claim(order, slot);
     book.slots[slot].attempt = order;
+    order->was_claimed = true;
     order->slot = slot;
     order->attempts++;
     order->was_sent = order->was_looked_for = false;
@@ -175,7 +180,13 @@ void checker_note_change(struct order *order, const struct checker_change *chang
             book.slots[order->slot].attempt = NULL;
     } else if (change->reason == REASON_OPERATOR) {
         order->attempts = 0;
+    } else {
+        dispatch_check_change(order, change->state, change->reason);
     }
+    if (order->version == 0)
+        order->sequence = ++book.accepted;
+    order->was_refused |=
+        racks_refusals(order->slot) > order->refusals_before && order->was_claimed;
     order->version = change->version;
     order->state = change->state;
     order->reason = change->reason;
@@ -282,6 +293,14 @@ static void check_evidence(const struct json *review, struct drive *drive)
         BUFFER_ITEMS(&drive->papers, struct paper *)[i]->is_owed_notice = false;
 }
 
+static bool is_about_documents(const char *kind)
+{
+    for (enum reason reason = REASON_FOREIGN_DOCUMENT; reason <= REASON_OTHER_DRIVE; reason++)
+        if (text_equal(kind, reason_words(reason).code))
+            return true;
+    return false;
+}
+
 void checker_note_review(const struct json *review)
 {
     const struct json *evidence = json_get(review, "evidence");
@@ -289,8 +308,9 @@ void checker_note_review(const struct json *review)
     struct drive *drive = book_find_drive(json_text(json_get(evidence, "fn_number")));
     bool is_true = json_count(json_get(evidence, "documents")) > 0;
 
-    if (text_equal(kind, "doubt") || text_equal(kind, "poison"))
-        return; /* their receipts' changes have been checked */
+    /* The others were checked when they opened. */
+    if (!is_about_documents(kind))
+        return;
     CHECK(drive != NULL);
     racks_look(drive->slot);
     if (text_equal(kind, "other_drive"))

@@ -116,15 +116,26 @@ void disk_lose_process(void)
     forget_index();
 }
 
+static void reread(struct file *file)
+{
+    file->cache.size = 0;
+    buffer_add(&file->cache, file->stored.data, file->stored.size);
+}
+
 void disk_lose_power(void)
 {
     for (struct file *file = disk.files; file < disk.files + FILE_COUNT; file++) {
         store_in_part(file);
         if (world_one_in(2))
             resize(&file->stored, file->cache.size);
-        file->cache.size = 0;
-        buffer_add(&file->cache, file->stored.data, file->stored.size);
+        reread(file);
     }
+}
+
+void disk_uncache_log(void)
+{
+    if (disk_is_flushed())
+        reread(&disk.files[FILE_LOG]);
 }
 
 bool disk_is_flushed(void)
@@ -175,24 +186,33 @@ static int truncate_file(sqlite3_file *handle, sqlite3_int64 size)
     return SQLITE_OK;
 }
 
-static int sync_file(sqlite3_file *handle, int flags)
+static bool flush(struct file *file)
 {
-    struct file *file = file_of(handle);
     const struct extent *dirty = BUFFER_ITEMS(&file->dirty, struct extent);
 
-    (void)flags;
     if (hazard_strikes(HAZARD_SYNC_FAILED)) {
         if (world_one_in(2))
             store_in_part(file);
         host_note_failed_flush();
-        return SQLITE_IOERR_FSYNC;
+        return false;
     }
     for (size_t i = 0; i < BUFFER_COUNT(&file->dirty, struct extent); i++)
         store(file, dirty[i].start, dirty[i].end);
     resize(&file->stored, file->cache.size);
     file->dirty.size = 0;
     host_may_die("killed_in_commit");
-    return SQLITE_OK;
+    return true;
+}
+
+static int sync_file(sqlite3_file *handle, int flags)
+{
+    (void)flags;
+    return flush(file_of(handle)) ? SQLITE_OK : SQLITE_IOERR_FSYNC;
+}
+
+bool disk_flush_log(void)
+{
+    return flush(&disk.files[FILE_LOG]);
 }
 
 static int measure_file(sqlite3_file *handle, sqlite3_int64 *size)

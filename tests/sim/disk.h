@@ -19,3 +19,7 @@ void disk_lose_power(void);
 
 /* Whether the write-ahead log has no write that waits for a flush. */
 bool disk_is_flushed(void);
+
+/* fdatasync and POSIX_FADV_DONTNEED on the log. The second does nothing while a write waits. */
+bool disk_flush_log(void);
+void disk_uncache_log(void);

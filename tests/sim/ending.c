@@ -24,7 +24,6 @@ static struct {
 
 static void on_answer(void *context, const struct http_result *result)
 {
-    (void)context;
     ending.is_answered = true;
     CHECK(result->status != 200 || json_parse_trusted(result->body, &ending.answer, context));
 }
@@ -94,10 +93,19 @@ static bool may_wait(const struct order *order)
 {
     if (book_is_in_doubt(order))
         return order->state == STATE_REVIEW && ending.is_stuck[order->slot];
+    if (order->state != STATE_QUEUED)
+        return false;
+
+    /* A predecessor that has come is judged in its own turn. A circle has no excuse. */
+    if (order->after != NULL && order->after->state != STATE_DONE)
+        return order->after->version > 0 && !state_is_final(order->after->state) &&
+               order->after->after != order;
+    if (order->pin != NULL)
+        return ending.is_stuck[order->pin - plan->slots];
     for (int slot = 0; slot < plan->slot_count; slot++)
         if (book_can_form(slot, order) && !ending.is_stuck[slot])
             return false;
-    return order->state == STATE_QUEUED;
+    return true;
 }
 
 static bool orders_are_over(void)
@@ -106,7 +114,7 @@ static bool orders_are_over(void)
         const struct order *order = book_order(number);
 
         if (order->version > 0 && !state_is_final(order->state) && !may_wait(order))
-            return FAIL(&ending.unfinished, BOOK_PREFIX "%lld stays %s", (long long)number,
+            return FAIL(&ending.unfinished, ORDER " stays %s", (long long)number,
                         state_name(order->state));
     }
     return shops_are_idle() || FAIL(&ending.unfinished, "a shop is still not answered");
@@ -133,14 +141,14 @@ static void await_rest(void)
 
 static void check_list(void)
 {
-    char target[64] = "/v1/receipts?limit=1000";
+    char target[96] = "/v1/receipts?limit=1000";
     int64_t unlisted = 0;
 
     for (int64_t number = 1; number <= book_order_count(); number++)
         unlisted += book_order(number)->version > 0;
     for (bool has_more = true; has_more;) {
         const struct json *page = get(target), *receipts = json_get(page, "items");
-        struct buffer next = {0};
+        const char *next = json_text(json_get(page, "next"));
 
         for (size_t i = 0; i < json_count(receipts); i++, unlisted--) {
             const struct json *receipt = json_at(receipts, i);
@@ -148,13 +156,9 @@ static void check_list(void)
 
             checker_note_receipt(book_find_order(bytes_of_text(external_id)), receipt);
         }
-        has_more = json_get(page, "next") != NULL;
-        if (json_text(json_get(page, "next")) != NULL)
-            buffer_add_text(&next, json_text(json_get(page, "next")));
-        else
-            json_print(&next, json_get(page, "next"));
-        TEXT_FORMAT(target, "/v1/receipts?limit=1000&after=%s", buffer_text(&next));
-        buffer_clear(&next);
+        has_more = next != NULL;
+        if (has_more)
+            TEXT_FORMAT(target, "/v1/receipts?limit=1000&after=%s", next);
     }
     REQUIRE(unlisted == 0, PROMISE_STORED, "%lld receipts are not listed", (long long)unlisted);
 }

@@ -44,7 +44,7 @@ static void end_reading(struct db *db)
 
 static bool is_block(enum reason reason)
 {
-    return reason >= REASON_FOREIGN_DOCUMENT && reason <= REASON_OTHER_DRIVE;
+    return reason >= REASON_FOREIGN_DOCUMENT;
 }
 
 void history_follow(struct db *db, bool has_committed)
@@ -74,7 +74,7 @@ void history_follow(struct db *db, bool has_committed)
 
         if (event.kind == EVENT_RECEIPT)
             checker_note_change(event.order, &event.change);
-        if (event.kind == EVENT_IGNORED)
+        if (event.kind == EVENT_IGNORED && event.change.slot >= 0)
             tally("verdict", "stale");
     }
     arena_clear(&arena);
@@ -96,8 +96,8 @@ static void compare_receipts(const struct db_result *rows)
 
         REQUIRE(version == order->version && state == order->state,
                 version < order->version ? PROMISE_STORED : PROMISE_EVENTS,
-                BOOK_PREFIX "%lld has version %lld, and by its events %lld",
-                (long long)order->number, (long long)version, (long long)order->version);
+                ORDER " has version %lld, and by its events %lld", NUMBER(order),
+                (long long)version, (long long)order->version);
     }
 }
 
@@ -124,7 +124,8 @@ void history_compare(struct db *db)
     struct db_result receipts, pools;
 
     db_begin(db, &arena);
-    db_run(db, &receipts, "SELECT external_id, version, state FROM receipts", NULL, 0);
+    db_run(db, &receipts, "SELECT external_id, version, state FROM receipts WHERE version > 0",
+           NULL, 0);
     db_run(db, &pools,
            "SELECT queued, sent, review, done, failed, cancelled FROM pools ORDER BY name", NULL,
            0);

@@ -6,6 +6,7 @@
 enum { CALM_AUDIT_MS = 10000 }; /* so that a slot's long rest is cheap to wait out */
 
 static struct plan drawn;
+static bool left_out[PLAN_SLOTS_MAX];
 const struct plan *const plan = &drawn;
 
 static void draw_fleet(void)
@@ -32,6 +33,23 @@ static void draw_fleet(void)
     }
 }
 
+static int64_t draw_rarity(void)
+{
+    return world_one_in(2) ? 0 : 2 * world_span(30);
+}
+
+static void draw_dispatch(void)
+{
+    drawn.priority_rarity = draw_rarity();
+    drawn.pin_rarity = draw_rarity();
+    drawn.after_rarity = draw_rarity();
+    drawn.cancel_rarity = draw_rarity();
+    for (int i = 0; i < drawn.pool_count; i++) {
+        drawn.pools[i].hold_ms = world_one_in(4) ? plan_trouble_ms() : 0;
+        drawn.pools[i].after_ms = 10 + plan_trouble_ms();
+    }
+}
+
 void plan_draw(void)
 {
     static const int64_t document_times_ms[] = {30, 150, 700}, attempts[] = {1, 2, 3, 10};
@@ -50,6 +68,7 @@ void plan_draw(void)
     /* From a backlog that grows to a fleet that is mostly idle. */
     drawn.storm_ms = drawn.order_count * drawn.document_ms * world_between(1, 6) / drawn.slot_count;
     TRACE("plan: %lld orders in %lld ms", (long long)drawn.order_count, (long long)drawn.storm_ms);
+    draw_dispatch();
     hazard_draw_odds();
 }
 
@@ -61,6 +80,11 @@ int plan_find_slot(const char *name)
     return -1;
 }
 
+bool plan_has_left_out(int slot)
+{
+    return left_out[slot];
+}
+
 int64_t plan_trouble_ms(void)
 {
     return world_between(1, drawn.timeout_ms * world_span(2 * PLAN_TIMEOUTS_MAX) / 2);
@@ -70,9 +94,16 @@ static void write_pool(struct buffer *out, int pool, bool is_varied)
 {
     buffer_format(out, "pool \"%s\" {\n inn = \"1234567894\"\n sno = \"osn\"\n",
                   drawn.pools[pool].name);
-    for (int i = 0; i < drawn.slot_count; i++)
-        if (drawn.slots[i].pool == pool && !(is_varied && world_one_in(6)))
+    buffer_format(out, " hold_ms = %lld\n after_ms = %lld\n", (long long)drawn.pools[pool].hold_ms,
+                  (long long)drawn.pools[pool].after_ms);
+    for (int i = 0; i < drawn.slot_count; i++) {
+        if (drawn.slots[i].pool != pool)
+            continue;
+        if (is_varied && world_one_in(6))
+            left_out[i] = true;
+        else
             buffer_format(out, " slots += {\"%s\"}\n", drawn.slots[i].name);
+    }
     buffer_add_text(out, "}\n");
 }
 

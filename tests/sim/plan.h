@@ -28,6 +28,7 @@ struct plan {
     struct plan_pool {
         char name[16];
         bool has_new_format;
+        int64_t hold_ms, after_ms;
     } pools[PLAN_POOLS_MAX];
     int rack_count, slot_count, pool_count;
 
@@ -35,6 +36,9 @@ struct plan {
     int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
 
     int64_t order_count, storm_ms;
+
+    /* One order in this many has each; 0 for none. */
+    int64_t priority_rarity, pin_rarity, after_rarity, cancel_rarity;
 };
 
 extern const struct plan *const plan;
@@ -49,3 +53,6 @@ int64_t plan_trouble_ms(void);
 
 /* A configuration file. A `varied` one may leave slots out, and has other timeouts. */
 void plan_write_config(struct buffer *out, bool is_varied);
+
+/* Whether any file so far has been without the slot. */
+bool plan_has_left_out(int slot);

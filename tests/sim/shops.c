@@ -10,16 +10,20 @@
 
 enum { CLERKS_MAX = 6, BATCH_MAX = 40 };
 
-enum errand { ERRAND_SEND, ERRAND_CONTRADICT, ERRAND_LOOK_UP };
+enum errand { ERRAND_SEND, ERRAND_CONTRADICT, ERRAND_LOOK_UP, ERRAND_CANCEL };
+
+struct task {
+    enum errand errand;
+    struct order *order;
+};
 
 /* One connection. */
 struct clerk {
     struct http_client *client;
     struct timer *timer;
-    enum errand errand;
-    struct order *orders[BATCH_MAX];
+    struct task tasks[BATCH_MAX];
     size_t count; /* 0 while it rests */
-    bool is_batch;
+
     int64_t failures; /* in a row */
 };
 
@@ -28,30 +32,51 @@ static struct {
     struct clerk clerks[CLERKS_MAX];
     int64_t clerk_count, batch_max;
     int64_t made;       /* of the plan's orders */
-    struct buffer todo; /* of struct order *, from `next` on */
+    struct buffer todo; /* of struct task, from `next` on */
     size_t next;
+    struct order *withheld; /* a predecessor that comes after the next is made, if ever */
     struct buffer body;
 } shops;
 
+static void put_off(struct task task)
+{
+    buffer_add(&shops.todo, &task, sizeof task);
+}
+
 void shops_follow(struct order *order)
 {
-    buffer_add(&shops.todo, &order, sizeof(struct order *));
+    put_off((struct task){ERRAND_SEND, order});
 }
 
 static bool has_todo(void)
 {
-    return shops.next < BUFFER_COUNT(&shops.todo, struct order *);
+    return shops.next < BUFFER_COUNT(&shops.todo, struct task);
 }
 
 /* Orders */
 
+static bool is_drawn(int64_t rarity, const char *name)
+{
+    bool is_so = rarity != 0 && world_one_in(rarity);
+
+    if (is_so && name != NULL)
+        tally("traffic", name);
+    return is_so;
+}
+
+static struct order *recent_order(void)
+{
+    return book_order(book_order_count() + 1 - world_span(book_order_count()));
+}
+
 /* There are few sums, so that a sum never tells one receipt from another. */
-static void make_order(void)
+static struct order *new_order(int pool)
 {
     static const char *const operations[] = {"sell", "sell", "sell", "buy", "sell_refund"};
     static const char *const places[] = {"marker_1084", "marker_1192", "marker_nowhere"};
     static const int64_t sums[] = {10000, 10000, 25050, 77777};
-    struct order order = {.pool = (int)world_below(plan->pool_count)};
+    struct order order = {.pool = pool};
+    const struct plan_slot *slot = &plan->slots[world_below(plan->slot_count)];
 
     order.operation = WORLD_PICK(operations);
     order.kopecks = WORLD_PICK(sums);
@@ -64,7 +89,37 @@ static void make_order(void)
     if (order.marker_place == MARKER_IN_1192 && strchr(order.operation, '_') != NULL)
         order.marker_place = MARKER_NOWHERE;
     tally("traffic", places[order.marker_place]);
-    shops_follow(book_add_order(&order));
+    if (is_drawn(plan->priority_rarity, "priority"))
+        order.priority = world_between(1, 9);
+    if (slot->pool == pool && is_drawn(plan->pin_rarity, "pinned"))
+        order.pin = slot;
+    return book_add_order(order);
+}
+
+static void give_predecessor(struct order *order)
+{
+    const struct order *recent = recent_order();
+
+    if (recent->pool == order->pool && recent != order && !world_one_in(4)) {
+        order->after = recent;
+        return;
+    }
+    if (shops.withheld != NULL)
+        shops_follow(shops.withheld);
+    order->after = shops.withheld = new_order(order->pool);
+    if (is_drawn(10, "circle"))
+        shops.withheld->after = order;
+}
+
+static void make_order(void)
+{
+    struct order *order = new_order((int)world_below(plan->pool_count));
+
+    if (is_drawn(plan->after_rarity, "after"))
+        give_predecessor(order);
+    if (is_drawn(plan->cancel_rarity, NULL))
+        put_off((struct task){ERRAND_CANCEL, recent_order()});
+    shops_follow(order);
 }
 
 static void write_receipt(struct buffer *out, const struct order *order, const char *name,
@@ -99,16 +154,37 @@ static void write_receipt(struct buffer *out, const struct order *order, const c
     json_close_object(out);
 }
 
-static void write_command(struct buffer *out, const struct order *order, enum errand errand)
+static void write_schedule(struct buffer *out, const struct order *order)
 {
     char name[32];
 
-    TEXT_FORMAT(name, BOOK_PREFIX "%lld", (long long)order->number);
+    if (order->priority != 0)
+        json_put_integer(out, "priority", order->priority);
+    if (order->pin != NULL)
+        json_put_text(out, "slot", order->pin->name);
+    if (order->after != NULL) {
+        TEXT_FORMAT(name, ORDER, NUMBER(order->after));
+        json_put_text(out, "after", name);
+    }
+}
+
+static void write_command(struct buffer *out, struct task task)
+{
+    struct order *order = task.order;
+    char name[32];
+
+    TEXT_FORMAT(name, ORDER, NUMBER(order));
     json_open_object(out, NULL);
     json_put_text(out, "pool", plan->pools[order->pool].name);
     json_put_text(out, "external_id", name);
-    json_put_text(out, "operation", order->operation);
-    write_receipt(out, order, name, order->kopecks + (errand == ERRAND_CONTRADICT));
+    if (task.errand == ERRAND_CANCEL) {
+        json_put_text(out, "operation", "cancel");
+        order->is_withdrawn = true;
+    } else {
+        json_put_text(out, "operation", order->operation);
+        write_schedule(out, order);
+        write_receipt(out, order, name, order->kopecks + (task.errand == ERRAND_CONTRADICT));
+    }
     json_close_object(out);
 }
 
@@ -116,47 +192,70 @@ static void write_command(struct buffer *out, const struct order *order, enum er
 
 static void take_receipt(struct order *order, int64_t status, const struct json *receipt)
 {
-    REQUIRE(status == 200 || !order->was_created, PROMISE_ONE_RECEIPT,
-            BOOK_PREFIX "%lld is created twice", (long long)order->number);
+    REQUIRE(status == 200 || !order->was_created, PROMISE_ONE_RECEIPT, ORDER " is created twice",
+            NUMBER(order));
     order->was_created |= status == 202;
     checker_note_receipt(order, receipt);
     if (text_equal(json_text(json_get(receipt, "state")), "failed") && !order->is_replaced) {
         order->is_replaced = true;
         tally("traffic", "resent_as_new");
-        shops_follow(book_add_order(order));
+        shops_follow(book_add_order((struct order){.pool = order->pool,
+                                                   .operation = order->operation,
+                                                   .kopecks = order->kopecks,
+                                                   .marker_place = order->marker_place,
+                                                   .needs_new_format = order->needs_new_format}));
     }
 }
 
-/* A pool refuses what none of the drives that it has yet seen can form. */
-static bool may_be_put_off(const struct order *order, int64_t status)
+/* A pool refuses what none of its present slots can form. */
+static bool may_be_refused(struct task task)
 {
-    return status == 0 || status == 429 || status == 503 ||
-           (status == 422 && order->needs_new_format && order->id[0] == '\0');
+    const struct order *order = task.order;
+
+    return task.errand == ERRAND_SEND && !order->was_created &&
+           (order->needs_new_format ||
+            (order->pin != NULL && plan_has_left_out((int)(order->pin - plan->slots))));
 }
 
-/* A status of 0 is no answer. Returns whether the errand is done. */
-static bool take_answer(const struct clerk *clerk, struct order *order, int64_t status,
-                        const struct json *receipt)
+static void take_cancel(struct order *order, int64_t status, const struct json *receipt)
 {
+    if (status == 409) {
+        REQUIRE(order->was_claimed || order->state == STATE_FAILED, PROMISE_REASON,
+                "a cancel is too late for " ORDER ", which was never sent", NUMBER(order));
+        tally("traffic", "cancel_too_late");
+        return;
+    }
+    REQUIRE(status == 200 && text_equal(json_text(json_get(receipt, "state")), "cancelled"),
+            PROMISE_API, "a cancel of " ORDER " gets %lld", NUMBER(order), (long long)status);
+    checker_note_receipt(order, receipt);
+}
+
+/* A status of 0 is no answer. Returns whether the task is done. */
+static bool take_answer(struct task task, int64_t status, const struct json *receipt)
+{
+    struct order *order = task.order;
+    bool is_refused = status == 422 && may_be_refused(task);
+
     if (status == 503)
         tally("traffic", "unavailable");
-    if (may_be_put_off(order, status)) {
-        if (clerk->errand == ERRAND_SEND && !(status == 422 && hazard_is_calm()))
-            shops_follow(order);
+    if (status == 0 || status == 429 || status == 503 || is_refused) {
+        if (task.errand != ERRAND_LOOK_UP && !(is_refused && world_one_in(4)))
+            put_off(task);
         return false;
     }
-    if (clerk->errand == ERRAND_CONTRADICT) {
-        REQUIRE(status == 409, PROMISE_ONE_RECEIPT,
-                "other content for " BOOK_PREFIX "%lld gets %lld", (long long)order->number,
-                (long long)status);
+    if (task.errand == ERRAND_CANCEL) {
+        take_cancel(order, status, receipt);
+    } else if (task.errand == ERRAND_CONTRADICT) {
+        REQUIRE(status == 409, PROMISE_ONE_RECEIPT, "other content for " ORDER " gets %lld",
+                NUMBER(order), (long long)status);
         tally("traffic", "conflict");
-        return true;
+    } else {
+        REQUIRE(status == 200 || status == 202, status == 404 ? PROMISE_STORED : PROMISE_API,
+                ORDER " gets %lld", NUMBER(order), (long long)status);
+        if (status == 200)
+            tally("traffic", task.errand == ERRAND_SEND ? "repeat" : "look_up");
+        take_receipt(order, status, receipt);
     }
-    REQUIRE(status == 200 || status == 202, status == 404 ? PROMISE_STORED : PROMISE_API,
-            BOOK_PREFIX "%lld gets %lld", (long long)order->number, (long long)status);
-    if (status == 200)
-        tally("traffic", clerk->errand == ERRAND_SEND ? "repeat" : "look_up");
-    take_receipt(order, status, receipt);
     return true;
 }
 
@@ -181,11 +280,11 @@ static void on_answer(void *context, const struct http_result *result)
         const struct json *receipt = root, *item = json_at(json_get(root, "items"), i);
         int64_t status = result->status;
 
-        if (clerk->is_batch && status == 200) {
+        if (clerk->count > 1 && status == 200) {
             CHECK(json_integer(json_get(item, "status"), 200, 599, &status));
             receipt = json_get(item, "receipt");
         }
-        is_done &= take_answer(clerk, clerk->orders[i], status, receipt);
+        is_done &= take_answer(clerk->tasks[i], status, receipt);
     }
     json_free(root);
     clerk->failures = is_done ? 0 : clerk->failures + 1;
@@ -194,42 +293,54 @@ static void on_answer(void *context, const struct http_result *result)
 
 /* Errands */
 
-static void ask(struct clerk *clerk)
+static void look_up(struct clerk *clerk, struct order *order)
 {
-    struct buffer *body = &shops.body;
-    int64_t wait_ms = world_one_in(10) ? world_span(2 * plan->timeout_ms) : 0;
-    char target[96];
+    char target[64];
 
-    body->size = 0;
-    clerk->is_batch = clerk->count > 1;
-    TEXT_FORMAT(target, "/v1/receipts%s?wait=%s", clerk->is_batch ? "/batch" : "",
-                decimal_format_short(wait_ms, 3).text);
-    if (clerk->is_batch) {
-        tally("traffic", "batch");
-        json_open_array(body, NULL);
-    }
-    if (clerk->errand == ERRAND_LOOK_UP)
-        TEXT_FORMAT(target, "/v1/receipts/%s", clerk->orders[0]->id);
-    else if (wait_ms > 0)
-        tally("traffic", "wait");
-    for (size_t i = 0; i < clerk->count && clerk->errand != ERRAND_LOOK_UP; i++)
-        write_command(body, clerk->orders[i], clerk->errand);
-    if (clerk->is_batch)
-        json_close_array(body);
-    http_client_call(clerk->client,
-                     &(struct http_call){body->size > 0 ? "POST" : "GET", target,
-                                         buffer_bytes(body), plan->timeout_ms},
+    clerk->tasks[clerk->count++] = (struct task){ERRAND_LOOK_UP, order};
+    TEXT_FORMAT(target, "/v1/receipts/%s", order->id);
+    http_client_call(clerk->client, &(struct http_call){"GET", target, {0}, plan->timeout_ms},
                      on_answer, clerk);
 }
 
-/* It goes back to a recent order, which may be on its way at this very moment. */
-static void revisit(struct clerk *clerk)
+static void post(struct clerk *clerk)
 {
-    struct order *order = book_order(book_order_count() + 1 - world_span(book_order_count()));
+    struct buffer *body = &shops.body;
+    int64_t wait_ms = is_drawn(10, "wait") ? world_span(2 * plan->timeout_ms) : 0;
+    bool is_batch = clerk->count > 1;
+    char target[64];
 
-    clerk->orders[clerk->count++] = order;
-    if (order->id[0] != '\0')
-        clerk->errand = (enum errand)world_between(ERRAND_SEND, ERRAND_LOOK_UP);
+    body->size = 0;
+    TEXT_FORMAT(target, "/v1/receipts%s?wait=%s", is_batch ? "/batch" : "",
+                decimal_format_short(wait_ms, 3).text);
+    if (is_batch) {
+        tally("traffic", "batch");
+        json_open_array(body, NULL);
+    }
+    for (size_t i = 0; i < clerk->count; i++)
+        write_command(body, clerk->tasks[i]);
+    if (is_batch)
+        json_close_array(body);
+    http_client_call(clerk->client,
+                     &(struct http_call){"POST", target, buffer_bytes(body), plan->timeout_ms},
+                     on_answer, clerk);
+}
+
+/* Goes back to an order that may be on its way at this very moment. True if that takes the clerk.
+ */
+static bool revisit(struct clerk *clerk)
+{
+    struct order *order = recent_order();
+    enum errand errand = (enum errand)world_between(ERRAND_SEND, ERRAND_LOOK_UP);
+
+    /* An early cancel leaves a key with no content to contradict. */
+    if (order->id[0] == '\0' || (errand == ERRAND_CONTRADICT && order->is_withdrawn))
+        errand = ERRAND_SEND;
+    if (errand == ERRAND_LOOK_UP)
+        look_up(clerk, order);
+    else
+        clerk->tasks[clerk->count++] = (struct task){errand, order};
+    return errand == ERRAND_LOOK_UP;
 }
 
 static void work(void *context)
@@ -240,13 +351,13 @@ static void work(void *context)
 
     for (; shops.made < due; shops.made++)
         make_order();
-    clerk->errand = ERRAND_SEND;
-    if (book_order_count() > 0 && !hazard_is_calm() && world_one_in(4 * shops.clerk_count))
-        revisit(clerk);
-    while (clerk->errand == ERRAND_SEND && clerk->count < most && has_todo())
-        clerk->orders[clerk->count++] = BUFFER_ITEMS(&shops.todo, struct order *)[shops.next++];
+    if (shops.made > 0 && !hazard_is_calm() && world_one_in(4 * shops.clerk_count) &&
+        revisit(clerk))
+        return;
+    while (clerk->count < most && has_todo())
+        clerk->tasks[clerk->count++] = BUFFER_ITEMS(&shops.todo, struct task)[shops.next++];
     if (clerk->count > 0)
-        ask(clerk);
+        post(clerk);
     else if (hazard_is_calm())
         timer_start(clerk->timer, plan->audit_ms);
     else

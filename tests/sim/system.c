@@ -1,11 +1,14 @@
 /* The calls that the store makes past SQLite, and OpenSSL's randomness. The linker sends them here.
  */
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/statvfs.h>
 
 #include "base/memory.h"
+#include "disk.h"
 #include "hazard.h"
 #include "workers.h"
 #include "world.h"
@@ -18,6 +21,8 @@ int system_open(const char *path, int flags, ...) INSTEAD_OF(open);
 int system_flock(int descriptor, int operation) INSTEAD_OF(flock);
 char *system_realpath(const char *path, const char *room) INSTEAD_OF(realpath);
 int system_fstatvfs(int descriptor, struct statvfs *disk) INSTEAD_OF(fstatvfs);
+int system_fdatasync(int descriptor) INSTEAD_OF(fdatasync);
+int system_fadvise(int descriptor, off_t offset, off_t size, int advice) INSTEAD_OF(posix_fadvise);
 int system_eventfd(unsigned count, int flags) INSTEAD_OF(eventfd);
 int system_eventfd_read(int descriptor, eventfd_t *count) INSTEAD_OF(eventfd_read);
 int system_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms) INSTEAD_OF(poll);
@@ -47,6 +52,22 @@ int system_fstatvfs(int descriptor, struct statvfs *disk)
     (void)descriptor;
     *disk = (struct statvfs){.f_frsize = 4096,
                              .f_bavail = hazard_strikes(HAZARD_DISK_TIGHT) ? 0 : INT_MAX};
+    return 0;
+}
+
+/* The store does these two only to its log. */
+int system_fdatasync(int descriptor)
+{
+    (void)descriptor;
+    errno = EIO;
+    return disk_flush_log() ? 0 : -1;
+}
+
+int system_fadvise(int descriptor, off_t offset, off_t size, int advice)
+{
+    (void)descriptor;
+    CHECK(offset == 0 && size == 0 && advice == POSIX_FADV_DONTNEED);
+    disk_uncache_log();
     return 0;
 }
 

@@ -17,10 +17,13 @@ static const struct {
     {"effect", "killed_in_commit killed_after_send write_lost write_torn "
                "delivered_after_death reload_applied reload_refused start_refused stopped"},
     {"traffic", "marker_1084 marker_1192 marker_nowhere correction batch wait look_up repeat "
-                "conflict unavailable resent_as_new"},
+                "conflict unavailable resent_as_new priority pinned after overtaking circle "
+                "cancel_in_time cancel_first cancel_too_late"},
     {"verdict", "formed formed_by_archive formed_after_review not_sent not_formed turned_away "
                 "refused failed poison doubt stale"},
-    {"block", "foreign_document mismatch lookalike duplicate number_went_back other_drive"},
+    {"block",
+     "foreign_document mismatch lookalike duplicate number_went_back other_drive refuses_all"},
+    {"review", "predecessor_late predecessor_failed predecessor_came wrong_format"},
     {"action", "resume recheck retry reject too_late not_allowed"},
     {"assumption", "run_twice_detected forgery_detected document_erased number_reused"},
     {"ending", "all_final in_review no_slot_left"},
