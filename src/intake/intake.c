@@ -1,10 +1,10 @@
 #include "intake/intake.h"
 
 #include <stdlib.h>
-#include <sys/queue.h>
 
 #include "base/memory.h"
 #include "intake/allowance.h"
+#include "intake/waiters.h"
 #include "store/accept.h"
 
 enum {
@@ -13,14 +13,6 @@ enum {
     HELD_BYTES_MAX = 96 << 20,    /* past it, a submission is told to come back */
     UNREADY_MS = 5000,
     BACKLOG_RETRY_S = 5,
-    WAIT_BUCKETS = 4096,
-};
-
-/* A submission's wait for one receipt to become final. */
-struct wait {
-    struct submission *submission;
-    int64_t receipt; /* 0 while it is in no bucket */
-    LIST_ENTRY(wait) in_bucket;
 };
 
 struct intake {
@@ -29,7 +21,7 @@ struct intake {
     struct map allowances; /* by account name, in `arena` */
     struct arena arena;
     struct buffer scratch;
-    LIST_HEAD(, wait) waits[WAIT_BUCKETS];
+    struct waiters *waiters;
     size_t held_bytes;
     int64_t unready_until_ms;
     bool is_closed;
@@ -51,9 +43,7 @@ struct submission {
     struct accept_job job;
     struct answer **offered;
 
-    struct wait *waits;
-    size_t wait_count;
-    struct timer *timer; /* only while it waits */
+    struct waiter *waiter; /* only while it waits */
 };
 
 /* Reading commands */
@@ -243,75 +233,52 @@ static void on_looked_up(struct job *job)
 
 /* Waiting */
 
-static void drop_wait(struct wait *wait)
+/* The receipts are read again, as they now stand. */
+static void on_waited(void *context)
 {
-    LIST_REMOVE(wait, in_bucket);
-    wait->receipt = 0;
-    wait->submission->wait_count--;
+    struct submission *submission = context;
+
+    submission->waiter = NULL;
+    for (size_t i = 0; i < submission->job.count; i++)
+        submission->job.offers[i].only_look_up = true;
+    submission->job.job.done = on_looked_up;
+    store_accept(submission->intake->store, &submission->job);
 }
 
 void submission_stop_waiting(struct submission *submission)
 {
     submission->options.wait_ms = 0;
-    if (submission->timer == NULL)
-        return;
-    timer_free(submission->timer);
-    submission->timer = NULL;
-    for (size_t i = 0; i < submission->job.count; i++) {
-        if (submission->waits[i].receipt != 0)
-            drop_wait(&submission->waits[i]);
-        submission->job.offers[i].only_look_up = true;
-    }
-    submission->job.job.done = on_looked_up;
-    store_accept(submission->intake->store, &submission->job);
-}
-
-static void on_wait_over(void *submission)
-{
-    submission_stop_waiting(submission);
+    if (submission->waiter != NULL)
+        waiter_end(submission->waiter);
 }
 
 /* False if there is nothing to wait for. */
 static bool begin_waiting(struct submission *submission)
 {
     struct intake *intake = submission->intake;
+    int64_t receipts[SUBMISSION_MAX];
+    size_t count = 0;
 
     if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed ||
         intake->held_bytes > WAITING_BYTES_MAX)
         return false;
-    submission->waits = arena_new(&submission->arena, submission->job.count, sizeof(struct wait));
-    for (size_t i = 0; i < submission->job.count; i++) {
-        const struct answer *answer = submission->offered[i];
-        struct wait *wait = &submission->waits[i];
+    for (size_t i = 0; i < submission->count; i++) {
+        const struct answer *answer = &submission->answers[i];
 
-        if (answer->record == NULL || !answer->may_repeat ||
-            submission->job.offers[i].result == OFFER_CONFLICT ||
-            state_is_final(answer->record->life.state))
-            continue;
-        *wait = (struct wait){.submission = submission, .receipt = answer->record->sequence};
-        LIST_INSERT_HEAD(&intake->waits[wait->receipt % WAIT_BUCKETS], wait, in_bucket);
-        submission->wait_count++;
+        if ((answer->admission == ADMISSION_CREATED || answer->admission == ADMISSION_REPEAT) &&
+            !state_is_final(answer->record->life.state))
+            receipts[count++] = answer->record->sequence;
     }
-    if (submission->wait_count == 0)
-        return false;
-    submission->timer = timer_new(intake->loop, on_wait_over, submission);
-    timer_start(submission->timer, submission->options.wait_ms);
-    return true;
+    if (count > 0)
+        submission->waiter = waiter_new(intake->waiters, receipts, count,
+                                        submission->options.wait_ms, on_waited, submission);
+    return count > 0;
 }
 
 void intake_notice(struct intake *intake, const struct notice *notice)
 {
-    if (notice->kind != NOTICE_FINAL)
-        return;
-    for (struct wait *wait = LIST_FIRST(&intake->waits[notice->receipt % WAIT_BUCKETS]), *next;
-         wait != NULL; wait = next) {
-        next = LIST_NEXT(wait, in_bucket);
-        if (wait->receipt != notice->receipt)
-            continue;
-        drop_wait(wait);
-        if (wait->submission->wait_count == 0)
-            submission_stop_waiting(wait->submission);
-    }
+    if (notice->kind == NOTICE_FINAL)
+        waiters_notice(intake->waiters, notice->receipt);
 }
 
 /* Sending */
@@ -402,6 +369,7 @@ struct intake *intake_new(struct loop *loop, struct store *store)
 
     intake->loop = loop;
     intake->store = store;
+    intake->waiters = waiters_new(loop);
     return intake;
 }
 
@@ -413,15 +381,14 @@ bool intake_is_ready(const struct intake *intake)
 void intake_close(struct intake *intake)
 {
     intake->is_closed = true;
-    for (size_t i = 0; i < WAIT_BUCKETS; i++)
-        while (!LIST_EMPTY(&intake->waits[i]))
-            submission_stop_waiting(LIST_FIRST(&intake->waits[i])->submission);
+    waiters_end_all(intake->waiters);
 }
 
 void intake_free(struct intake *intake)
 {
     if (intake == NULL)
         return;
+    waiters_free(intake->waiters);
     buffer_clear(&intake->scratch);
     map_clear(&intake->allowances, NULL);
     arena_clear(&intake->arena);
