@@ -154,6 +154,49 @@ static bool build_tree(struct bytes text, json_object **tree, struct error *erro
            fail_at(error, json_tokener_error_desc(fault), text, offset);
 }
 
+/* False if `keys` has it already. `quoted` is a string, as it is spelled in the text. */
+static bool add_key(json_object *keys, struct bytes quoted)
+{
+    json_object *key;
+    struct error error;
+
+    CHECK(build_tree(quoted, &key, &error));
+    bool is_new = !json_object_object_get_ex(keys, json_object_get_string(key), NULL);
+    CHECK(json_object_object_add(keys, json_object_get_string(key), NULL) == 0);
+    json_object_put(key);
+    return is_new;
+}
+
+/* The offset of the first key that its object already has. The text has been parsed. */
+static size_t find_repeated_key(struct bytes text)
+{
+    json_object *keys[JSON_DEPTH_MAX + 1] = {0}; /* of each object that is open, from 1 */
+    struct screen screen = {text};
+    size_t depth = 0, start = 0, end = 0; /* of the last string */
+
+    while (screen.rest.size > 0) {
+        uint8_t next = screen.rest.data[0];
+
+        skip(&screen, 1);
+        if (next == '"') {
+            start = text.size - screen.rest.size - 1;
+            (void)screen_string(&screen);
+            end = text.size - screen.rest.size;
+        } else if (next == '{') {
+            CHECK(depth < JSON_DEPTH_MAX);
+            keys[++depth] = json_object_new_object();
+            CHECK(keys[depth] != NULL);
+        } else if (next == '}' && depth > 0) {
+            json_object_put(keys[depth--]);
+        } else if (next == ':' && !add_key(keys[depth], bytes_of(text.data + start, end - start))) {
+            break;
+        }
+    }
+    while (depth > 0)
+        json_object_put(keys[depth--]);
+    return start;
+}
+
 static bool parse(struct bytes text, size_t containers_max, struct json **root, struct error *error)
 {
     struct screen screen = {text, .containers_left = containers_max};
@@ -172,7 +215,8 @@ static bool parse(struct bytes text, size_t containers_max, struct json **root, 
         return false;
     if (screen.members != count_members(outer(tree))) {
         json_object_put(tree);
-        return FAIL(error, "an object has the same key twice");
+        return fail_at(error, "an object has the same key twice, the second time", text,
+                       find_repeated_key(text));
     }
     *root = (struct json *)tree;
     return true;

@@ -47,6 +47,8 @@ static const struct {
     {0x00AD, 0x00AD, ""},  /* soft hyphen */
     {0x0300, 0x036F, ""},  /* combining accents */
     {0x200B, 0x200F, ""},  /* zero-width characters */
+    {0x202A, 0x202E, ""},  /* marks of direction */
+    {0x2060, 0x2069, ""},  /* invisible joiners and isolates */
     {0xFE00, 0xFE0F, ""},  /* variation selectors */
     {0xFEFF, 0xFEFF, ""},  /* byte order mark */
 };

@@ -3,6 +3,8 @@
 
 #include "base/buffer.h"
 
+enum { CP866_NO_BREAK_SPACE = 0xFF };
+
 /*
  * Appends UTF-8 text as CP866. A character that CP866 lacks, or a control character, becomes a
  * readable substitute; the result is true if none did.

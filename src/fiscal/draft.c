@@ -72,6 +72,14 @@ void draft_warn(struct draft *draft, const struct place *place, const char *form
     va_end(list);
 }
 
+void draft_leave_out(struct draft *draft, struct part *part, const char *reason)
+{
+    if (!draft_is_kept(part))
+        return;
+    draft_warn(draft, &part->place, "left out, since %s", reason);
+    part->is_faulty = true;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): lists nest three deep */
 static void encode_list(struct buffer *out, const struct part *list, bool content)
 {

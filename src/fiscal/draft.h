@@ -39,18 +39,22 @@ enum part_type { PART_LIST, PART_NUMBER, PART_QUANTITY, PART_TIME, PART_BYTES };
 
 struct part {
     uint16_t tag;
-    uint8_t type; /* enum part_type */
-    bool is_faulty;
+    uint8_t type;    /* enum part_type */
+    bool is_faulty;  /* refused, or left out with a warning */
     bool is_derived; /* it tells nothing that the other parts do not */
     int8_t rounding; /* of money: 1 if a fraction of a kopeck was rounded up, -1 if down */
     union {
-        int64_t number;
+        struct {
+            int64_t number;
+            int64_t unrounded; /* a price in millionths of a rouble; a quantity in billionths */
+        };
         struct bytes bytes;
         struct {
             struct part *first, *newest; /* of a list */
         };
     };
-    const char *original; /* the caller's text, if `bytes` holds substitutes */
+    const char
+        *original; /* the caller's text, if `bytes` holds substitutes or `number` is rounded */
     struct place place;
     struct part *next;
 };
@@ -111,6 +115,9 @@ PRINTF_LIKE(3)
 void draft_refuse_at(struct draft *draft, const struct place *place, const char *format, ...);
 PRINTF_LIKE(3)
 void draft_warn(struct draft *draft, const struct place *place, const char *format, ...);
+
+/* Keeps the part, if there is one, out of the receipt, with a warning that gives the reason. */
+void draft_leave_out(struct draft *draft, struct part *part, const char *reason);
 
 /* Appends the receipt as it is stored. */
 void draft_encode(struct buffer *out, const struct draft *draft);

@@ -18,6 +18,35 @@ static const char *format_name(unsigned format)
     return format == FORMAT_105 ? "1.05" : "1.2";
 }
 
+/* What can be spared */
+
+static bool has_agent_in_every_item(const struct part *receipt)
+{
+    const struct part *first = draft_find(receipt, TAG_ITEM);
+
+    for (const struct part *item = first; item != NULL; item = draft_next(item))
+        if (draft_find(item, TAG_AGENT_ROLE) == NULL)
+            return false;
+    return first != NULL;
+}
+
+void fitness_trim(struct draft *draft, unsigned formats)
+{
+    static const uint16_t of_agent[] = {TAG_RECEIPT_AGENT_ROLE, TAG_AGENT, TAG_SUPPLIER};
+    const struct part *receipt = &draft->receipt;
+
+    if (draft_find(receipt, TAG_CASHIER) == NULL)
+        draft_leave_out(draft, draft_find(receipt, TAG_CASHIER_INN),
+                        "neither the receipt nor the pool names a cashier");
+    if (draft_find(receipt, TAG_RECEIPT_AGENT_ROLE) == NULL)
+        draft_leave_out(draft, draft_find(receipt, TAG_SUPPLIER),
+                        "a supplier of the whole receipt goes only with its agent_info");
+    else if (formats == FORMAT_12 && has_agent_in_every_item(receipt))
+        for (size_t i = 0; i < COUNT_OF(of_agent); i++)
+            draft_leave_out(draft, draft_find(receipt, of_agent[i]),
+                            "format 1.2 has agents only in items, and each item has its own");
+}
+
 /* Formats */
 
 /* NOLINTNEXTLINE(misc-no-recursion): lists nest three deep */

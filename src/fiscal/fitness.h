@@ -3,6 +3,10 @@
 
 #include "fiscal/draft.h"
 
+/* Leaves out, with a warning, what drives of those `formats` cannot take and a receipt can spare.
+ */
+void fitness_trim(struct draft *draft, unsigned formats);
+
 /*
  * Refuses each part that keeps the receipt from all drives of those `formats`, and warns of what
  * one of them would form with a loss. `receipt` is the draft's encoding.

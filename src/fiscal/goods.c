@@ -9,7 +9,13 @@
 enum { OBJECT_COMMODITY = 1, MARKS_MAX = 128 };
 
 /* Tag 2003. */
-enum { STATUS_PIECE_SOLD = 1, STATUS_PART_SOLD, STATUS_PIECE_RETURNED, STATUS_PART_RETURNED };
+enum {
+    STATUS_PIECE_SOLD = 1,
+    STATUS_PART_SOLD,
+    STATUS_PIECE_RETURNED,
+    STATUS_PART_RETURNED,
+    STATUS_UNCHANGED = 255,
+};
 
 static struct part *number_or_default(struct draft *draft, struct part *item, uint16_t tag,
                                       int64_t number)
@@ -72,7 +78,7 @@ static void check_fraction(struct draft *draft, const struct part *item, struct 
         draft_refuse(draft, fraction, "a part of a pack is counted in pieces; give measure 0");
 }
 
-/* What a sale or its refund does to a marked item; 0 for an operation that does not say. */
+/* What a sale or its refund does to a marked item. A payout has no status of its own. */
 static int64_t usual_status(const struct part *item, int64_t operation)
 {
     bool whole = draft_number(item, TAG_MEASURE) == MEASURE_PIECE &&
@@ -82,7 +88,7 @@ static int64_t usual_status(const struct part *item, int64_t operation)
         return whole ? STATUS_PIECE_SOLD : STATUS_PART_SOLD;
     if (operation == OPERATION_SELL_REFUND)
         return whole ? STATUS_PIECE_RETURNED : STATUS_PART_RETURNED;
-    return 0;
+    return STATUS_UNCHANGED;
 }
 
 static void warn_of_no_mark(struct draft *draft, const struct part *part)
@@ -107,8 +113,9 @@ static bool settle_mark(struct draft *draft, struct part *item, int64_t operatio
         return false;
 
     int64_t planned = status != NULL ? status->number : usual_status(item, operation);
-    if (status == NULL && planned == 0)
-        draft_refuse_at(draft, &item->place, "marked goods in a payout need their planned status");
+    if (status == NULL && planned == STATUS_UNCHANGED)
+        draft_warn(draft, &(struct place){&item->place, "planned_status"},
+                   "is not given for marked goods in a payout; 255 (unchanged) is formed");
     draft_add_number(draft, item, TAG_MARK_STATUS, planned);
     draft_add_number(draft, item, TAG_MARK_MODE, 0)->is_derived = true;
     return true;

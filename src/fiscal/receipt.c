@@ -1,5 +1,6 @@
 #include "fiscal/receipt.h"
 
+#include "base/text.h"
 #include "fiscal/vat.h"
 
 enum { FIRST_OBJECT_OF_12 = 27 };
@@ -33,6 +34,16 @@ const char *receipt_operation_name(enum operation operation, bool correction)
 
     CHECK(operation < COUNT_OF(names));
     return names[operation][correction];
+}
+
+enum operation receipt_operation_named(const char *name, bool *is_correction)
+{
+    for (enum operation known = OPERATION_SELL; known <= OPERATION_BUY_REFUND; known++) {
+        *is_correction = text_equal(name, receipt_operation_name(known, true));
+        if (*is_correction || text_equal(name, receipt_operation_name(known, false)))
+            return known;
+    }
+    return OPERATION_UNKNOWN;
 }
 
 unsigned receipt_tag_formats(uint16_t tag, int64_t number)

@@ -33,6 +33,9 @@ unsigned receipt_tag_formats(uint16_t tag, int64_t number);
 /* As commands spell it: "sell", "buy_refund_correction". */
 const char *receipt_operation_name(enum operation operation, bool correction);
 
+/* The reverse. OPERATION_UNKNOWN for any other name, or NULL. */
+enum operation receipt_operation_named(const char *name, bool *is_correction);
+
 /*
  * Whether `archived`, read back from a drive, has the content of `receipt` throughout. Tags that
  * the drive adds do not count; one that the receipt has and the archive lacks does. Either format

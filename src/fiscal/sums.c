@@ -41,6 +41,51 @@ static int64_t product_of(const struct part *item)
     return product / MILLION + (product % MILLION >= MILLION / 2);
 }
 
+static const char *as_sent(struct draft *draft, const struct part *part)
+{
+    if (part->original != NULL)
+        return part->original;
+    return arena_copy_text(draft->arena,
+                           part->tag == TAG_PRICE
+                               ? ROUBLES(part->number)
+                               : decimal_format_short(part->number, TLV_QUANTITY_SCALE).text);
+}
+
+/* What rounding takes off a price is multiplied by the quantity, and the other way round. */
+static bool check_rounding(struct draft *draft, const struct part *item, int64_t product)
+{
+    __extension__ typedef __int128 wide;
+    static const int64_t kopeck = INT64_C(10000000000000); /* in the unrounded product */
+    struct part *price = draft_find(item, TAG_PRICE), *quantity = draft_find(item, TAG_QUANTITY);
+
+    /* A price that is off by no more than noise is borne out by a sum that fits it. */
+    if (quantity->original == NULL &&
+        (price->original == NULL || (price->rounding == 0 && draft_find(item, TAG_SUM) != NULL)))
+        return true;
+
+    wide exact = ((wide)price->unrounded * quantity->unrounded + kopeck / 2) / kopeck;
+    return llabs((int64_t)exact - product) <= 1 ||
+           draft_refuse(draft, price->original != NULL ? price : quantity,
+                        "%s × %s = %s, but rounded for a drive they make %s; give a price in whole "
+                        "kopecks and a quantity of up to 6 decimals, in a larger unit if need be",
+                        as_sent(draft, price), as_sent(draft, quantity), ROUBLES((int64_t)exact),
+                        ROUBLES(product));
+}
+
+static void refuse_item_sum(struct draft *draft, const struct part *item, struct part *sum,
+                            int64_t product)
+{
+    const struct part *quantity = draft_find(item, TAG_QUANTITY);
+    bool is_under_a_kopeck_each = llabs(sum->number - product) * MILLION < quantity->number;
+
+    draft_refuse(draft, sum, "is %s, but %s × %s = %s; they may differ by a kopeck at most, so %s",
+                 ROUBLES(sum->number), as_sent(draft, draft_find(item, TAG_PRICE)),
+                 as_sent(draft, quantity), ROUBLES(product),
+                 is_under_a_kopeck_each
+                     ? "split the item into two lines, with prices a kopeck apart"
+                     : "a discount belongs in the price");
+}
+
 static int64_t settle_item(struct draft *draft, struct part *item)
 {
     struct part *sum = draft_find(item, TAG_SUM);
@@ -51,18 +96,12 @@ static int64_t settle_item(struct draft *draft, struct part *item)
                      ROUBLES(MONEY_MAX_KOPECKS));
         return UNKNOWN;
     }
-    if (product == UNKNOWN)
+    if (product == UNKNOWN || !check_rounding(draft, item, product))
         return UNKNOWN;
     if (sum == NULL)
         return draft_add_number(draft, item, TAG_SUM, product)->number;
     if (!sum->is_faulty && llabs(sum->number - product) > 1)
-        draft_refuse(
-            draft, sum,
-            "is %s, but %s × %s = %s; they may differ by a kopeck at most, so a discount "
-            "belongs in the price",
-            ROUBLES(sum->number), ROUBLES(draft_number(item, TAG_PRICE)),
-            decimal_format_short(draft_number(item, TAG_QUANTITY), TLV_QUANTITY_SCALE).text,
-            ROUBLES(product));
+        refuse_item_sum(draft, item, sum, product);
     return sum->is_faulty ? UNKNOWN : sum->number;
 }
 
@@ -105,6 +144,31 @@ static bool spread_rounding(struct draft *draft, const struct part *first, int64
     return true;
 }
 
+/* Where an item's sum is not its product, either may be the right one. */
+static void check_total_both_ways(struct draft *draft, const struct part *first, struct part *total)
+{
+    int64_t sums = 0, mended = 0, slack = 0;
+
+    for (const struct part *item = first; item != NULL; item = draft_next(item)) {
+        const struct part *sum = draft_find(item, TAG_SUM);
+        int64_t product = product_of(item);
+
+        if (item->is_faulty || product == UNKNOWN || sum == NULL || sum->type != PART_NUMBER)
+            return;
+        sums += sum->number;
+        mended += sum->is_faulty ? product : sum->number;
+        slack += sum->is_faulty; /* the right sum may be a kopeck from the product */
+    }
+
+    int64_t nearest = greater(total->number, mended - slack);
+    if (!is_total_of(total->number, sums) &&
+        (nearest > mended + slack || !is_total_of(total->number, nearest)))
+        draft_refuse(draft, total,
+                     "is %s, but the items add up to %s by their sums, and to %s with price times "
+                     "quantity in place of each wrong sum",
+                     ROUBLES(total->number), ROUBLES(sums), ROUBLES(mended));
+}
+
 static int64_t settle_total(struct draft *draft, struct part *first)
 {
     struct part *total = draft_find(&draft->receipt, TAG_TOTAL);
@@ -120,6 +184,8 @@ static int64_t settle_total(struct draft *draft, struct part *first)
     if (total == NULL)
         return sum == UNKNOWN ? UNKNOWN
                               : draft_add_number(draft, &draft->receipt, TAG_TOTAL, sum)->number;
+    if (sum == UNKNOWN && !total->is_faulty)
+        check_total_both_ways(draft, first, total);
     if (sum != UNKNOWN && !total->is_faulty && !is_total_of(total->number, sum) &&
         !spread_rounding(draft, first, total->number - sum))
         draft_refuse(draft, total, "is %s, but the items add up to %s; %s", ROUBLES(total->number),
@@ -131,6 +197,25 @@ static int64_t settle_total(struct draft *draft, struct part *first)
 }
 
 /* Payments */
+
+void sums_drop_idle_payments(struct draft *draft)
+{
+    struct part *payments = draft_find(&draft->receipt, DRAFT_PAYMENTS);
+
+    if (payments == NULL)
+        return;
+    for (struct part **link = &payments->first; *link != NULL;) {
+        if (draft_number(*link, DRAFT_PAYMENT_TYPE) < (int64_t)COUNT_OF(payment_tags) ||
+            draft_number(*link, DRAFT_SUM) != 0) {
+            link = &(*link)->next;
+            continue;
+        }
+        draft_warn(draft, &(*link)->place,
+                   "left out, since its sum is 0 and types 5 to 9 have no fiscal meaning");
+        *link = (*link)->next;
+        payments->newest = NULL;
+    }
+}
 
 /* Adds the payments up by type. If `is_derivable`, a lone cashless one may omit its sum. */
 static int64_t add_payments(struct draft *draft, const struct part *payments, int64_t total,
@@ -228,8 +313,13 @@ static bool is_vat_of(int64_t claimed, enum vat_rate rate, int64_t gross, int64_
 static void warn_of_vat(struct draft *draft, const struct place *place, int64_t claimed,
                         enum vat_rate rate, int64_t gross)
 {
-    draft_warn(draft, place, "%s is not the VAT within %s; %s is formed", ROUBLES(claimed),
-               ROUBLES(gross), ROUBLES(vat_within(rate, gross)));
+    if (vat_is_charged(rate))
+        draft_warn(draft, place, "%s is not the VAT within %s; %s is formed", ROUBLES(claimed),
+                   ROUBLES(gross), ROUBLES(vat_within(rate, gross)));
+    else
+        draft_warn(draft, place,
+                   "%s is neither 0 nor the untaxed turnover; a turnover of %s is formed",
+                   ROUBLES(claimed), ROUBLES(gross));
 }
 
 static void add_vat_total(struct draft *draft, enum vat_rate rate, int64_t kopecks, bool derived)
@@ -279,7 +369,7 @@ static void settle_item_vat(struct draft *draft, struct part *item)
         draft_add_number(draft, item, TAG_VAT_SUM, vat_within(rate, gross))->is_derived = true;
 }
 
-/* The shop's totals change nothing, but a rate that no item has is a contradiction. */
+/* The shop's totals change nothing. */
 static void check_claimed_totals(struct draft *draft, const struct by_rate *gross)
 {
     struct part *first = draft_find(draft_find(&draft->receipt, DRAFT_VATS), DRAFT_VAT);
@@ -291,8 +381,8 @@ static void check_claimed_totals(struct draft *draft, const struct by_rate *gros
         if (rate == UNKNOWN || sum == UNKNOWN)
             continue;
         if (gross->lines[rate] == 0 && sum > 0)
-            draft_refuse(draft, draft_find(line, TAG_VAT_RATE),
-                         "no item has this rate; give each item its own, or leave this total out");
+            draft_warn(draft, &draft_find(line, TAG_VAT_RATE)->place,
+                       "no item has this rate; the items' own rates are formed");
         else if (!is_vat_of(claimed.kopecks[rate], (enum vat_rate)rate, gross->kopecks[rate],
                             gross->lines[rate]))
             warn_of_vat(draft, &draft_find(line, DRAFT_SUM)->place, claimed.kopecks[rate],
@@ -323,6 +413,7 @@ static void settle_vat_without_items(struct draft *draft, int64_t total)
     struct part *vats = draft_find(&draft->receipt, DRAFT_VATS);
     struct part *first = draft_find(vats, DRAFT_VAT);
     struct by_rate claimed = add_by_rate(first, DRAFT_SUM);
+    int64_t least_turnover = 0;
 
     for (struct part *line = first; line != NULL; line = line->next)
         if (!line->is_faulty && draft_find(line, DRAFT_SUM) == NULL)
@@ -331,7 +422,8 @@ static void settle_vat_without_items(struct draft *draft, int64_t total)
         return;
     for (enum vat_rate rate = VAT_20; rate <= VAT_122; rate++) {
         int64_t sum = claimed.kopecks[rate], most = vat_recorded(rate, total);
-        bool alone = first->next == NULL, impossible = sum > most + 1;
+        int64_t slack = vat_is_charged(rate); /* a tax was rounded, and a turnover was not */
+        bool alone = first->next == NULL, impossible = sum > most + slack;
 
         if (claimed.lines[rate] == 0)
             continue;
@@ -344,6 +436,38 @@ static void settle_vat_without_items(struct draft *draft, int64_t total)
         if (alone && (impossible || (sum == 0 && !vat_is_charged(rate))))
             sum = most;
         add_vat_total(draft, rate, sum, false);
+        least_turnover += vat_turnover(rate, greater(sum - slack, 0));
+    }
+    if (least_turnover > total && !vats->is_faulty)
+        draft_warn(draft, &vats->place,
+                   "together they need a turnover of at least %s, but the total is %s; they are "
+                   "formed as given",
+                   ROUBLES(least_turnover), ROUBLES(total));
+}
+
+/* Whether no line from `first` on names a rate other than `rate`. */
+static bool agree_on(const struct part *first, int64_t rate)
+{
+    for (const struct part *line = first; line != NULL; line = draft_next(line))
+        if (draft_find(line, TAG_VAT_RATE) != NULL && draft_number(line, TAG_VAT_RATE) != rate)
+            return false;
+    return true;
+}
+
+void sums_share_sole_rate(struct draft *draft)
+{
+    const struct part *vat = draft_find(draft_find(&draft->receipt, DRAFT_VATS), DRAFT_VAT);
+    struct part *first = draft_find(&draft->receipt, TAG_ITEM);
+    int64_t rate = draft_number(vat, TAG_VAT_RATE);
+
+    if (rate == UNKNOWN || !agree_on(vat, rate) || !agree_on(first, rate))
+        return;
+    for (struct part *item = first; item != NULL; item = draft_next(item)) {
+        if (item->is_faulty || draft_find(item, TAG_VAT_RATE) != NULL)
+            continue;
+        draft_add_number(draft, item, TAG_VAT_RATE, rate);
+        draft_warn(draft, &(struct place){&item->place, "vat"},
+                   "is not given; the one rate in vats is formed");
     }
 }
 

@@ -11,6 +11,12 @@
 #define MONEY_MAX_KOPECKS INT64_C(1000000000000)
 #define QUANTITY_MAX_MILLIONTHS INT64_C(99999999000000)
 
+/* Where `vats` has one rate and no item has another, gives it to the items that have none. */
+void sums_share_sole_rate(struct draft *draft);
+
+/* Drops, with a warning, each payment of nothing whose type has no fiscal meaning. */
+void sums_drop_idle_payments(struct draft *draft);
+
 /* Checks the figures, and adds the sums, the total, the payments' tags and VAT. */
 void sums_settle(struct draft *draft);
 

@@ -37,6 +37,13 @@ int64_t vat_recorded(enum vat_rate rate, int64_t gross_kopecks)
     return vat_is_charged(rate) ? vat_within(rate, gross_kopecks) : gross_kopecks;
 }
 
+int64_t vat_turnover(enum vat_rate rate, int64_t recorded_kopecks)
+{
+    int64_t percent = rates[rate].percent;
+
+    return percent > 0 ? recorded_kopecks * (100 + percent) / percent : recorded_kopecks;
+}
+
 uint16_t vat_total_tag(enum vat_rate rate)
 {
     return rates[rate].total_tag;

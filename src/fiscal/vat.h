@@ -15,6 +15,9 @@ int64_t vat_within(enum vat_rate rate, int64_t gross_kopecks);
 /* What a receipt records for a rate: the tax, or where none is charged the turnover. */
 int64_t vat_recorded(enum vat_rate rate, int64_t gross_kopecks);
 
+/* The reverse, give or take the rounding. */
+int64_t vat_turnover(enum vat_rate rate, int64_t recorded_kopecks);
+
 /* The tag of a rate's total; 0 for the rates whose totals share TAG_VAT_TOTALS. */
 uint16_t vat_total_tag(enum vat_rate rate);
 

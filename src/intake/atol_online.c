@@ -157,6 +157,15 @@ struct registration {
     bool is_repeat_ok;
 };
 
+static const char *conflict_advice(const struct receipt_record *first)
+{
+    if (first->life.state == STATE_FAILED || first->life.state == STATE_CANCELLED)
+        return ". That receipt has other content. It was not formed and never will be, but its id "
+               "stays taken; send this one under a new external_id.";
+    return ". That receipt has other content, and it stands; this one was not accepted, and needs "
+           "a new external_id.";
+}
+
 static void refuse_repeat(struct atol_reply reply, const struct answer *answer)
 {
     const struct receipt_record *first = answer->record;
@@ -164,10 +173,7 @@ static void refuse_repeat(struct atol_reply reply, const struct answer *answer)
     atol_reply_refuse(reply, (struct atol_refusal){ATOL_REPEAT, &first->id},
                       "В системе существует чек с external_id : \"%s\" и group_code: \"%s\"%s",
                       first->external_id, first->pool,
-                      answer->admission == ADMISSION_REPEAT
-                          ? ""
-                          : ". That receipt has other content, and it stands; this one was not "
-                            "accepted, and needs a new external_id.");
+                      answer->admission == ADMISSION_REPEAT ? "" : conflict_advice(first));
 }
 
 static void refuse_invalid(struct atol_reply reply, const struct notes *faults)
@@ -236,14 +242,21 @@ static void on_answer(void *context, const struct answer *answer, size_t count)
 
 static bool is_operation(const struct command_route *route)
 {
-    for (enum operation each = OPERATION_SELL; each <= OPERATION_BUY_REFUND; each++) {
-        bool is_refund = each == OPERATION_SELL_REFUND || each == OPERATION_BUY_REFUND;
+    bool is_correction;
+    enum operation operation = receipt_operation_named(route->operation, &is_correction);
+    bool is_refund = operation == OPERATION_SELL_REFUND || operation == OPERATION_BUY_REFUND;
 
-        if (text_equal(route->operation, receipt_operation_name(each, false)))
-            return true;
-        if (text_equal(route->operation, receipt_operation_name(each, true)))
-            return !is_refund || route->dialect == DIALECT_ATOL_V5;
-    }
+    return operation != OPERATION_UNKNOWN &&
+           !(is_correction && is_refund && route->dialect == DIALECT_ATOL_V4);
+}
+
+/* ATOL Online serves its JSON schemas where a group's operations would be. */
+static bool check_not_schema(const struct call *call)
+{
+    if (!text_equal(call->arguments[GROUP_CODE], "schema") ||
+        text_equal(http_method(call->request), "POST"))
+        return true;
+    atol_online_refuse_path(call);
     return false;
 }
 
@@ -253,8 +266,9 @@ void atol_online_register(const struct call *call)
     struct submission_options options = {
         .route = {is_v4 ? DIALECT_ATOL_V4 : DIALECT_ATOL_V5, NULL, call->arguments[OPERATION]},
         .callback = on_answer};
-    const struct pool *pool =
-        check_route(call, false, true) ? enter_group(call, &options.caller) : NULL;
+    const struct pool *pool = check_not_schema(call) && check_route(call, false, true)
+                                  ? enter_group(call, &options.caller)
+                                  : NULL;
     struct json *json;
 
     if (pool == NULL)

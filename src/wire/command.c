@@ -68,13 +68,12 @@ static const char *text_of(const struct draft *draft, uint16_t tag)
 
 static enum document_shape read_operation(struct draft *draft, const char *name)
 {
-    for (int is_correction = 0; is_correction <= 1; is_correction++) {
-        for (enum operation known = OPERATION_SELL; known <= OPERATION_BUY_REFUND; known++) {
-            if (text_equal(name, receipt_operation_name(known, is_correction))) {
-                draft_add_number(draft, &draft->receipt, TAG_OPERATION, known);
-                return is_correction ? SHAPE_CORRECTION : SHAPE_RECEIPT;
-            }
-        }
+    bool is_correction;
+    enum operation operation = receipt_operation_named(name, &is_correction);
+
+    if (operation != OPERATION_UNKNOWN) {
+        draft_add_number(draft, &draft->receipt, TAG_OPERATION, operation);
+        return is_correction ? SHAPE_CORRECTION : SHAPE_RECEIPT;
     }
     draft_refuse_at(draft, &at_operation,
                     "must be sell, sell_refund, buy or buy_refund, one of them followed by "
@@ -128,6 +127,30 @@ static const struct json *find_body(struct draft *draft, const struct json *json
     else if (body != NULL || shape != SHAPE_UNKNOWN)
         draft_refuse_at(draft, place, body == NULL ? "is required" : "must be an object");
     return NULL;
+}
+
+/* The word "none" gives way to any real contact, so the reader has passed over it. */
+static void read_no_contact(struct draft *draft, const struct json *body)
+{
+    if (draft_find(&draft->receipt, TAG_CONTACT) != NULL)
+        return;
+
+    const struct json *client = json_get(body, "client");
+    const char *key = party_is_none(json_text(json_get(client, "email"))) ? "email" : "phone";
+    if (!party_is_none(json_text(json_get(client, key))))
+        return;
+
+    struct place *at_client = arena_new(draft->arena, 1, sizeof *at_client);
+    *at_client = (struct place){&draft->receipt.place, "client"};
+
+    struct part *contact =
+        draft_add(draft, &draft->receipt, TAG_CONTACT, &(struct place){at_client, key});
+    contact->type = PART_BYTES;
+    contact->bytes = bytes_of_text("none");
+    contact->is_derived = true;
+    if (draft_is_sound(draft_find(&draft->receipt, TAG_INTERNET)))
+        draft_refuse(draft, contact,
+                     "is \"none\", but with internet true the buyer's email or phone is required");
 }
 
 static void read_envelope(struct command *command, struct reader *reader,
@@ -194,6 +217,11 @@ bool command_read(struct command *command, struct arena *arena, const struct com
     const struct json *body = find_body(draft, json, shape);
     if (body != NULL) {
         reader_read(&reader, fields_of_receipt, body, &draft->receipt, &draft->receipt.place);
+        read_no_contact(draft, body);
+        if (route->dialect != DIALECT_NATIVE)
+            sums_drop_idle_payments(draft);
+        if (route->dialect == DIALECT_ATOL_V4)
+            sums_share_sole_rate(draft);
         needs_check(draft, shape);
         goods_settle(draft, route->dialect == DIALECT_ATOL_V4 ? METHOD_FULL_PREPAYMENT
                                                               : METHOD_FULL_PAYMENT);
@@ -267,6 +295,15 @@ static void check_seller(struct draft *draft, const struct seller *seller)
                    "register's own place is formed");
 }
 
+static void warn_of_default_cashier(struct draft *draft, const struct seller *seller)
+{
+    const struct part *inn = draft_find(&draft->receipt, TAG_CASHIER_INN);
+
+    if (draft_is_sound(inn) && seller->cashier != NULL &&
+        draft_find(&draft->receipt, TAG_CASHIER) == NULL)
+        draft_warn(draft, &inn->place, "has no cashier beside it, and is formed with the pool's");
+}
+
 bool command_complete(struct command *command, const struct seller *seller, unsigned formats,
                       int64_t wall_ms)
 {
@@ -276,7 +313,9 @@ bool command_complete(struct command *command, const struct seller *seller, unsi
     if (draft == NULL)
         return false;
     draft->context = command;
+    warn_of_default_cashier(draft, seller);
     add_defaults(&reader, seller);
+    fitness_trim(draft, formats);
 
     /* A pool's INN never changes, so no receipt of it has ever named another. */
     size_t fault_count = command->faults.count;

@@ -160,7 +160,7 @@ static const struct field sector[] = {
     {"federal_id", FIELD_DIGITS, TAG_SECTOR_AUTHORITY, FIELD_REQUIRED, .least = 3, .most = 3},
     {"date", FIELD_DATE_TEXT, TAG_SECTOR_DATE, FIELD_REQUIRED},
     {"number", FIELD_TEXT, TAG_SECTOR_NUMBER, FIELD_REQUIRED, .most = 32},
-    {"value", FIELD_TEXT, TAG_SECTOR_VALUE, FIELD_REQUIRED, .most = 256},
+    {"value", FIELD_TEXT, TAG_SECTOR_VALUE, FIELD_REQUIRED | FIELD_VERBATIM, .most = 256},
     {0},
 };
 
@@ -263,7 +263,8 @@ const struct field fields_of_receipt[] = {
     {"cashier", FIELD_TEXT, TAG_CASHIER, .most = 64},
     {"cashier_inn", FIELD_INN, TAG_CASHIER_INN, .least = 12},
     {"additional_check_props", FIELD_TEXT, TAG_EXTRA, .most = 16},
-    {"additional_user_props", FIELD_OBJECT, TAG_USER_ATTRIBUTE, .fields = user_attribute},
+    {"additional_user_props", FIELD_OBJECT, TAG_USER_ATTRIBUTE, FIELD_DISPENSABLE,
+     .fields = user_attribute},
     {"device_number", FIELD_TEXT, TAG_MACHINE_NUMBER, .most = 20},
     {"internet", FIELD_FLAG, TAG_INTERNET},
     {"timezone", FIELD_INTEGER, TAG_TIME_ZONE, .least = 1, .most = 11},
@@ -290,10 +291,8 @@ const struct field fields_of_command[] = {
     {"slot", FIELD_OPAQUE, KEY_SLOT, FIELD_NATIVE, .most = 129},
     {"after", FIELD_OPAQUE, KEY_AFTER, FIELD_NATIVE, .most = 128},
     {"priority", FIELD_INTEGER, KEY_PRIORITY, FIELD_NATIVE, .most = PRIORITY_MAX},
-    {"use_tspiot", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_ATOL,
-     .advice = "check the codes yourself, and give the answer in sectoral_item_props"},
-    {"permissive_mode", FIELD_UNSUPPORTED, KEY_UNSUPPORTED, FIELD_ATOL,
-     .advice = "check the codes yourself, and give the answer in sectoral_item_props"},
+    {"use_tspiot", FIELD_FLAG, KEY_MARK_SERVICE, FIELD_ATOL},
+    {"permissive_mode", FIELD_FLAG, KEY_MARK_SERVICE, FIELD_ATOL},
     {0},
 };
 
@@ -312,4 +311,13 @@ const struct field *fields_find(const struct field *fields, const char *key)
         if (field->key[0] == key[0] && field->key[1] == key[1] && strcmp(field->key, key) == 0)
             return field;
     return NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the tables */
+bool fields_have_anywhere(const struct field *fields, const char *key)
+{
+    for (const struct field *field = fields; field->key != NULL; field++)
+        if (field->fields != NULL && fields_have_anywhere(field->fields, key))
+            return true;
+    return fields_find(fields, key) != NULL;
 }

@@ -11,6 +11,7 @@ enum {
     KEY_SLOT,
     KEY_AFTER,
     KEY_PRIORITY,
+    KEY_MARK_SERVICE, /* asks that the register check codes before the sale */
     KEY_UNSUPPORTED
 };
 
@@ -48,6 +49,8 @@ enum field_flag {
     FIELD_ATOL = 1 << 2,        /* unknown to the native dialect */
     FIELD_V4_MAY_OMIT = 1 << 3, /* lifts FIELD_REQUIRED there */
     FIELD_ONE_OF = 1 << 4,      /* an object with exactly one member */
+    FIELD_VERBATIM = 1 << 5,    /* text that programs read, so it takes no substitutes */
+    FIELD_DISPENSABLE = 1 << 6, /* in ATOL's dialects, an object left out if a member is blank */
 };
 
 /* A list of them ends with a negative number. */
@@ -75,3 +78,6 @@ extern const struct field fields_of_command[], fields_of_cancel[], fields_of_rec
 
 /* The first field with that key, or NULL. */
 const struct field *fields_find(const struct field *fields, const char *key);
+
+/* Whether those fields, or any within them, have that key. */
+bool fields_have_anywhere(const struct field *fields, const char *key);

@@ -1,10 +1,11 @@
 #include "wire/needs.h"
 
 #include "fiscal/receipt.h"
+#include "wire/fields.h"
 
 enum { CORRECTION_BY_ORDER = 1 };
 
-/* If a list has `cause`, or that is 0, it must have `tag`. */
+/* If an item has `cause`, or that is 0, it must have `tag`. */
 struct need {
     uint16_t cause, tag;
     const char *key, *detail;
@@ -19,11 +20,6 @@ static const struct need item_needs[] = {
      "must be a gs1m or short code, to go with mark_quantity"},
 };
 
-static const struct need receipt_needs[] = {
-    {TAG_CASHIER_INN, TAG_CASHIER, "cashier", "is required with cashier_inn"},
-    {TAG_SUPPLIER, TAG_RECEIPT_AGENT_ROLE, "agent_info", "is required with supplier_info"},
-};
-
 /* Refuses the missing key, and puts a faulty part where its own would be. */
 static void require(struct draft *draft, struct part *list, uint16_t tag, const char *key,
                     const char *detail)
@@ -33,12 +29,11 @@ static void require(struct draft *draft, struct part *list, uint16_t tag, const 
                      detail);
 }
 
-static void check_table(struct draft *draft, struct part *list, const struct need *needs,
-                        size_t count)
+static void check_item(struct draft *draft, struct part *item)
 {
-    for (const struct need *need = needs; need < needs + count; need++)
-        if (need->cause == 0 || draft_is_kept(draft_find(list, need->cause)))
-            require(draft, list, need->tag, need->key, need->detail);
+    for (const struct need *need = item_needs; need < item_needs + COUNT_OF(item_needs); need++)
+        if (need->cause == 0 || draft_is_kept(draft_find(item, need->cause)))
+            require(draft, item, need->tag, need->key, need->detail);
 }
 
 static void require_contact(struct draft *draft)
@@ -88,13 +83,34 @@ static void check_correction(struct draft *draft)
     refuse_agent_without_items(draft);
 }
 
+/* Without a scanned code there is nothing to check, so nothing is lost. */
+static void check_mark_services(struct draft *draft)
+{
+    struct part *asked = draft_find(&draft->receipt, KEY_MARK_SERVICE);
+    const struct part *item = asked != NULL ? draft_find(&draft->receipt, TAG_ITEM) : NULL;
+
+    while (item != NULL && draft_find(item, TAG_MARK) == NULL)
+        item = draft_next(item);
+    for (; asked != NULL; asked = draft_next(asked)) {
+        if (asked->is_faulty)
+            continue;
+        if (item != NULL)
+            draft_refuse(draft, asked,
+                         "is not supported; check the codes yourself, and give the answer in "
+                         "sectoral_item_props");
+        else
+            draft_warn(draft, &asked->place,
+                       "is not supported, and is passed over since no item has a scanned code");
+    }
+}
+
 void needs_check(struct draft *draft, enum document_shape shape)
 {
     for (struct part *item = draft_find(&draft->receipt, TAG_ITEM); item != NULL;
          item = draft_next(item))
         if (!item->is_faulty)
-            check_table(draft, item, item_needs, COUNT_OF(item_needs));
-    check_table(draft, &draft->receipt, receipt_needs, COUNT_OF(receipt_needs));
+            check_item(draft, item);
+    check_mark_services(draft);
     if (shape == SHAPE_RECEIPT)
         check_receipt(draft);
     else if (shape == SHAPE_CORRECTION)

@@ -1,7 +1,6 @@
 #include "wire/reader.h"
 
-#include <strings.h>
-
+#include "fiscal/party.h"
 #include "wire/value.h"
 
 static bool is_known(const struct reader *reader, const struct field *field)
@@ -59,9 +58,8 @@ static bool is_absent(const struct reader *reader, const struct field *field,
     const char *text = json_text(value);
     if (text == NULL)
         return false;
-    if ((field->kind == FIELD_EMAIL || field->kind == FIELD_CONTACT_PHONE) &&
-        strcasecmp(text, "none") == 0)
-        return true;
+    if (field->kind == FIELD_EMAIL || field->kind == FIELD_CONTACT_PHONE)
+        return party_trim(text).size == 0 || party_is_none(text);
     return field->kind == FIELD_OPAQUE ? *text == '\0' : is_blank(text);
 }
 
@@ -178,6 +176,34 @@ static bool gives_way(struct reader *reader, const struct field *field, const st
     return true;
 }
 
+/* True if it is, having warned of that. */
+static bool is_left_out(struct reader *reader, const struct field *field, const struct json *value,
+                        const struct place *place)
+{
+    if ((field->flags & FIELD_DISPENSABLE) == 0 || reader->dialect == DIALECT_NATIVE)
+        return false;
+    for (const struct field *member = field->fields; member->key != NULL; member++) {
+        const char *text = json_text(json_get(value, member->key));
+
+        if (text != NULL && is_blank(text)) {
+            draft_warn(reader->draft, place, "left out, since its %s is blank", member->key);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void remark_on_unknown(struct reader *reader, struct json_member member,
+                              const struct place *parent)
+{
+    struct place place = {parent, member.key};
+
+    if (reader->dialect == DIALECT_NATIVE)
+        draft_refuse_at(reader->draft, &place, "is not a known key; correct it or leave it out");
+    else if (fields_have_anywhere(fields_of_receipt, member.key) && !is_hollow(member.value))
+        draft_warn(reader->draft, &place, "left out, since a receipt has this key only elsewhere");
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than the tables */
 void reader_read(struct reader *reader, const struct field *fields, const struct json *object,
                  struct part *list, const struct place *place)
@@ -188,15 +214,14 @@ void reader_read(struct reader *reader, const struct field *fields, const struct
         const struct field *field = fields_find(fields, m.key);
 
         if (field == NULL || !is_known(reader, field)) {
-            if (reader->dialect == DIALECT_NATIVE)
-                draft_refuse_at(reader->draft, &(struct place){place, m.key},
-                                "is not a known key; correct it or leave it out");
+            remark_on_unknown(reader, m, place);
             continue;
         }
 
         struct place member = {place, field->key};
         if (field->kind == FIELD_ELSEWHERE || is_absent(reader, field, m.value) ||
-            gives_way(reader, field, object, &member))
+            gives_way(reader, field, object, &member) ||
+            is_left_out(reader, field, m.value, &member))
             continue;
         given |= UINT32_C(1) << (field - fields);
         (field->repeats > 0 ? read_array : read_one)(reader, field, m.value, list, &member);

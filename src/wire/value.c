@@ -18,7 +18,7 @@
 enum { MONEY_SCALE = 6, KOPECK = 10000, NOISE = 50 };
 
 enum { SPARE_DECIMALS = 3, SPARE_FACTOR = 1000 }; /* a quantity's, to tell noise from digits */
-enum { NO_BREAK_SPACE = 0xFF, GROUP_SEPARATOR = 0x1D };
+enum { GROUP_SEPARATOR = 0x1D };
 
 static void set_number(struct part *part, enum part_type type, int64_t number)
 {
@@ -45,7 +45,7 @@ static bool check_length(struct reader *reader, const struct field *field, size_
 static bool has_ink(struct bytes cp866)
 {
     for (size_t i = 0; i < cp866.size; i++)
-        if (cp866.data[i] != ' ' && cp866.data[i] != NO_BREAK_SPACE)
+        if (cp866.data[i] != ' ' && cp866.data[i] != CP866_NO_BREAK_SPACE)
             return true;
     return false;
 }
@@ -59,6 +59,12 @@ static void read_text(struct reader *reader, const struct field *field, const ch
     /* The caller's own length counts too, or invisible characters would have no limit. */
     if (!check_length(reader, field, exact ? scratch->size : text_length(text), part))
         return;
+    if (!exact && (field->flags & FIELD_VERBATIM) != 0) {
+        draft_refuse(reader->draft, part,
+                     "must reach the drive unchanged, so it can have only printable characters of "
+                     "CP866, such as ASCII and Russian letters");
+        return;
+    }
     if (!has_ink(buffer_bytes(scratch))) {
         draft_refuse(reader->draft, part, "must not be blank");
         return;
@@ -129,11 +135,13 @@ static void read_inn(struct reader *reader, const struct field *field, const cha
 static void read_email(struct reader *reader, const struct field *field, const char *text,
                        struct part *part)
 {
-    bool exact = cp866_encode(&reader->scratch, text + strspn(text, " "));
-    struct bytes email = buffer_bytes(&reader->scratch);
+    struct bytes trimmed = party_trim(text);
 
-    while (email.size > 0 && email.data[email.size - 1] == ' ')
-        email.size--;
+    if (trimmed.data[trimmed.size] != '\0')
+        trimmed = arena_copy(reader->draft->arena, trimmed); /* which ends it with a NUL */
+
+    bool exact = cp866_encode(&reader->scratch, (const char *)trimmed.data);
+    struct bytes email = buffer_bytes(&reader->scratch);
     if (!exact || !party_is_email(email))
         draft_refuse(reader->draft, part,
                      "must be an address like name@example.com, in Latin or Russian letters");
@@ -144,14 +152,28 @@ static void read_email(struct reader *reader, const struct field *field, const c
 static void read_phone(struct reader *reader, const struct field *field, const char *text,
                        struct part *part)
 {
+    static const char *const doubts[] = {
+        [PHONE_NO_COUNTRY] =
+            "has no country code and cannot be Russian; its digits are formed as given",
+        [PHONE_ODD_LENGTH] = "should have ten digits after +7; it is formed as given",
+        [PHONE_PLUS_EIGHT] = "starts with +8, but is a Russian mobile number; it is formed with +7",
+    };
+
     (void)cp866_encode(&reader->scratch, text); /* which makes all dashes and spaces plain */
     struct phone phone = party_read_phone(buffer_bytes(&reader->scratch));
 
-    if (field->kind == FIELD_CONTACT_PHONE ? party_is_whole_phone(&phone) : phone.text[0] != '\0')
-        set_bytes(reader, part, bytes_of_text(phone.text));
-    else
+    if (phone.text[0] == '\0' ||
+        (phone.doubt == PHONE_NO_COUNTRY && reader->dialect == DIALECT_NATIVE)) {
         draft_refuse(reader->draft, part,
-                     "must be a phone with its country code, like +79001234567");
+                     "must be a whole phone with its country code, like +79001234567");
+    } else if (field->kind == FIELD_CONTACT_PHONE && !party_is_whole_phone(&phone)) {
+        draft_refuse(reader->draft, part,
+                     "must have 10 to 15 digits, its country code included, like +79001234567");
+    } else {
+        set_bytes(reader, part, bytes_of_text(phone.text));
+        if (phone.doubt != PHONE_PLAUSIBLE)
+            draft_warn(reader->draft, &part->place, "%s", doubts[phone.doubt]);
+    }
 }
 
 /* strptime alone would take "1.2.27", and any number of spaces. */
@@ -185,21 +207,28 @@ static void read_date(struct reader *reader, const struct field *field, const ch
                    field->kind == FIELD_DATE ? seconds - seconds % 86400 : seconds);
 }
 
-/* By `name`, or if that is NULL by `number`. */
+/* By `name` or by `number`; the other is NULL or -1. */
 static void read_choice(struct reader *reader, const struct field *field, const char *name,
                         int64_t number, struct part *part)
 {
     struct buffer *list = &reader->scratch;
+    bool is_quoted = field->kind == FIELD_NUMBERED_CHOICE && name != NULL &&
+                     text_to_integer(name, 0, INT64_MAX, &number);
 
     for (const struct choice *choice = field->choices; choice->number >= 0; choice++) {
-        if (name != NULL ? text_equal(choice->name, name) : choice->number == number) {
+        bool is_named = name != NULL && text_equal(choice->name, name);
+
+        if (!is_named && choice->number != number)
+            continue;
+        if (is_named || !is_quoted || reader->dialect != DIALECT_NATIVE)
             set_number(part, PART_NUMBER, choice->number);
-            return;
-        }
+        else
+            draft_refuse(reader->draft, part, "is a number, so give it without quotes");
+        return;
     }
     for (const struct choice *choice = field->choices; choice->number >= 0; choice++) {
         buffer_add_text(list, list->size > 0 ? ", " : "");
-        if (choice->name != NULL && (name != NULL || field->kind == FIELD_CHOICE))
+        if (choice->name != NULL && ((name != NULL && !is_quoted) || field->kind == FIELD_CHOICE))
             buffer_add_text(list, choice->name);
         else if (choice == field->choices || choice[-1].number != choice->number)
             buffer_format(list, "%" PRId64, choice->number);
@@ -276,14 +305,18 @@ void value_read_text(struct reader *reader, const struct field *field, const cha
 
 /* Numbers */
 
+static const char *quotes_advice(const struct json *value)
+{
+    return json_kind(value) == JSON_STRING ? ", without quotes" : "";
+}
+
 /* One that is too large to hold reads as the largest of its kind, which every limit refuses. */
 static bool read_decimal(struct reader *reader, const struct json *value, int scale,
                          int64_t *scaled, struct part *part)
 {
     *scaled = INT64_MAX;
     return json_decimal(value, scale, scaled) != DECIMAL_INVALID ||
-           draft_refuse(reader->draft, part, "must be a number%s",
-                        json_kind(value) == JSON_STRING ? ", without quotes" : "");
+           draft_refuse(reader->draft, part, "must be a number%s", quotes_advice(value));
 }
 
 /* ATOL Online's clients are used to having such a number rounded; ours are told to decide. */
@@ -296,6 +329,13 @@ static void remark_on_decimals(struct reader *reader, struct part *part, int dec
     else
         draft_warn(reader->draft, &part->place, "has more than %d decimals, and is formed as %s",
                    decimals, rounded.text);
+}
+
+static void keep_spelling(struct reader *reader, const struct json *value, struct part *part)
+{
+    reader->scratch.size = 0;
+    json_print(&reader->scratch, value);
+    part->original = arena_copy_text(reader->draft->arena, buffer_text(&reader->scratch));
 }
 
 static void read_money(struct reader *reader, const struct field *field, const struct json *value,
@@ -320,6 +360,9 @@ static void read_money(struct reader *reader, const struct field *field, const s
     set_number(part, PART_NUMBER, (millionths + KOPECK / 2) / KOPECK);
 
     int64_t added = part->number * KOPECK - millionths;
+    part->unrounded = greater(millionths, 0);
+    if (added != 0 && field->kind == FIELD_PRICE)
+        keep_spelling(reader, value, part);
     if (llabs(added) < NOISE)
         return;
     part->rounding = added > 0 ? 1 : -1;
@@ -339,9 +382,12 @@ static void read_quantity(struct reader *reader, const struct json *value, struc
         return;
     }
     set_number(part, PART_QUANTITY, (fine + SPARE_FACTOR / 2) / SPARE_FACTOR);
-    if (fine % SPARE_FACTOR != 0)
-        remark_on_decimals(reader, part, TLV_QUANTITY_SCALE,
-                           decimal_format_short(part->number, TLV_QUANTITY_SCALE));
+    part->unrounded = fine;
+    if (fine % SPARE_FACTOR == 0)
+        return;
+    keep_spelling(reader, value, part);
+    remark_on_decimals(reader, part, TLV_QUANTITY_SCALE,
+                       decimal_format_short(part->number, TLV_QUANTITY_SCALE));
 }
 
 /* A field that is a string or a choice, given something that is not a string. */
@@ -370,8 +416,9 @@ void value_read(struct reader *reader, const struct field *field, const struct j
     } else if (field->kind == FIELD_INTEGER) {
         part->type = PART_NUMBER;
         if (!json_integer(value, field->least, field->most, &part->number))
-            draft_refuse(reader->draft, part, "must be a whole number from %" PRId64 " to %" PRId64,
-                         field->least, field->most);
+            draft_refuse(reader->draft, part,
+                         "must be a whole number from %" PRId64 " to %" PRId64 "%s", field->least,
+                         field->most, quotes_advice(value));
     } else if (field->kind == FIELD_FLAG) {
         set_number(part, PART_NUMBER, 1);
         if (!json_is_true(value))

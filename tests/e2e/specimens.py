@@ -84,8 +84,9 @@ def inn(*lengths):
 
 
 def phone(least, most):
-    return sized(least + 1, most + 1,
-                 lambda chance, length: "+" + letters(chance, string.digits, length - 1))
+    """Not +7 or +8, which draw a warning at most lengths."""
+    return sized(least + 1, most + 1, lambda chance, length: (
+        "+" + chance.choice("1234569") + letters(chance, string.digits, length - 2)))
 
 
 def moment(first, last, pattern="%d.%m.%Y", is_text=False):

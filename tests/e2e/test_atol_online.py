@@ -145,6 +145,7 @@ def test_unknown_paths_and_methods_are_refused_in_atols_json(server):
                                   ("POST", "main/report/1", "GET")):
         reply = server.anyone.request(method, f"/possystem/v4/{path}")
         assert (outcome(reply), reply.headers["Allow"]) == ((405, 40, None), allowed)
+    assert outcome(server.anyone.get("/possystem/v5/schema/sell")) == (404, 40, None)
     assert server.anyone.get("/possystems").json["code"] == "not_found"
 
 
@@ -211,6 +212,9 @@ def test_a_refusal_by_the_register_is_a_failure_with_its_code(server, rack):
     assert [report["error"][key] for key in ("type", "code", "text")] == [
         "driver", error["device_code"], error["detail"]]
     assert outcome(atol.post(document("order"))) == REPEAT
+    corrected = atol.post(document("order", receipt("corrected")))
+    assert outcome(corrected) == REPEAT
+    assert "was not formed" in text_of(corrected) and "stands" not in text_of(corrected)
 
 
 def test_a_receipt_on_a_drive_is_still_waiting(lab):

@@ -117,6 +117,8 @@ def test_a_field_of_the_other_format_is_refused_by_name(lab, version, pool_versi
         foreign = {place for place, key, value in given_keys(maker.keys, content)
                    if key.only and not place.endswith(beside_another)
                    or key.tags == "1212" and value > 26}
+        if "items" in content and all("agent_info" in item for item in content["items"]):
+            foreign.discard("agent_info")  # the receipt's own is then left out, with a warning
         faults = bench.shop.faults_in(bench.post(*command))
         assert {place for place in foreign if f".{place}" not in faults} == set(), faults
         assert bool(faults) == bool(foreign or "correction_info" in content), faults

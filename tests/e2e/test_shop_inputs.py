@@ -3,7 +3,7 @@
 import pytest
 
 from harness import config
-from shop import ROUTES, Shop, in_journal, receipt
+from shop import ROUTES, Atol, Shop, document, in_journal, receipt
 
 VAT_CODES = {"vat20": 1, "vat10": 2, "vat120": 3, "vat110": 4, "vat0": 5, "none": 6, "vat5": 7,
              "vat7": 8, "vat105": 9, "vat107": 10, "vat22": 11, "vat122": 12}
@@ -83,6 +83,23 @@ def test_a_receipt_for_nothing_is_formed(shop):
 def test_a_phone_is_normalised(shop):
     formed, _ = shop.form(receipt(client={"phone": "+7 (900) 000-00-00"}))
     assert formed["contact"] == "+79000000000"
+
+
+def test_a_buyer_may_have_no_contact(shop):
+    formed, _ = shop.form(receipt(client={"email": "none"}))
+    assert formed["contact"] == "none"
+
+
+def test_a_price_is_not_rounded_into_other_money(shop):
+    faults = shop.refuse(sale([item(0.125, 800, None)], 104))
+    assert "#/receipt.items[0].price: " in faults
+
+
+def test_marked_goods_are_bought_without_a_planned_status(lab):
+    atol = Atol(lab.server(config(lab.emulator("--format", "1.2", slots=1))))
+    bought = sale([item(100, 1, 100, mark_code={"short": "00000046198488X?io+qCABm8wAYa"})], 100)
+    report = atol.final_report(atol.register(document("order", bought), "buy"))
+    assert report["status"] == "done" and "planned_status" in report["warnings"]["text"]
 
 
 def test_the_email_wins_over_the_phone(shop):

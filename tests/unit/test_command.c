@@ -80,7 +80,9 @@ static void refuses_what_is_not_supported(void **state)
     TRIALS({WITH_ITEM("'wholesale':true"), .faults = "items/0/wholesale"},
            {WITH_ITEM("'wholesale':false")},
            {PLAIN, "'use_tspiot':true,'permissive_mode':true", .dialect = DIALECT_ATOL_V5,
-            .faults = "/use_tspiot /permissive_mode"},
+            .warnings = "/use_tspiot /permissive_mode"},
+           {WITH_ITEM("'mark_code':{'short':'1'}"), "'use_tspiot':true,'permissive_mode':true",
+            .dialect = DIALECT_ATOL_V5, .faults = "/use_tspiot /permissive_mode"},
            {PLAIN, "'use_tspiot':false", .dialect = DIALECT_ATOL_V5});
 }
 

@@ -71,6 +71,76 @@ static void takes_the_older_and_looser_spellings(void **state)
          .faults = "/correction"});
 }
 
+static void takes_a_choices_number_in_quotes(void **state)
+{
+    TRIALS({WITH_ITEM("'payment_object':'4'"), V5, .item = "1212=4"},
+           {WITH_ITEM("'payment_object':'28'"), V5, .faults = "items/0/payment_object",
+            .says = "27, 30"},
+           {WITH_ITEM("'payment_object':'4'"), .faults = "items/0/payment_object",
+            .says = "without quotes"},
+           {WITH_ITEM("'measure':'0'"), V5, .faults = "items/0/measure", .says = "without quotes"});
+}
+
+static void warns_of_a_fiscal_key_at_the_wrong_level(void **state)
+{
+    TRIALS({PLAIN ",'supplier_info':{'inn':'" TRIAL_INN "','name':'x'}", V4,
+            .warnings = "supplier_info/inn supplier_info/name"},
+           {WITH_ITEM("'cashier':'x'") ",'sno':'osn'", "'internet':true", V5,
+            .warnings = "/internet items/0/cashier sno"},
+           {PLAIN ",'sno':'','inn':null,'colour':'red'", V5});
+}
+
+static void gives_a_v4_item_the_only_rate_that_is_named(void **state)
+{
+#define UNTAXED "{'name':'x','price':122,'quantity':1}"
+#define VATS(more) ",'vats':[{'type':'vat22'}" more "]"
+    TRIALS({WITH_ITEMS(UNTAXED, 122) VATS(""), V4, .warnings = "items/0/vat",
+            .item = "1199=11 1200=2200"},
+           {WITH_ITEMS(UNTAXED, 122) VATS(""), V5, .faults = "items/0/vat"},
+           {WITH_ITEMS(UNTAXED, 122) VATS(",{'type':'none'}"), V4, .faults = "items/0/vat"},
+           {WITH_ITEMS(UNTAXED "," LINE("'price':1,'quantity':1"), 123) VATS(""), V4,
+            .faults = "items/0/vat"});
+}
+
+static void forms_a_partners_odd_phone_as_given(void **state)
+{
+    TRIALS({WITH_ITEM("'supplier_info':{'inn':'" TRIAL_INN
+                      "','phones':['900','495-12-34','375291234567']}"),
+            V4,
+            .warnings = "items/0/supplier_info/phones/0 items/0/supplier_info/phones/1 "
+                        "items/0/supplier_info/phones/2",
+            .item = "1224{1171='900' 1171='4951234' 1171='375291234567'}"});
+}
+
+static void leaves_out_what_a_receipt_can_spare(void **state)
+{
+#define AGENT "'agent_info':{'type':'paying_agent','paying_agent':{'phones':['+1']}}"
+#define AGENCY AGENT ",'supplier_info':{'inn':'" TRIAL_INN "'}"
+#define PHONES ",'supplier_info':{'phones':['+2']}"
+    static const struct trial spared[] = {
+        {PLAIN PHONES, V4, .warnings = "supplier_info"},
+        {PLAIN ",'additional_user_props':{'name':'x','value':''}", V5,
+         .warnings = "additional_user_props"},
+        {WITH_ITEM(AGENCY) "," AGENT PHONES, V4, .formats = FORMAT_12, .item = "1222=4",
+         .warnings = "agent_info/type agent_info supplier_info"},
+    };
+    static const uint16_t absent[] = {TAG_RECEIPT_AGENT_ROLE, TAG_AGENT, TAG_SUPPLIER,
+                                      TAG_USER_ATTRIBUTE};
+    struct arena arena = {0};
+    struct command command;
+
+    trial_check(spared, COUNT_OF(spared));
+    for (size_t i = 0; i < COUNT_OF(spared); i++) {
+        trial_run(&command, &arena, &spared[i]);
+        for (size_t j = 0; j < COUNT_OF(absent); j++)
+            assert_false(tlv_has(command.receipt, absent[j]));
+    }
+    TRIALS({WITH_ITEM(AGENCY) "," AGENT, V4, .formats = FORMAT_105, .tags = "1057=4"},
+           {WITH_ITEMS("{" TEA "," AGENCY "},{" TEA "}", 600) "," AGENT, V4, .formats = FORMAT_12,
+            .faults = "agent_info/type"});
+    arena_clear(&arena);
+}
+
 static void takes_a_numeric_external_id_as_its_digits(void **state)
 {
     struct arena arena = {0};
@@ -114,6 +184,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forms_what_the_common_libraries_send_on_either_format),
         cmocka_unit_test(takes_the_older_and_looser_spellings),
+        cmocka_unit_test(takes_a_choices_number_in_quotes),
+        cmocka_unit_test(warns_of_a_fiscal_key_at_the_wrong_level),
+        cmocka_unit_test(gives_a_v4_item_the_only_rate_that_is_named),
+        cmocka_unit_test(forms_a_partners_odd_phone_as_given),
+        cmocka_unit_test(leaves_out_what_a_receipt_can_spare),
         cmocka_unit_test(takes_a_numeric_external_id_as_its_digits),
         cmocka_unit_test(keeps_a_callback_address_or_warns_of_it),
     };

@@ -33,8 +33,83 @@ static void takes_one_contact_for_the_buyer(void **state)
         {CLIENT("'email':'@b'"), .faults = "client/email"},
         {CLIENT("'email':'a b@c'"), .faults = "client/email"},
         {CLIENT("'email':'é@example.com'"), .faults = "client/email"},
-        {CLIENT("'email':'none'"), .faults = "client", .says = "an email or a phone"},
-        {CLIENT("'name':'Иван'"), .faults = "client"});
+        {CLIENT("'name':'Иван'"), .faults = "client", .says = "an email or a phone"});
+}
+
+static void forms_none_for_a_contact_unless_paid_over_the_internet(void **state)
+{
+#define INTERNET ",'internet':true,'company':{'payment_address':'x'}"
+    TRIALS({CLIENT("'email':'none'"), .tags = "1008='none'"},
+           {CLIENT("'email':'','phone':'None\\n'"), .tags = "1008='none'"},
+           {CLIENT("'email':'none','phone':'none'") ",'internet':false", .tags = "1008='none'"},
+           {CLIENT("'email':'a@b','phone':'none'") INTERNET, .tags = "1008='a@b'"},
+           {CLIENT("'email':'none','phone':'x'"), .faults = "client/phone"},
+           {CLIENT("'email':'none'") INTERNET, .faults = "client/email", .says = "internet"},
+           {CLIENT("'phone':'none'") INTERNET, .faults = "client/phone"});
+}
+
+static void never_invents_a_phone(void **state)
+{
+    static const char *const strangers[] = {"8900123456",  "7900123456", "0291234567",
+                                            "8495123456",  "8812123456", "80291234567",
+                                            "375291234567"};
+    struct arena arena = {0};
+
+    for (size_t i = 0; i < COUNT_OF(strangers); i++) {
+        const char *body = arena_format(&arena, CLIENT("'phone':'%s'"), strangers[i]);
+
+        TRIALS({body, .faults = "client/phone"},
+               {body, .dialect = DIALECT_ATOL_V4, .warnings = "client/phone",
+                .tags = arena_format(&arena, "1008='%s'", strangers[i])});
+    }
+    TRIALS(
+        {CLIENT("'phone':'8001234567'"), .tags = "1008='+78001234567'"},
+        {CLIENT("'phone':'(812) 123-45-67'"), .tags = "1008='+78121234567'"},
+        {CLIENT("'phone':'3431234567'"), .tags = "1008='+73431234567'"},
+        {CLIENT("'phone':'87011234567'"), .tags = "1008='+77011234567'"},
+        {CLIENT("'phone':'+81312345678'"), .tags = "1008='+81312345678'"},
+        {CLIENT("'phone':'+7900123456'"), .warnings = "client/phone", .tags = "1008='+7900123456'"},
+        {CLIENT("'phone':'+779001234567'"), .warnings = "client/phone",
+         .tags = "1008='+779001234567'"},
+        {CLIENT("'phone':'+89001234567'"), .warnings = "client/phone",
+         .tags = "1008='+79001234567'"},
+        {CLIENT("'phone':'+376123456'"), .faults = "client/phone", .says = "10 to 15 digits"});
+    arena_clear(&arena);
+}
+
+static void strips_what_pasting_leaves_around_a_contact(void **state)
+{
+    TRIALS({CLIENT("'email':'a@b\\r\\n'"), .tags = "1008='a@b'"},
+           {CLIENT("'email':'\\ufeff\\u202aa@почта\\u202c\\u00a0'"), .tags = "1008='a@почта'"},
+           {CLIENT("'email':'a\\u202c@b'"), .faults = "client/email"},
+           {CLIENT("'email':'\\u200b','phone':'\\u202a+7 \\u2066900 1234567\\u202c\\n'"),
+            .tags = "1008='+79001234567'"});
+}
+
+static void forms_a_cashiers_inn_only_beside_a_name(void **state)
+{
+    static const struct seller staffed = {TRIAL_INN, .cashier = "Иванова"};
+    static const char body[] = PLAIN ",'cashier_inn':'123456789047'";
+    struct arena arena = {0};
+    struct command command;
+
+    TRIALS({body, .seller = &staffed, .warnings = "cashier_inn",
+            .tags = "1021='Иванова' 1203='123456789047'"},
+           {body, .warnings = "cashier_inn", .says = "left out"});
+    trial_run(&command, &arena, &(struct trial){body});
+    assert_false(tlv_has(command.receipt, TAG_CASHIER_INN));
+    arena_clear(&arena);
+}
+
+static void passes_a_sector_value_unchanged_or_refuses_it(void **state)
+{
+#define VALUED(value)                                                                              \
+    WITH_ITEM("'sectoral_item_props':[{'federal_id':'030','date':'21.11.2023','number':'1','"      \
+              "value':'" value "'}]")
+    TRIALS(
+        {VALUED("a\\u001db"), .faults = "items/0/sectoral_item_props/0/value"},
+        {VALUED("é"), .dialect = DIALECT_ATOL_V5, .faults = "items/0/sectoral_item_props/0/value"},
+        {VALUED("a=Ёж"), .item = "1260{1262='030' 1263='21.11.2023' 1264='1' 1265='a=Ёж'}"});
 }
 
 static void counts_text_in_characters_and_substitutes_readably(void **state)
@@ -96,11 +171,10 @@ static void refuses_fields_that_are_wrong_or_lack_their_partner(void **state)
         {CLIENT("'email':'a@b','birthdate':'30.02.2000','citizenship':'RUS'"),
          .faults = "client/birthdate client/citizenship"},
         {PLAIN ",'cashier':'x','cashier_inn':'" TRIAL_INN "'", .faults = "cashier_inn"},
-        {PLAIN ",'cashier_inn':'123456789047'", .faults = "cashier"},
         {PLAIN ",'timezone':12,'internet':1", .faults = "timezone internet"},
         {PLAIN ",'additional_check_props':'12345678901234567'", .faults = "additional_check_props"},
         {PLAIN ",'additional_user_props':{'name':'x'}", .faults = "additional_user_props/value"},
-        {PLAIN ",'supplier_info':{'phones':['+1']}", .faults = "agent_info"},
+        {PLAIN ",'supplier_info':{'phones':['+1']}", .warnings = "supplier_info"},
         {PLAIN ",'cashless_payments':[{'sum':1,'method':1,'id':'a'}]",
          .warnings = "cashless_payments"},
         {BUYER
@@ -238,7 +312,11 @@ static void passes_codes_through_as_bytes(void **state)
         {WITH_ITEM(GS1M), .operation = "sell_refund", .item = "2003=3"},
         {WITH_ITEM(GS1M ",'mark_quantity':{'numerator':1,'denominator':4}"),
          .operation = "sell_refund", .item = "2003=4 1291{1293=1 1294=4}"},
-        {WITH_ITEM(GS1M), .operation = "buy", .faults = "items/0"},
+        {WITH_ITEM(GS1M), .operation = "buy", .warnings = "items/0/planned_status",
+         .item = "2003=255"},
+        {WITH_ITEM(GS1M), .operation = "buy_refund", .warnings = "items/0/planned_status",
+         .item = "2003=255"},
+        {WITH_ITEM(GS1M ",'planned_status':255"), .operation = "buy", .item = "2003=255"},
         {WITH_ITEM("'mark_code':{'unknown':'x'}"), .item = "1163{1300='x'}"},
         {WITH_ITEM("'mark_code':{'ean8':'46000007'}"), .item = "1163{1301='46000007'}"},
         {WITH_ITEM("'mark_code':{'itf14':'14600000000005'}"),
@@ -324,6 +402,10 @@ static void corrects_with_totals_in_format_105(void **state)
             .warnings = "/correction/vats/0/sum", .tags = "1115{1119{1120=2200 1199=11}}"},
            {TOTALS("{'type':'vat22','sum':50},{'type':'none','sum':1}"), .operation = sale,
             .faults = "/correction/vats"},
+           {TOTALS("{'type':'vat22','sum':22},{'type':'none','sum':100}"), .operation = sale,
+            .warnings = "/correction/vats", .says = "at least 221.94"},
+           {TOTALS("{'type':'none','sum':200}"), .operation = sale,
+            .warnings = "/correction/vats/0/sum", .says = "122.00 is formed", .tags = "1105=12200"},
            {TOTALS("{'type':'vat22'}"), .operation = sale, .faults = "/correction/vats/0"},
            {TOTALS("{'type':'vat22','sum':22}") ",'total':200", .operation = sale,
             .faults = "/correction/payments"},
@@ -340,6 +422,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(takes_one_contact_for_the_buyer),
+        cmocka_unit_test(forms_none_for_a_contact_unless_paid_over_the_internet),
+        cmocka_unit_test(never_invents_a_phone),
+        cmocka_unit_test(strips_what_pasting_leaves_around_a_contact),
+        cmocka_unit_test(forms_a_cashiers_inn_only_beside_a_name),
+        cmocka_unit_test(passes_a_sector_value_unchanged_or_refuses_it),
         cmocka_unit_test(counts_text_in_characters_and_substitutes_readably),
         cmocka_unit_test(carries_the_fields_of_both_formats),
         cmocka_unit_test(refuses_fields_that_are_wrong_or_lack_their_partner),

@@ -14,7 +14,14 @@ static void holds_an_item_to_a_kopeck(void **state)
            {WITH_ITEMS(LINE("'price':0.01,'quantity':0.5"), 0.01), .item = "1043=1"},
            {WITH_ITEMS(LINE("'price':33.33,'quantity':3,'sum':100"), 100), .item = "1043=10000"},
            {WITH_ITEMS(LINE("'price':33.33,'quantity':3,'sum':99.98"), 99.98), .item = "1043=9998"},
-           {WITH_ITEMS(LINE("'price':14.29,'quantity':7,'sum':100"), 100), .faults = "items/0/sum"},
+           {WITH_ITEMS(LINE("'price':14.29,'quantity':7,'sum':100"), 100), .faults = "items/0/sum",
+            .says = "two lines"},
+           {WITH_ITEMS(LINE("'price':100,'quantity':2,'sum':180"), 180) ",'total':180",
+            .faults = "items/0/sum", .says = "discount"},
+           {WITH_ITEMS(LINE("'price':100,'quantity':2,'sum':180"), 200) ",'total':200",
+            .faults = "items/0/sum"},
+           {WITH_ITEMS(LINE("'price':100,'quantity':2,'sum':180"), 150) ",'total':150",
+            .faults = "items/0/sum total", .says = "180.00 by their sums, and to 200.00"},
            {WITH_ITEMS(LINE("'price':66.67,'quantity':2") "," ONE(66.66), 200) ",'total':200",
             .tags = "1020=20000"},
            {WITH_ITEMS(LINE("'price':0,'quantity':1,'sum':0"), 0) ",'total':0", .tags = "1020=0"});
@@ -80,10 +87,25 @@ static void does_not_pass_over_a_real_fraction_of_a_kopeck_in_a_price(void **sta
             .dialect = DIALECT_ATOL_V5, .warnings = "items/0/price",
             .item = "1079=3333 1043=10000"},
            {WITH_ITEMS(LINE("'price':0.125,'quantity':1000,'sum':125"), 125),
-            .dialect = DIALECT_ATOL_V5, .warnings = "items/0/price", .faults = "items/0/sum"},
+            .dialect = DIALECT_ATOL_V5, .warnings = "items/0/price", .faults = "items/0/price"},
            {WITH_ITEMS(LINE("'price':3,'quantity':0.33333333"), 1), .faults = "items/0/quantity"},
            {WITH_ITEMS(LINE("'price':3,'quantity':0.33333333"), 1), .dialect = DIALECT_ATOL_V4,
             .warnings = "items/0/quantity", .item = "1023=~0.333333"});
+}
+
+static void never_lets_rounding_change_the_money(void **state)
+{
+#define UNSUMMED(figures)                                                                          \
+    BUYER ",'items':[" LINE(figures) "],'payments':[{'type':1}]", .dialect = DIALECT_ATOL_V4
+    TRIALS({UNSUMMED("'price':0.125,'quantity':800"), .warnings = "items/0/price",
+            .faults = "items/0/price", .says = "0.125 × 800 = 100.00"},
+           {UNSUMMED("'price':0.004,'quantity':25000"), .warnings = "items/0/price",
+            .faults = "items/0/price"},
+           {UNSUMMED("'price':0.00004,'quantity':25000"), .faults = "items/0/price"},
+           {UNSUMMED("'price':100000,'quantity':0.33333333"), .warnings = "items/0/quantity",
+            .faults = "items/0/quantity", .says = "0.33333333 = 33333.33"},
+           {UNSUMMED("'price':0.125,'quantity':2"), .warnings = "items/0/price", .tags = "1020=26"},
+           {UNSUMMED("'price':299.98999,'quantity':5000,'sum':1499950"), .tags = "1020=149995000"});
 }
 
 static void keeps_figures_within_their_limits(void **state)
@@ -113,6 +135,8 @@ static void never_guesses_at_payments(void **state)
            {BUYER "," ITEMS ",'payments':[]", .faults = "payments"},
            {BUYER ",'items':[" ONE(0) "],'payments':[]", .tags = "1020=0"},
            {BUYER "," ITEMS ",'payments':[{'type':5,'sum':300}]", .faults = "payments/0/type"},
+           {BUYER "," ITEMS ",'payments':[{'type':1,'sum':300},{'type':9,'sum':0}]",
+            .dialect = DIALECT_ATOL_V5, .warnings = "payments/1", .tags = "1081=30000"},
            {BUYER "," ITEMS ",'payments':[{'type':10,'sum':300}]", .faults = "payments/0/type"},
            {BUYER "," ITEMS ",'payments':[{'sum':300}]", .faults = "payments/0/type"},
            {BUYER "," ITEMS ",'payments':[{'type':1}]", .faults = "payments/0/sum"},
@@ -156,7 +180,8 @@ static void forms_the_right_vat_whatever_the_shop_reckons(void **state)
            {PLAIN ",'vats':[{'type':'vat22','sum':54.11},{'type':'vat10','sum':0}]"},
            {PLAIN ",'vats':[{'type':'vat22','sum':66}]", .warnings = "vats/0/sum",
             .tags = "1115{1119{1120=5410 1199=11}}"},
-           {PLAIN ",'vats':[{'type':'vat10','sum':27.27}]", .faults = "vats/0/type"});
+           {PLAIN ",'vats':[{'type':'vat10','sum':27.27}]", .tags = "1115{1119{1120=5410 1199=11}}",
+            .warnings = "vats/0/type"});
 }
 
 int main(void)
@@ -168,6 +193,7 @@ int main(void)
         cmocka_unit_test(absorbs_floating_point_noise),
         cmocka_unit_test(rounds_items_so_that_unrounded_sums_still_add_up),
         cmocka_unit_test(does_not_pass_over_a_real_fraction_of_a_kopeck_in_a_price),
+        cmocka_unit_test(never_lets_rounding_change_the_money),
         cmocka_unit_test(keeps_figures_within_their_limits),
         cmocka_unit_test(never_guesses_at_payments),
         cmocka_unit_test(forms_each_rate_as_given),
