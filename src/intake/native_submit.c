@@ -19,8 +19,9 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
     case ADMISSION_CONFLICT:
         *id = uuid_format(answer->record->id);
         problem->kind = PROBLEM_CONFLICT;
-        problem->detail = "The pool already has a receipt with this external_id and other "
-                          "content. That one stands; a new receipt needs a new external_id.";
+        problem->detail =
+            "The pool already has a receipt with this external_id and other "
+            "content. This one was not stored; a new receipt needs a new external_id.";
         problem->receipt_id = id->text;
         return true;
     case ADMISSION_TOO_LATE:
