@@ -40,6 +40,7 @@ static const struct {
     [HAZARD_NO_PAPER] = {"no_paper", 5, 10},
     [HAZARD_ARM] = {"arm", 3, 4},
     [HAZARD_FOREIGN] = {"foreign", 4, 8},
+    [HAZARD_TWIN] = {"twin", 6, 6},
     [HAZARD_FORGERY] = {"forgery", 6, 8},
     [HAZARD_EXPIRE_SHIFT] = {"expire_shift", 3, 6},
     [HAZARD_SHORTEN] = {"shorten", 6, 6},

@@ -42,6 +42,7 @@ enum hazard {
     HAZARD_NO_PAPER,
     HAZARD_ARM,
     HAZARD_FOREIGN,
+    HAZARD_TWIN, /* a stranger's sale for the sum of the receipt that is being formed */
     HAZARD_FORGERY,
     HAZARD_EXPIRE_SHIFT,
     HAZARD_SHORTEN,

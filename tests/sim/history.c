@@ -47,7 +47,7 @@ static bool is_block(enum reason reason)
     return reason >= REASON_FOREIGN_DOCUMENT;
 }
 
-void history_follow(struct db *db, bool has_committed)
+size_t history_follow(struct db *db, bool has_committed)
 {
     struct arena arena = {0};
     struct db_result result;
@@ -60,7 +60,7 @@ void history_follow(struct db *db, bool has_committed)
            db_integer(last_event));
     end_reading(db);
 
-    size_t count = db_rows(&result);
+    size_t count = db_rows(&result), changes = 0;
     REQUIRE(count == 0 || !has_committed || disk_is_flushed(), PROMISE_FLUSHED,
             "a commit has returned before its flush");
     for (size_t i = 0; i < count; i++) {
@@ -72,12 +72,14 @@ void history_follow(struct db *db, bool has_committed)
     for (size_t i = 0; i < count; i++) {
         struct event event = read_event(db_row(&result, i));
 
+        changes += event.kind == EVENT_RECEIPT;
         if (event.kind == EVENT_RECEIPT)
             checker_note_change(event.order, &event.change);
         if (event.kind == EVENT_IGNORED && event.change.slot >= 0)
             tally("verdict", "stale");
     }
     arena_clear(&arena);
+    return changes;
 }
 
 static void compare_receipts(const struct db_result *rows)

@@ -3,8 +3,11 @@
 
 #include "store/db.h"
 
-/* Tells the checker of each new event. `has_committed` if the writer has just reported success. */
-void history_follow(struct db *db, bool has_committed);
+/*
+ * Tells the checker of each new event, and returns how many were changes of receipts.
+ * `has_committed` if the writer has just reported success.
+ */
+size_t history_follow(struct db *db, bool has_committed);
 
 /* The receipts' rows and the pools' counts must be what the events have told. */
 void history_compare(struct db *db);

@@ -127,7 +127,7 @@ void plan_write_config(struct buffer *out, bool is_varied)
                       "device \"rack%d\" {\n driver = \"atol\"\n url = \"http://127.0.0.1:%d\"\n"
                       " timeout_ms = %lld\n}\n",
                       i, PLAN_FIRST_PORT + i,
-                      (long long)(drawn.timeout_ms + (is_varied ? world_below(2) : 0)));
+                      (long long)drawn.timeout_ms + (is_varied && world_one_in(2)));
     for (int i = 0; i < drawn.pool_count; i++)
         write_pool(out, i, is_varied);
 }

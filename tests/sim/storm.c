@@ -116,16 +116,32 @@ static void trouble_drives(void)
         {HAZARD_SWAP, "swap", ""},
         {HAZARD_WIND_BACK, "wind_back", "{\"documents\":1}"},
     };
-    int slot = any_slot();
-    struct order *victim = book.slots[slot].attempt;
 
     for (size_t i = 0; i < COUNT_OF(mishaps); i++)
         if (hazard_strikes(mishaps[i].hazard))
             racks_control(any_slot(), mishaps[i].action, mishaps[i].body);
     if (hazard_strikes(HAZARD_ARM))
         racks_arm(any_slot());
-    if (victim != NULL && victim->id[0] != '\0' && hazard_strikes(HAZARD_FORGERY))
+}
+
+/* A document that could pass for the receipt, which may itself never be formed. */
+static void trouble_attempt(int slot)
+{
+    struct order *victim = book.slots[slot].attempt;
+    char body[32];
+
+    if (victim == NULL)
+        return;
+    if (hazard_strikes(HAZARD_TWIN)) {
+        TEXT_FORMAT(body, "{\"total\":%lld}", (long long)victim->kopecks);
+        racks_control(slot, "foreign", body);
+    } else if (victim->id[0] != '\0' && hazard_strikes(HAZARD_FORGERY)) {
         racks_forge(slot, victim);
+    } else {
+        return;
+    }
+    if (world_one_in(2))
+        racks_control(slot, "arm", "{\"error_without_document\":1}");
 }
 
 static void tick(void *context)
@@ -135,6 +151,7 @@ static void tick(void *context)
     trouble_host();
     trouble_racks();
     trouble_drives();
+    trouble_attempt(any_slot());
 }
 
 void storm_run(void)

@@ -14,7 +14,7 @@ static const struct {
     const char *group, *names;
 } listed[] = {
     {"total", "seeds receipts documents"},
-    {"effect", "killed_in_commit killed_after_send write_lost write_torn "
+    {"effect", "killed_in_commit killed_after_send write_lost write_torn failed_commit_survived "
                "delivered_after_death reload_applied reload_refused start_refused stopped"},
     {"traffic", "marker_1084 marker_1192 marker_nowhere correction batch wait look_up repeat "
                 "conflict unavailable resent_as_new priority pinned after overtaking circle "

@@ -9,7 +9,10 @@
 #include "host.h"
 #include "plan.h"
 #include "store/worker.h"
+#include "tally.h"
 #include "world.h"
+
+enum { INTAKE_PER_COMMIT = 256, COMMITS_PER_COMPARISON = 2000 };
 
 struct worker {
     struct db *db;
@@ -22,19 +25,30 @@ struct worker {
 };
 
 static struct worker *workers[2]; /* the reader and the writer of the latest process */
+static bool has_failed;           /* the latest commit of any process */
 
+/* As in the real one, other jobs overtake the new receipts that do not fit in a commit. */
 static void take_jobs(struct worker *worker)
 {
     if (worker->taken != NULL || worker->waiting == NULL)
         return;
 
-    struct job *last = worker->taken = worker->waiting;
-    while (worker->is_writer && last->next != NULL)
-        last = last->next;
-    worker->waiting = last->next;
-    last->next = NULL;
-    if (worker->waiting == NULL)
-        worker->waiting_end = &worker->waiting;
+    struct job **taken_end = &worker->taken, **place = &worker->waiting;
+    for (int64_t room = world_span(INTAKE_PER_COMMIT); *place != NULL;) {
+        struct job *job = *place;
+
+        if (worker->is_writer ? room <= 0 && job->kind->rank == RANK_ACCEPT
+                              : worker->taken != NULL) {
+            place = &job->next;
+            continue;
+        }
+        room -= (int64_t)job->weight;
+        *place = job->next;
+        *taken_end = job;
+        taken_end = &job->next;
+    }
+    *taken_end = NULL;
+    worker->waiting_end = place;
     timer_start(worker->commit_timer, hazard_strikes(HAZARD_COMMIT_SLOW)
                                           ? plan_trouble_ms() / 4
                                           : world_between(0, plan->commit_ms));
@@ -54,12 +68,18 @@ static void commit_taken(void *context)
     struct worker *worker = context;
     struct commit *commit = *worker->finished_end = commit_jobs(worker->db, worker->taken);
 
+    CHECK(commit != NULL);
     worker->taken = NULL;
     while (*worker->finished_end != NULL)
         worker->finished_end = &(*worker->finished_end)->next;
     if (worker->is_writer) {
-        history_follow(worker->db, commit->failure == NULL);
-        if (!worker->has_committed || world_one_in(2000))
+        size_t news = history_follow(worker->db, commit->failure == NULL);
+
+        /* A start changes no receipt by itself, so any that has changed is of the last process. */
+        if (!worker->has_committed && has_failed && news > 0)
+            tally("effect", "failed_commit_survived");
+        has_failed = commit->failure != NULL;
+        if (!worker->has_committed || world_one_in(COMMITS_PER_COMPARISON))
             history_compare(worker->db);
         worker->has_committed = true;
         if (commit->failure == NULL && hazard_strikes(HAZARD_COMMIT_UNCONFIRMED))
