@@ -2,7 +2,7 @@
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all unit fuzz sim clean
+.PHONY: all unit fuzz sim build/kvit-sim clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
@@ -23,10 +23,12 @@ fuzz:
 	@cmake --build build/fuzz --parallel $(JOBS) --target $(FUZZ_TARGETS:%=fuzz_%)
 	@tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-# The simulation's standard seeds, and a check that seeds replay exactly.
-sim:
+build/kvit-sim:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
 	@cmake --build build --parallel $(JOBS) --target kvit-sim
+
+# A check that seeds replay exactly, and then the simulation's standard seeds.
+sim: build/kvit-sim
 	build/kvit-sim --seeds 8 --jobs 1 > build/sim-replay.txt
 	build/kvit-sim --seeds 8 --jobs 2 | cmp - build/sim-replay.txt
 	build/kvit-sim --seeds 300 --jobs $(JOBS) --cover
