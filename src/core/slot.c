@@ -1,5 +1,7 @@
 #include "core/slot.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "core/backoff.h"
 
@@ -115,7 +117,7 @@ static enum slot_action fail(struct slot *slot, const struct slot_event *event)
     const struct attempt *attempt = &slot->ledger.attempt;
 
     if (!has_attempt(slot) || attempt->in_review ||
-        event->wall_ms - attempt->sent_ms < slot->policy->doubt_ms)
+        llabs(event->wall_ms - attempt->sent_ms) < slot->policy->doubt_ms)
         return rest(slot, event);
     new_entry(slot, LIFE_UNSETTLED)->fault = slot->condition.fault;
     return SLOT_RECORD;

@@ -63,6 +63,7 @@ static void complete(struct commit *commit, const struct step *step)
                                 .life = record->life,
                                 .pinned_slot = record->schedule.slot,
                                 .priority = record->schedule.priority,
+                                .accepted_ms = step->now_ms,
                                 .not_before_ms = record->schedule.not_before_ms,
                                 .has_followers = db_synced(&step->eviction)->changes == 1};
 

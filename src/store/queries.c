@@ -14,7 +14,7 @@ static void read_waiting(struct commit *commit, const struct receipt_record *rec
 {
     struct db_result wait;
 
-    DB_ASK(commit->db, &wait, "SELECT patience_ms FROM waits WHERE receipt = $1",
+    DB_ASK(commit->db, &wait, "SELECT length(predecessor) FROM waits WHERE receipt = $1",
            db_integer(record->sequence));
     waiting->is_held = db_rows(&wait) == 1 && db_first_integer(&wait) == 0;
     waiting->follows = db_first_integer(&wait) != 0;

@@ -2,6 +2,7 @@
 
 #include "store/events.h"
 #include "store/pools.h"
+#include "store/queue.h"
 #include "store/waits.h"
 
 void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
@@ -31,6 +32,7 @@ struct standing receipts_take_standing(struct db_row *row)
     standing.life.refused_by = db_take_integer(row);
     standing.pinned_slot = db_take_text(row);
     standing.priority = db_take_integer(row);
+    standing.accepted_ms = db_take_integer(row);
     standing.not_before_ms = db_take_integer(row);
     standing.has_followers = db_take_integer(row) != 0;
     return standing;
@@ -67,7 +69,7 @@ void receipts_take_record(struct db_row *row, struct receipt_record *record)
     record->operation = (enum operation)db_take_integer(row);
     record->is_correction = db_take_integer(row) != 0;
     record->total_kopecks = db_take_integer(row);
-    record->accepted_ms = db_take_integer(row);
+    record->accepted_ms = standing.accepted_ms;
     record->changed_ms = db_take_integer(row);
     record->slot = db_take_text(row);
     record->error_code = (int)db_take_integer(row);
@@ -148,8 +150,10 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
         db_run(commit->db, NULL, UPDATE_LIFE WHERE_UNCHANGED, values, LIFE_VALUE_COUNT);
     pools_touch(commit, standing->pool)[before.state]--;
     enter(commit, standing, change);
-    if (after->state == STATE_QUEUED)
+    if (change->input == LIFE_PREDECESSOR_DONE)
         waits_place(commit, standing, change->now_ms);
+    else if (after->state == STATE_QUEUED)
+        queue_add(commit, standing, change->now_ms);
     if (state_is_final(after->state) && !life_in_doubt(&before))
         waits_withdraw(commit, standing);
     return true;

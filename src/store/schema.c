@@ -136,14 +136,16 @@ static const char *const migrations[] = {
     "  is_ready INTEGER NOT NULL,"
     "  PRIMARY KEY (pool, slot, receipt)) WITHOUT ROWID;"
 
-    /* A hold has no predecessor and no patience. A follower that is in review is not due. */
+    /* A hold has no predecessor. A follower that is in review is not due. */
     "CREATE TABLE waits ("
     "  receipt INTEGER PRIMARY KEY,"
     "  predecessor BLOB,"
-    "  patience_ms INTEGER NOT NULL,"
+    "  span_ms INTEGER NOT NULL,"
+    "  since_ms INTEGER NOT NULL,"
     "  due_ms INTEGER);"
     "CREATE INDEX waits_by_predecessor ON waits (predecessor) WHERE predecessor IS NOT NULL;"
     "CREATE INDEX waits_by_time ON waits (due_ms);"
+    "CREATE INDEX waits_by_start ON waits (since_ms) WHERE due_ms IS NOT NULL;"
 
     "CREATE TABLE events ("
     "  sequence INTEGER PRIMARY KEY,"

@@ -10,12 +10,13 @@ enum {
 };
 
 static void add_wait(struct commit *commit, int64_t receipt, const struct uuid *predecessor,
-                     int64_t patience_ms, int64_t due_ms)
+                     int64_t span_ms, int64_t now_ms)
 {
-    DB_RUN(commit->db, NULL, "INSERT INTO waits VALUES ($1, $2, $3, $4)", db_integer(receipt),
+    DB_RUN(commit->db, NULL, "INSERT INTO waits VALUES ($1, $2, $3, $4, $3 + $4)",
+           db_integer(receipt),
            predecessor == NULL ? db_key(0) : db_blob(predecessor, sizeof *predecessor),
-           db_integer(patience_ms), db_integer(due_ms));
-    commit_notify(commit, (struct notice){.kind = NOTICE_DUE, .due_ms = due_ms});
+           db_integer(span_ms), db_integer(now_ms));
+    commit_notify(commit, (struct notice){.kind = NOTICE_DUE, .due_ms = now_ms + span_ms});
 }
 
 static void drop_wait(struct commit *commit, int64_t receipt)
@@ -25,12 +26,16 @@ static void drop_wait(struct commit *commit, int64_t receipt)
 
 void waits_place(struct commit *commit, const struct standing *standing, int64_t now_ms)
 {
-    if (standing->not_before_ms <= now_ms) {
+    /* With the clock set back, what is left could be more than the whole. */
+    int64_t left_ms =
+        lesser(standing->not_before_ms - now_ms, standing->not_before_ms - standing->accepted_ms);
+
+    if (left_ms <= 0) {
         queue_add(commit, standing, now_ms);
         return;
     }
     queue_reserve(commit, standing);
-    add_wait(commit, standing->sequence, NULL, 0, standing->not_before_ms);
+    add_wait(commit, standing->sequence, NULL, left_ms, now_ms);
 }
 
 void waits_withdraw(struct commit *commit, const struct standing *standing)
@@ -82,7 +87,7 @@ void waits_follow(struct commit *commit, struct standing *standing, struct uuid 
     if (state_is_final(state))
         go_on(commit, standing, state, now_ms);
     else
-        add_wait(commit, standing->sequence, &predecessor, patience_ms, now_ms + patience_ms);
+        add_wait(commit, standing->sequence, &predecessor, patience_ms, now_ms);
 }
 
 void waits_release(struct commit *commit, const struct standing *predecessor, int64_t now_ms)
@@ -127,33 +132,39 @@ static bool has_hope(struct commit *commit, int64_t receipt)
     return false;
 }
 
-static void set_due(struct commit *commit, int64_t receipt, int64_t due_ms)
+/* With no due time, only its predecessor ends the wait. */
+static void restart(struct commit *commit, int64_t receipt, int64_t now_ms, int64_t due_ms)
 {
-    DB_RUN(commit->db, NULL, "UPDATE waits SET due_ms = $2 WHERE receipt = $1", db_integer(receipt),
-           db_key(due_ms));
+    DB_RUN(commit->db, NULL, "UPDATE waits SET since_ms = $2, due_ms = $3 WHERE receipt = $1",
+           db_integer(receipt), db_integer(now_ms), db_key(due_ms));
 }
 
 static void sweep(struct commit *commit, struct job *base)
 {
     struct db_result due, next;
 
+    /* A wait that began in the future means that the clock has been set back. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE waits SET since_ms = $1, due_ms = $1 + span_ms"
+           " WHERE since_ms > $1 + $2 AND due_ms IS NOT NULL",
+           db_integer(base->now_ms), db_integer(SECOND_MS));
     DB_ASK(commit->db, &due,
-           "SELECT " STANDING_COLUMNS ", w.patience_ms FROM waits w"
+           "SELECT " STANDING_COLUMNS ", w.span_ms, w.predecessor FROM waits w"
            " JOIN receipts r ON r.sequence = w.receipt WHERE w.due_ms <= $1"
            " ORDER BY w.due_ms LIMIT $2",
            db_integer(base->now_ms), db_integer(SWEEP_MAX));
     for (size_t i = 0; i < db_rows(&due); i++) {
         struct db_row row = db_row(&due, i);
         struct standing standing = receipts_take_standing(&row);
-        int64_t patience_ms = db_take_integer(&row);
+        int64_t span_ms = db_take_integer(&row);
 
-        if (patience_ms == 0) {
+        if (db_take(&row)->type == DB_NULL) {
             drop_wait(commit, standing.sequence);
             queue_add(commit, &standing, base->now_ms);
         } else if (has_hope(commit, standing.sequence)) {
-            set_due(commit, standing.sequence, base->now_ms + patience_ms);
+            restart(commit, standing.sequence, base->now_ms, base->now_ms + span_ms);
         } else {
-            set_due(commit, standing.sequence, 0);
+            restart(commit, standing.sequence, base->now_ms, 0);
             send_to_review(commit, &standing, LIFE_PREDECESSOR_LATE, base->now_ms);
         }
     }

@@ -11,6 +11,7 @@
 #include "store/ledgers.h"
 #include "store/queries.h"
 #include "store/schema.h"
+#include "store/waits.h"
 #include "unit.h"
 
 enum { SLOT_COUNT = 3 };
@@ -33,7 +34,7 @@ struct bench {
     const char *path;
     struct store *store;
     struct hand hands[SLOT_COUNT];
-    int64_t now_ms;
+    int64_t now_ms, hold_ms;
     size_t notices[NOTICE_UNBLOCKED + 1];
     struct error error;
 };
@@ -130,6 +131,7 @@ static struct accept_job *submit(struct bench *b, const char *pool, const char *
                             .request = bytes_of_text("{}"),
                             .tags = specimen_tags(&b->arena, specimen)};
     offer->fingerprint = offer->tags;
+    offer->given.schedule.not_before_ms = b->hold_ms > 0 ? b->now_ms + b->hold_ms : 0;
     offer->given.formats = receipt_formats(offer->tags);
     *job = (struct accept_job){.job.now_ms = b->now_ms, .offers = offer, .count = 1};
     store_accept(b->store, job);
@@ -331,6 +333,28 @@ static void a_refused_receipt_is_left_to_another_drive_for_a_while(void **state)
     assert_int_equal(claim(b, 0, LIFE_NONE), 2);
 }
 
+static void sweep_at(struct bench *b, int64_t now_ms)
+{
+    struct sweep_job job = {.job.now_ms = b->now_ms = now_ms};
+
+    store_sweep(b->store, &job);
+    store_drain(b->store);
+}
+
+static void a_clock_set_back_neither_stretches_a_hold_nor_brings_it_back(void **state)
+{
+    struct bench *b = *state;
+
+    b->now_ms = (int64_t)10 * HOUR_MS;
+    b->hold_ms = MINUTE_MS;
+    offer(b, "1", tea);
+    sweep_at(b, HOUR_MS);
+    assert_int_equal(claim(b, 0, LIFE_NONE), 0);
+    sweep_at(b, HOUR_MS + MINUTE_MS);
+    assert_int_equal(claim(b, 0, LIFE_NONE), 1);
+    assert_int_equal(claim(b, 0, LIFE_NOT_FORMED), 1);
+}
+
 static void a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name(void **state)
 {
     struct bench *b = *state;
@@ -452,6 +476,7 @@ int main(void)
         TEST(each_change_has_its_event_and_is_counted),
         TEST(a_slot_takes_the_oldest_that_it_can_form),
         TEST(a_refused_receipt_is_left_to_another_drive_for_a_while),
+        TEST(a_clock_set_back_neither_stretches_a_hold_nor_brings_it_back),
         TEST(a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name),
         TEST(a_configuration_that_would_orphan_work_is_refused),
         TEST(pages_cover_each_receipt_once_across_pools_and_states),
