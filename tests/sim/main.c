@@ -20,7 +20,7 @@
 #include "tally.h"
 #include "world.h"
 
-enum { JOBS_MAX = 4096, SEED_CPU_S = 120, USAGE_STATUS = 2 };
+enum { JOBS_MAX = 4096, SEED_CPU_S = 120, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
 
 static const char usage[] =
     "Usage: kvit-sim [OPTIONS]\n"
@@ -105,6 +105,9 @@ static bool run_seeds(struct run *run)
         if (wants_more && busy < run->jobs) {
             start(run, run->first_seed + started++);
             busy++;
+            if (started % SEEDS_PER_REPORT == 0)
+                (void)fprintf(stderr, "%" PRId64 " seeds have passed, with %" PRId64 " receipts\n",
+                              tally_count("total", "seeds"), tally_count("total", "receipts"));
         } else if (busy-- > 0) {
             has_passed &= finish(run);
         } else {
