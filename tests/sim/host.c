@@ -22,7 +22,6 @@ static struct {
 
     int64_t fuse; /* it dies at this many more points; 0 for never */
     bool cuts_power;
-    int64_t latest_offset_ms; /* of the wall clock */
 } host;
 
 bool file_read(const char *path, size_t most_bytes, struct buffer *out, struct error *error)
@@ -164,15 +163,11 @@ void host_set_clock(void)
 {
     book.has_clock_jumped = true;
     host.loop->wall_offset_ms = world_span(48 * HOUR_MS) * world_between(-1, 1);
-    host.latest_offset_ms = greater(host.latest_offset_ms, host.loop->wall_offset_ms);
 }
 
 void host_calm(void)
 {
     host.fuse = 0;
-
-    /* A hold or an `after_ms` ends by the wall clock, however far that has been set back. */
-    host.loop->wall_offset_ms = host.latest_offset_ms;
     edit_config(false);
     timer_start(host.reload_timer, 0);
 }
