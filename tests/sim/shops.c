@@ -32,7 +32,7 @@ static struct {
     struct clerk clerks[CLERKS_MAX];
     int64_t clerk_count, batch_max;
     int64_t made;       /* of the plan's orders */
-    struct buffer todo; /* of struct task, from `next` on */
+    struct buffer owed; /* of struct task, from `next` on */
     size_t next;
     struct order *withheld; /* a predecessor that comes after the next is made, if ever */
     struct buffer body;
@@ -40,7 +40,7 @@ static struct {
 
 static void put_off(struct task task)
 {
-    buffer_add(&shops.todo, &task, sizeof task);
+    buffer_add(&shops.owed, &task, sizeof task);
 }
 
 void shops_follow(struct order *order)
@@ -50,7 +50,7 @@ void shops_follow(struct order *order)
 
 static bool has_todo(void)
 {
-    return shops.next < BUFFER_COUNT(&shops.todo, struct task);
+    return shops.next < BUFFER_COUNT(&shops.owed, struct task);
 }
 
 /* Orders */
@@ -355,7 +355,7 @@ static void work(void *context)
         revisit(clerk))
         return;
     while (clerk->count < most && has_todo())
-        clerk->tasks[clerk->count++] = BUFFER_ITEMS(&shops.todo, struct task)[shops.next++];
+        clerk->tasks[clerk->count++] = BUFFER_ITEMS(&shops.owed, struct task)[shops.next++];
     if (clerk->count > 0)
         post(clerk);
     else if (hazard_is_calm())
