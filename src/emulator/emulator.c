@@ -102,11 +102,6 @@ void emulator_free(struct emulator *emulator)
     free(emulator);
 }
 
-int emulator_port(const struct emulator *emulator)
-{
-    return emulator->rack.port;
-}
-
 const char *emulator_url(const struct emulator *emulator)
 {
     return emulator->url;

@@ -48,8 +48,6 @@ struct emulator *emulator_new(struct loop *loop, const struct emulator_options *
                               struct error *error);
 void emulator_free(struct emulator *emulator);
 
-int emulator_port(const struct emulator *emulator);
-
 /* Where a driver finds it: http://127.0.0.1:16732 */
 const char *emulator_url(const struct emulator *emulator);
 

@@ -66,6 +66,13 @@ void db_script(struct db *db, const char *sql);
 /* A run and a sync, for work that is not done row after row. */
 #define DB_ASK(db, result, sql, ...) (DB_RUN(db, result, sql, __VA_ARGS__), db_sync(db))
 
+/* Likewise for a statement without parameters. */
+static inline void db_ask(struct db *db, struct db_result *result, const char *sql)
+{
+    db_run(db, result, sql, NULL, 0);
+    db_sync(db);
+}
+
 static inline struct db_value db_integer(int64_t integer)
 {
     return (struct db_value){DB_INTEGER, integer, {0}};

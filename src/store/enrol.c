@@ -15,10 +15,9 @@ static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
 {
     struct db_result result;
 
-    DB_ASK(commit->db, &result,
+    db_ask(commit->db, &result,
            "SELECT name, inn FROM pools"
-           " WHERE queued + sent + review + done + failed + cancelled > $1",
-           db_integer(0));
+           " WHERE queued + sent + review + done + failed + cancelled > 0");
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row), *inn = db_take_text(&row);
@@ -70,11 +69,9 @@ static bool keeps_pins(struct commit *commit, const struct enrol_job *job)
 {
     struct db_result result;
 
-    db_run(commit->db, &result,
+    db_ask(commit->db, &result,
            "SELECT DISTINCT pool, pinned_slot FROM receipts"
-           " WHERE pinned_slot IS NOT NULL AND state <= 2",
-           NULL, 0);
-    db_sync(commit->db);
+           " WHERE pinned_slot IS NOT NULL AND state <= 2");
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *pool = db_take_text(&row), *name = db_take_text(&row);

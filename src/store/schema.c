@@ -200,7 +200,7 @@ static int64_t migrate(struct db *db)
     struct db_result result;
 
     db_script(db, "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");
-    DB_ASK(db, &result, "SELECT coalesce(max(version), $1) FROM migrations", db_integer(0));
+    db_ask(db, &result, "SELECT max(version) FROM migrations");
 
     int64_t found = db_first_integer(&result);
     for (int64_t version = found; version < (int64_t)COUNT_OF(migrations); version++) {

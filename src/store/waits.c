@@ -168,7 +168,7 @@ static void sweep(struct commit *commit, struct job *base)
             send_to_review(commit, &standing, LIFE_PREDECESSOR_LATE, base->now_ms);
         }
     }
-    DB_ASK(commit->db, &next, "SELECT min(due_ms) FROM waits WHERE due_ms > $1", db_integer(0));
+    db_ask(commit->db, &next, "SELECT min(due_ms) FROM waits WHERE due_ms > 0");
     CONTAINER_OF(base, struct sweep_job, job)->next_due_ms = db_first_integer(&next);
 }
 
