@@ -24,10 +24,13 @@ enum {
 enum kind { KIND_TOP, KIND_DEVICE, KIND_POOL, KIND_ACCOUNT, KIND_OPERATOR, KIND_COUNT };
 
 static const struct section_kind kinds[KIND_COUNT] = {
-    [KIND_TOP] = {NULL,
-                  {"listen", "store", "node", "tls_certificate", "tls_key", "max_body_bytes",
-                   "max_head_bytes", "max_connections", "request_timeout_ms", "idle_timeout_ms",
-                   "audit_ms", "backoff_max_ms", "doubt_ms", "shift_margin_ms", "attempts_max"}},
+    [KIND_TOP] = {NULL, {"listen",          "store",           "node",
+                         "tls_certificate", "tls_key",         "max_body_bytes",
+                         "max_head_bytes",  "max_connections", "request_timeout_ms",
+                         "idle_timeout_ms", "audit_ms",        "backoff_max_ms",
+                         "doubt_ms",        "shift_margin_ms", "attempts_max",
+                         "health_ms",       "outage_ms",       "stall_ms",
+                         "overdue_ms",      "drive_documents", "drive_warning_days"}},
     [KIND_DEVICE] = {"device",
                      {"driver", "url", "user", "password", "password_file", "ca_file",
                       "timeout_ms"}},
@@ -180,6 +183,14 @@ static void read_top(struct loader *loader, const struct section *top)
     policy->shift_margin_ms =
         section_number(top, "shift_margin_ms", 0, DAY_MS / 2, usual.shift_margin_ms);
     policy->attempts_max = section_number(top, "attempts_max", 1, 1000, usual.attempts_max);
+    policy->health_ms = section_number(top, "health_ms", 10, DAY_MS, usual.health_ms);
+    policy->outage_ms = section_number(top, "outage_ms", 10, DAY_MS, usual.outage_ms);
+    policy->stall_ms = section_number(top, "stall_ms", 10, DAY_MS, usual.stall_ms);
+    policy->overdue_ms = section_number(top, "overdue_ms", 10, 7 * DAY_MS, usual.overdue_ms);
+    policy->drive_documents =
+        section_number(top, "drive_documents", 100, UINT32_MAX, usual.drive_documents);
+    policy->drive_warning_days =
+        section_number(top, "drive_warning_days", 0, 365, usual.drive_warning_days);
 }
 
 static void read_credentials(const struct loader *loader, const struct section *section,

@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-enum { SECTION_KEYS_MAX = 16 };
+enum { SECTION_KEYS_MAX = 32 };
 
 struct section_kind {
     const char *name;

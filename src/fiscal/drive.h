@@ -22,10 +22,13 @@ struct drive_status {
     enum shift_state shift;
     int64_t shift_left_ms; /* of an open shift, by the register's own clock; -1 if not told */
     unsigned warnings;
+    int64_t ofd_backlog; /* documents that the OFD has not confirmed; -1 if not told */
 
     /* Empty or 0 if not told. */
     uint32_t shift_number, number_in_shift; /* the second of the shift's last receipt */
-    int64_t expires_s;                      /* Unix time */
+    int64_t expires_s;                      /* Unix time, as are the next two */
+    int64_t clock_s;                        /* the register's own */
+    int64_t ofd_oldest_s;                   /* of the backlog, by the register's clock */
     char registration[21], ofd_inn[13], fns_site[64];
 };
 

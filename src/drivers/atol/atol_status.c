@@ -149,7 +149,7 @@ static const char *read_parts(const struct json *results, struct drive_status *s
 
 bool atol_status_read(const struct json *results, struct drive_status *status, struct fault *fault)
 {
-    *status = (struct drive_status){.shift_left_ms = -1};
+    *status = (struct drive_status){.shift_left_ms = -1, .ofd_backlog = -1};
 
     const char *missing = read_parts(results, status);
     if (missing == NULL)
