@@ -8,15 +8,6 @@
 
 enum { OBJECT_COMMODITY = 1, MARKS_MAX = 128 };
 
-/* Tag 2003. */
-enum {
-    STATUS_PIECE_SOLD = 1,
-    STATUS_PART_SOLD,
-    STATUS_PIECE_RETURNED,
-    STATUS_PART_RETURNED,
-    STATUS_UNCHANGED = 255,
-};
-
 static struct part *number_or_default(struct draft *draft, struct part *item, uint16_t tag,
                                       int64_t number)
 {
@@ -85,10 +76,10 @@ static int64_t usual_status(const struct part *item, int64_t operation)
                  draft_find(item, TAG_MARK_FRACTION) == NULL;
 
     if (operation == OPERATION_SELL)
-        return whole ? STATUS_PIECE_SOLD : STATUS_PART_SOLD;
+        return whole ? MARK_PIECE_SOLD : MARK_PART_ON_SALE;
     if (operation == OPERATION_SELL_REFUND)
-        return whole ? STATUS_PIECE_RETURNED : STATUS_PART_RETURNED;
-    return STATUS_UNCHANGED;
+        return whole ? MARK_PIECE_RETURNED : MARK_PART_RETURNED;
+    return MARK_UNCHANGED;
 }
 
 static void warn_of_no_mark(struct draft *draft, const struct part *part)
@@ -113,7 +104,7 @@ static bool settle_mark(struct draft *draft, struct part *item, int64_t operatio
         return false;
 
     int64_t planned = status != NULL ? status->number : usual_status(item, operation);
-    if (status == NULL && planned == STATUS_UNCHANGED)
+    if (status == NULL && planned == MARK_UNCHANGED)
         draft_warn(draft, &(struct place){&item->place, "planned_status"},
                    "is not given for marked goods in a payout; 255 (unchanged) is formed");
     draft_add_number(draft, item, TAG_MARK_STATUS, planned);

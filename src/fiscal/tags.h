@@ -120,7 +120,7 @@ enum tag {
      */
     TAG_PRODUCT_CODE = 1162,     /* bytes 32, ready for the drive [1.05] */
     TAG_MARK = 2000,             /* bytes 256, as scanned, with its GS separators [1.2] */
-    TAG_MARK_STATUS = 2003,      /* u8, the planned status: 1 to 6, or 255 [1.2] */
+    TAG_MARK_STATUS = 2003,      /* u8, enum mark_status: the planned one [1.2] */
     TAG_MARK_MODE = 2102,        /* u8, 0 [1.2] */
     TAG_MARK_FRACTION = 1291,    /* list: a part of a marked pack [1.2] */
     TAG_MARK_NUMERATOR = 1293,   /* number; always in 1291 */
@@ -169,6 +169,17 @@ enum vat_rate {
     VAT_107,
     VAT_22,
     VAT_122,
+};
+
+/* Tag 2003. A part is measured goods, or a share of a pack. */
+enum mark_status {
+    MARK_PIECE_SOLD = 1,
+    MARK_PART_ON_SALE,
+    MARK_PIECE_RETURNED,
+    MARK_PART_RETURNED,
+    MARK_PIECE_ON_SALE,
+    MARK_PART_SOLD,
+    MARK_UNCHANGED = 255,
 };
 
 /* Tag 1055. */

@@ -4,7 +4,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB TESTS CONFIGURE_DEPENDS test_*.c)
 file(GLOB SUPPORT CONFIGURE_DEPENDS *.c *.h)
 list(REMOVE_ITEM SUPPORT ${TESTS})
-add_library(unitsupport STATIC ${SUPPORT})
+add_library(unitsupport STATIC ${SUPPORT} ../fuzz/register.c)
 target_link_libraries(unitsupport PUBLIC kvitlib PkgConfig::CMOCKA)
 target_compile_options(unitsupport PUBLIC -Wno-unused-parameter)
 
