@@ -7,6 +7,8 @@
  *
  * Errors are sticky. After the first, statements do nothing and their results are empty, and
  * db_commit fails; callers need only be safe with empty results.
+ *
+ * The same SQL must run on SQLite and on PostgreSQL: docs/cluster.md has the rules.
  */
 #pragma once
 
@@ -38,11 +40,40 @@ enum db_fault {
     DB_FAILED,  /* anything else; a commit that fails so may yet have happened */
 };
 
-/* NULL on failure. A writer creates the store if need be, and keeps other processes out of it. */
-struct db *db_open(const char *location, bool is_writer, struct error *error);
+/* Whether the location is the URL of a PostgreSQL database, and not the path of a SQLite file. */
+bool db_is_url(const char *location);
+
+struct db_options {
+    const char *location;
+    bool is_writer; /* it creates a file if need be, and keeps other processes out of it */
+
+    /* Only for a server. */
+    int64_t lease_ms;        /* every wait ends well within it; 0 for waits without end */
+    const struct db *leader; /* for a reader: the writer whose server it must keep to, or NULL */
+};
+
+/* NULL on failure. */
+struct db *db_open_with(const struct db_options *options, struct error *error);
 void db_close(struct db *db);
 
+static inline struct db *db_open(const char *location, bool is_writer, struct error *error)
+{
+    return db_open_with(&(struct db_options){location, is_writer}, error);
+}
+
+/* Whether other processes may be writing to it. Then db_shared.h applies. */
+bool db_is_shared(const struct db *db);
+
+enum db_purpose {
+    DB_READ,       /* sees one snapshot throughout */
+    DB_WRITE,      /* runs alone among all the writes of all processes */
+    DB_WRITE_LONG, /* likewise, and its statements may take any time */
+};
+
 /* Results are allocated in `arena` until the transaction ends. */
+void db_begin_to(struct db *db, enum db_purpose purpose, struct arena *arena);
+
+/* To write on a writer, and to read on a reader. */
 void db_begin(struct db *db, struct arena *arena);
 
 /* Returns once the transaction is on disk. On a fault it has been rolled back. */
@@ -56,7 +87,7 @@ void db_run(struct db *db, struct db_result *result, const char *sql, const stru
             size_t count);
 void db_sync(struct db *db);
 
-/* Several statements without parameters or results. */
+/* Several statements without parameters or results. Tables are declared in SQLite's words. */
 void db_script(struct db *db, const char *sql);
 
 #define DB_RUN(db, result, sql, ...)                                                               \

@@ -14,10 +14,10 @@
 #include <sqlite3.h>
 
 #include "base/memory.h"
-#include "store/db.h"
+#include "store/db_backend.h"
 
 enum {
-    STATEMENTS_MAX = 251,
+    STATEMENTS_MAX = 1021,
     BUSY_TIMEOUT_MS = 5000,
     CHECKPOINT_PAGES = 8000, /* rarer than by default: each one rewrites the same index pages */
     PAGE_BYTES = 4096,
@@ -29,15 +29,12 @@ struct statement {
     sqlite3_stmt *prepared;
 };
 
-struct db {
+struct file {
+    struct db base;
     sqlite3 *connection;
     int lock; /* a descriptor of the file, or -1 for a reader */
     struct statement statements[STATEMENTS_MAX];
-    struct arena *arena;
     struct buffer values; /* of the statement being run */
-    uint64_t round;
-    enum db_fault fault;
-    struct error error;
 };
 
 static const char writer_settings[] = "PRAGMA synchronous = FULL;"
@@ -46,18 +43,16 @@ static const char writer_settings[] = "PRAGMA synchronous = FULL;"
                                       "PRAGMA cache_size = -16000;"
                                       "PRAGMA journal_size_limit = 67108864;";
 
-static bool succeeded(struct db *db, int code)
+static bool succeeded(struct file *db, int code)
 {
     if (code == SQLITE_OK || code == SQLITE_DONE)
         return true;
-    if (db->fault == DB_FINE) {
-        db->fault = code == SQLITE_CONSTRAINT || code == SQLITE_TOOBIG ? DB_BAD_ROW : DB_FAILED;
-        TEXT_COPY(db->error.text, sqlite3_errmsg(db->connection));
-    }
+    db_fail(&db->base, code == SQLITE_CONSTRAINT || code == SQLITE_TOOBIG ? DB_BAD_ROW : DB_FAILED,
+            sqlite3_errmsg(db->connection));
     return false;
 }
 
-static sqlite3_stmt *prepare(struct db *db, const char *sql)
+static sqlite3_stmt *prepare(struct file *db, const char *sql)
 {
     size_t index = (uintptr_t)sql % STATEMENTS_MAX;
 
@@ -98,7 +93,7 @@ static int bind(sqlite3_stmt *statement, int index, const struct db_value *value
     UNREACHABLE();
 }
 
-static struct db_value column(struct db *db, sqlite3_stmt *statement, int index)
+static struct db_value column(struct file *db, sqlite3_stmt *statement, int index)
 {
     sqlite3_value *value = sqlite3_column_value(statement, index);
     int type = sqlite3_value_type(value);
@@ -109,11 +104,12 @@ static struct db_value column(struct db *db, sqlite3_stmt *statement, int index)
         return db_integer(sqlite3_value_int64(value));
 
     const void *data = sqlite3_value_blob(value);
-    struct bytes copy = arena_copy(db->arena, bytes_of(data, (size_t)sqlite3_value_bytes(value)));
+    struct bytes copy =
+        arena_copy(db->base.arena, bytes_of(data, (size_t)sqlite3_value_bytes(value)));
     return (struct db_value){type == SQLITE_TEXT ? DB_TEXT : DB_BLOB, 0, copy};
 }
 
-static void execute(struct db *db, sqlite3_stmt *statement, struct db_result *result)
+static void execute(struct file *db, sqlite3_stmt *statement, struct db_result *result)
 {
     int columns = sqlite3_column_count(statement), code;
     size_t rows = 0;
@@ -127,7 +123,7 @@ static void execute(struct db *db, sqlite3_stmt *statement, struct db_result *re
         }
     }
     if (succeeded(db, code) && result != NULL) {
-        result->values = (const void *)arena_copy(db->arena, buffer_bytes(&db->values)).data;
+        result->values = (const void *)arena_copy(db->base.arena, buffer_bytes(&db->values)).data;
         result->rows = rows;
         result->columns = (size_t)columns;
         result->changes = sqlite3_changes64(db->connection);
@@ -136,13 +132,17 @@ static void execute(struct db *db, sqlite3_stmt *statement, struct db_result *re
     sqlite3_reset(statement);
 }
 
-void db_run(struct db *db, struct db_result *result, const char *sql, const struct db_value *values,
-            size_t count)
+static struct file *file_of(struct db *base)
 {
-    if (result != NULL)
-        *result = (struct db_result){.round = &db->round, .run_in_round = db->round};
+    return CONTAINER_OF(base, struct file, base);
+}
 
-    sqlite3_stmt *statement = db->fault == DB_FINE ? prepare(db, sql) : NULL;
+static void run(struct db *base, struct db_result *result, const char *sql,
+                const struct db_value *values, size_t count)
+{
+    struct file *db = file_of(base);
+    sqlite3_stmt *statement = prepare(db, sql);
+
     if (statement == NULL)
         return;
     CHECK((size_t)sqlite3_bind_parameter_count(statement) == count);
@@ -152,46 +152,33 @@ void db_run(struct db *db, struct db_result *result, const char *sql, const stru
     execute(db, statement, result);
 }
 
-void db_sync(struct db *db)
+static void script(struct db *base, const char *sql)
 {
-    db->round++;
+    succeeded(file_of(base), sqlite3_exec(file_of(base)->connection, sql, NULL, NULL, NULL));
 }
 
-void db_script(struct db *db, const char *sql)
+static void begin(struct db *base, enum db_purpose purpose)
 {
-    if (db->fault == DB_FINE)
-        succeeded(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
+    db_run(base, NULL, purpose == DB_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, 0);
 }
 
-void db_begin(struct db *db, struct arena *arena)
+static void end(struct db *base)
 {
-    db->arena = arena;
-    db_run(db, NULL, db->lock >= 0 ? "BEGIN IMMEDIATE" : "BEGIN", NULL, 0);
-}
+    struct file *db = file_of(base);
 
-enum db_fault db_commit(struct db *db, struct error *error)
-{
-    db_run(db, NULL, "COMMIT", NULL, 0);
+    db_run(base, NULL, "COMMIT", NULL, 0);
 
-    enum db_fault fault = db->fault;
-    if (fault != DB_FINE) {
-        *error = db->error;
-
-        /* After some errors SQLite has rolled back by itself. */
-        if (!sqlite3_get_autocommit(db->connection))
-            sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
-        CHECK(sqlite3_get_autocommit(db->connection));
-    }
-    db->fault = DB_FINE;
-    db->arena = NULL;
-    return fault;
+    /* After some errors SQLite has rolled back by itself. */
+    if (!sqlite3_get_autocommit(db->connection))
+        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    CHECK(sqlite3_get_autocommit(db->connection));
 }
 
 /*
  * The lock is on the file itself, so it holds under any name. flock does not touch the POSIX
  * locks that SQLite takes. The WAL and its index get the permissions given here.
  */
-static bool lock_file(struct db *db, const char *path, struct error *error)
+static bool lock_file(struct file *db, const char *path, struct error *error)
 {
     db->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (db->lock >= 0 && flock(db->lock, LOCK_EX | LOCK_NB) == 0)
@@ -231,7 +218,7 @@ static int note_wal_mode(void *is_wal, int count, char **values, char **names)
  */
 static int checkpoint_if_due(void *context, sqlite3 *connection, const char *name, int pages)
 {
-    const struct db *db = context;
+    const struct file *db = context;
     struct statvfs disk;
     bool is_tight = fstatvfs(db->lock, &disk) == 0 &&
                     disk.f_bavail * disk.f_frsize / PAGE_BYTES < 2 * (uint64_t)pages + SPARE_PAGES;
@@ -243,7 +230,7 @@ static int checkpoint_if_due(void *context, sqlite3 *connection, const char *nam
     return SQLITE_OK;
 }
 
-static bool connect_file(struct db *db, const char *path, struct error *error)
+static bool connect_file(struct file *db, const char *path, struct error *error)
 {
     int mode = (db->lock >= 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
     bool is_wal = db->lock < 0;
@@ -262,34 +249,23 @@ static bool connect_file(struct db *db, const char *path, struct error *error)
     if (!may_open)
         return false;
 
-    if (db->fault == DB_FINE)
+    if (db->base.fault == DB_FINE)
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
-    if (db->fault == DB_FINE && db->lock >= 0) {
+    if (db->base.fault == DB_FINE && db->lock >= 0) {
         succeeded(db, sqlite3_exec(db->connection, "PRAGMA journal_mode = WAL", note_wal_mode,
                                    &is_wal, NULL));
-        db_script(db, writer_settings);
+        db_script(&db->base, writer_settings);
         sqlite3_wal_hook(db->connection, checkpoint_if_due, db);
     }
-    if (db->fault != DB_FINE)
-        return FAIL(error, "%s", db->error.text);
+    if (db->base.fault != DB_FINE)
+        return FAIL(error, "%s", db->base.error.text);
     return is_wal || FAIL(error, "its file system does not support SQLite's WAL mode");
 }
 
-struct db *db_open(const char *location, bool is_writer, struct error *error)
+static void release(struct db *base)
 {
-    struct db *db = memory_new(1, sizeof *db);
+    struct file *db = file_of(base);
 
-    db->lock = -1;
-    if ((!is_writer || lock_file(db, location, error)) && connect_file(db, location, error))
-        return db;
-    db_close(db);
-    return NULL;
-}
-
-void db_close(struct db *db)
-{
-    if (db == NULL)
-        return;
     for (size_t i = 0; i < STATEMENTS_MAX; i++)
         sqlite3_finalize(db->statements[i].prepared);
     CHECK(sqlite3_close(db->connection) == SQLITE_OK);
@@ -297,4 +273,19 @@ void db_close(struct db *db)
         close(db->lock);
     buffer_clear(&db->values);
     free(db);
+}
+
+struct db *db_sqlite_open(const struct db_options *options, struct error *error)
+{
+    static const struct db_backend backend = {
+        .begin = begin, .run = run, .script = script, .end = end, .release = release};
+    struct file *db = memory_new(1, sizeof *db);
+
+    db->base = (struct db){.backend = &backend, .is_writer = options->is_writer};
+    db->lock = -1;
+    if ((!options->is_writer || lock_file(db, options->location, error)) &&
+        connect_file(db, options->location, error))
+        return &db->base;
+    release(&db->base);
+    return NULL;
 }
