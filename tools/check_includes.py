@@ -28,6 +28,7 @@ LAYERS: dict[str, list[str]] = {
 ADAPTERS: list[tuple[str, tuple[str, ...]]] = [
     (r"event2/|(event|evhttp|evdns|evutil|evrpc)\.h", ("net/",)),
     (r"sqlite3", ("store/",)),
+    (r"libpq", ("store/",)),
     (r"json-c/|json(_\w+)?\.h", ("base/json_read.c",)),
     (r"confuse\.h", ("cli/",)),
     (r"openssl/", ("base/", "net/")),

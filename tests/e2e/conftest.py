@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import postgres as postgresql  # noqa: E402
 from harness import BINARY, Lab  # noqa: E402 (the line above must come first)
 
 LAB = pytest.StashKey[Lab]()
@@ -13,6 +14,26 @@ def lab(request, tmp_path):
     request.node.stash[LAB] = lab = Lab(tmp_path)
     yield lab
     lab.close()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The server that tests share, and so must not harm."""
+    with postgresql.running() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    database = postgres.database()
+    yield database
+    database.drop()
+
+
+@pytest.fixture
+def own_postgres():
+    with postgresql.running() as server:
+        yield server
 
 
 @pytest.hookimpl(hookwrapper=True)
