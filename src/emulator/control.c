@@ -5,6 +5,8 @@
 #include "fiscal/cp866.h"
 #include "fiscal/tlv.h"
 
+enum { SKEW_S_MAX = 3650 * TILL_DAY_S, FILL_MAX = 1000000 };
+
 static const char prefix[] = "/emulator/";
 
 #define NUMBER(field, least, most)                                                                 \
@@ -25,8 +27,11 @@ static const struct setting {
     NUMBER(delay_ms, 0, TILL_WAIT_MS_MAX),
     NUMBER(late_ms, 0, TILL_WAIT_MS_MAX),
     NUMBER(capacity, 1, TILL_CAPACITY_MAX),
-    NUMBER(days_left, 0, 10000),
+    NUMBER(days_left, -10000, 10000),
     NUMBER(ofd_silent_days, 0, 10000),
+    NUMBER(ofd_confirm_ms, 0, TILL_WAIT_MS_MAX),
+    NUMBER(clock_skew_s, -SKEW_S_MAX, SKEW_S_MAX),
+    NUMBER(clock_drift_ppm, -1000000, 100000000),
     NUMBER(error_code, 0, UINT16_MAX),
     FLAG(broken),
     FLAG(offline),
@@ -164,6 +169,22 @@ static bool swap(const struct order *order)
     return true;
 }
 
+static bool swap_back(const struct order *order)
+{
+    return till_swap_back(order->till) ||
+           FAIL(order->error, "no drive has been taken out of slot %d", order->till->slot);
+}
+
+static bool fill(const struct order *order)
+{
+    int64_t last_number;
+
+    if (!read_integer(order, "last_number", 1, FILL_MAX, &last_number))
+        return false;
+    till_fill(order->till, last_number);
+    return true;
+}
+
 static bool wind_back(const struct order *order)
 {
     int64_t documents;
@@ -211,9 +232,19 @@ static const struct action {
     {"expire_shift", expire_shift},
     {"shorten", shorten},
     {"swap", swap},
+    {"swap_back", swap_back},
+    {"fill", fill, {"last_number"}},
     {"wind_back", wind_back, {"documents"}},
     {"dark", darken, {"mode", "for_ms"}, .is_for_rack = true},
 };
+
+static const struct action *find_action(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (text_equal(name, actions[i].name))
+            return &actions[i];
+    return NULL;
+}
 
 static bool check_keys(const struct action *action, const struct json *body, struct error *error)
 {
@@ -313,11 +344,25 @@ static int dispatch(struct rack *rack, const struct http_request *request, struc
         put_report(out, scope);
         return 200;
     }
-    for (size_t i = 0; text_equal(method, "POST") && i < COUNT_OF(actions); i++)
-        if (text_equal(name, actions[i].name))
-            return act(&actions[i], scope, http_body(request), error) ? 200 : 400;
+    if (text_equal(method, "POST") && find_action(name) != NULL)
+        return act(find_action(name), scope, http_body(request), error) ? 200 : 400;
     TEXT_FORMAT(error->text, "the control API has no %s %s", method, http_path(request));
     return 404;
+}
+
+bool control_act(struct rack *rack, int slot, const char *name, const char *body,
+                 struct error *error)
+{
+    const struct action *action = find_action(name);
+    struct scope scope = {rack, rack->tills, rack->count};
+
+    if (action == NULL)
+        return FAIL(error, "there is no action \"%s\"", name);
+    if (slot < 0 || slot > rack->count)
+        return FAIL(error, "there is no slot %d", slot);
+    if (slot > 0)
+        scope = (struct scope){rack, &rack->tills[slot - 1], 1, true};
+    return act(action, scope, bytes_of_text(body), error);
 }
 
 bool control_takes(const struct http_request *request)

@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "emulator/atol/service.h"
+#include "emulator/control.h"
 #include "emulator/journal.h"
 #include "emulator/rack.h"
 
@@ -129,6 +130,12 @@ bool emulator_set_fault(struct emulator *emulator, const char *setting, struct e
     for (int i = 0; i < emulator->rack.count; i++)
         emulator->rack.tills[i].faults.of[kind].probability = probability;
     return true;
+}
+
+bool emulator_control(struct emulator *emulator, int slot, const char *action, const char *body,
+                      struct error *error)
+{
+    return control_act(&emulator->rack, slot, action, body, error);
 }
 
 const char *emulator_fault_name(size_t index)

@@ -58,5 +58,9 @@ struct emulator_counters emulator_counters(const struct emulator *emulator);
 MUST_USE bool emulator_set_fault(struct emulator *emulator, const char *setting,
                                  struct error *error);
 
+/* An action of the control API with its JSON body, or ""; on one slot, or with 0 on all. */
+MUST_USE bool emulator_control(struct emulator *emulator, int slot, const char *action,
+                               const char *body, struct error *error);
+
 /* The faults' names, for index 0 and up, and then NULL. */
 const char *emulator_fault_name(size_t index);

@@ -19,10 +19,54 @@ static uint64_t hash_text(const char *text)
     return hash;
 }
 
+struct local_time till_clock_at(const struct till *till, int64_t at_ms)
+{
+    struct loop *loop = till->site->loop;
+    int64_t gained_ms = (at_ms - till->drift_since_ms) * till->settings.clock_drift_ppm / 1000000;
+    int64_t unix_s = (loop_wall_ms(loop) + at_ms - loop_now_ms(loop) + gained_ms) / SECOND_MS;
+
+    return (struct local_time){unix_s + till->settings.clock_skew_s + TILL_ZONE_S, TILL_ZONE_S,
+                               true};
+}
+
 struct local_time till_clock(const struct till *till)
 {
-    return (struct local_time){loop_wall_ms(till->site->loop) / SECOND_MS + TILL_ZONE_S,
-                               TILL_ZONE_S, true};
+    return till_clock_at(till, loop_now_ms(till->site->loop));
+}
+
+static uint32_t last_confirmed(const struct till *till)
+{
+    int64_t passed_ms = loop_now_ms(till->site->loop) - till->confirmed_ms;
+    int64_t each_ms = till->settings.ofd_confirm_ms;
+    uint32_t last = ledger_last(&till->ledger);
+
+    if (till->settings.ofd_silent_days > 0)
+        return till->confirmed;
+    return each_ms == 0 ? last : (uint32_t)lesser(last, till->confirmed + passed_ms / each_ms);
+}
+
+/* Comes before anything that changes the OFD's work. It gains nothing from time spent idle. */
+static void note_confirmed(struct till *till)
+{
+    uint32_t confirmed = last_confirmed(till);
+
+    if (confirmed == ledger_last(&till->ledger) || till->settings.ofd_silent_days > 0)
+        till->confirmed_ms = loop_now_ms(till->site->loop);
+    else
+        till->confirmed_ms += (confirmed - till->confirmed) * till->settings.ofd_confirm_ms;
+    till->confirmed = confirmed;
+}
+
+struct till_backlog till_backlog(const struct till *till)
+{
+    uint32_t first = last_confirmed(till) + 1, last = ledger_last(&till->ledger);
+    int64_t silent_s = till->settings.ofd_silent_days * TILL_DAY_S;
+
+    if (first > last)
+        return (struct till_backlog){0};
+    return (struct till_backlog){last - first + 1, first,
+                                 silent_s > 0 ? till_clock(till).seconds - silent_s
+                                              : ledger_read(&till->ledger, first).time_s};
 }
 
 enum shift_state till_shift_state(const struct till *till)
@@ -61,7 +105,7 @@ bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *
     /* A drive that is spent can still close its shift. */
     if (kind == SHEET_CLOSE_SHIFT)
         return till->shift_is_open || REFUSE(refusal, REFUSAL_SHIFT_CLOSED, "no shift is open");
-    if (settings->days_left == 0)
+    if (settings->days_left <= 0)
         return REFUSE(refusal, REFUSAL_DRIVE_EXPIRED, "the drive's life is over");
     if (ledger_last(&till->ledger) + opens_shift >= settings->capacity)
         return REFUSE(refusal, REFUSAL_DRIVE_FULL, "the drive is full");
@@ -163,6 +207,7 @@ static struct attributes sign(struct till *till, struct sheet *sheet, int64_t to
 {
     size_t unsigned_size = sheet->tags.size;
 
+    note_confirmed(till);
     count_document(till, sheet->kind);
     if (sheet->kind == SHEET_OPEN_SHIFT)
         till->shift_ends_ms = loop_now_ms(till->site->loop) + till->site->shift_ms;
@@ -241,6 +286,7 @@ static void fit_drive(struct till *till)
     TEXT_FORMAT(till->serial, "9999%03u%05d%04d",
                 (unsigned)((hash_text(till->site->seller.inn) % 1000 + till->swaps) % 1000),
                 till->port, till->slot);
+    till->confirmed = 0;
     sign_report(till, SHEET_REGISTRATION);
     till->confirmed = 1;
 }
@@ -248,19 +294,22 @@ static void fit_drive(struct till *till)
 void till_init(struct till *till, size_t archive_bytes)
 {
     TEXT_FORMAT(till->registration, "0000000%05d%04d", till->port, till->slot);
+    till->fresh = till->settings;
     ledger_init(&till->ledger, archive_bytes);
     fit_drive(till);
 }
 
 void till_clear(struct till *till)
 {
+    ledger_clear(&till->spare.ledger);
     ledger_clear(&till->ledger);
 }
 
 void till_change(struct till *till, const struct till_settings *settings)
 {
-    if (till->settings.ofd_silent_days == 0)
-        till->confirmed = ledger_last(&till->ledger);
+    note_confirmed(till);
+    if (settings->clock_drift_ppm != till->settings.clock_drift_ppm)
+        till->drift_since_ms = loop_now_ms(till->site->loop);
     till->settings = *settings;
 }
 
@@ -269,17 +318,68 @@ void till_expire_shift(struct till *till)
     till->shift_ends_ms = lesser(till->shift_ends_ms, loop_now_ms(till->site->loop));
 }
 
+/* Puts `drive` in, and returns the one that was there. */
+static struct loose_drive exchange_drive(struct till *till, const struct loose_drive *drive)
+{
+    struct till_settings *settings = &till->settings;
+    struct loose_drive old = {
+        .ledger = till->ledger,
+        .confirmed = last_confirmed(till),
+        .shift = till->shift,
+        .shift_receipts = till->shift_receipts,
+        .shift_is_open = till->shift_is_open,
+        .broken = settings->broken,
+        .shift_ends_ms = till->shift_ends_ms,
+        .capacity = settings->capacity,
+        .days_left = settings->days_left,
+    };
+
+    TEXT_COPY(old.serial, till->serial);
+    TEXT_COPY(till->serial, drive->serial);
+    till->ledger = drive->ledger;
+    till->confirmed = drive->confirmed;
+    till->confirmed_ms = loop_now_ms(till->site->loop);
+    till->shift = drive->shift;
+    till->shift_receipts = drive->shift_receipts;
+    till->shift_is_open = drive->shift_is_open;
+    till->shift_ends_ms = drive->shift_ends_ms;
+    settings->broken = drive->broken;
+    settings->capacity = drive->capacity;
+    settings->days_left = drive->days_left;
+    return old;
+}
+
 void till_swap_drive(struct till *till)
 {
+    struct loose_drive blank = {.capacity = till->fresh.capacity,
+                                .days_left = till->fresh.days_left};
+
+    ledger_clear(&till->spare.ledger);
+    ledger_init(&blank.ledger, till->ledger.budget_bytes);
+    till->spare = exchange_drive(till, &blank);
     till->swaps++;
-    ledger_truncate(&till->ledger, 0);
     fit_drive(till);
+}
+
+bool till_swap_back(struct till *till)
+{
+    if (till->spare.serial[0] == '\0')
+        return false;
+    till->spare = exchange_drive(till, &till->spare);
+    return true;
+}
+
+void till_fill(struct till *till, int64_t last_number)
+{
+    while (ledger_last(&till->ledger) < last_number)
+        sign_report(till, till->shift_is_open ? SHEET_CLOSE_SHIFT : SHEET_OPEN_SHIFT);
 }
 
 void till_wind_back(struct till *till, int64_t documents)
 {
     uint32_t last = (uint32_t)greater(1, ledger_last(&till->ledger) - documents);
 
+    note_confirmed(till);
     ledger_truncate(&till->ledger, last);
     till->confirmed = (uint32_t)lesser(till->confirmed, last);
     for (uint32_t number = 1; number <= last; number++)

@@ -40,12 +40,24 @@ struct site {
 struct till_settings {
     int64_t delay_ms, late_ms;
     int64_t capacity;
-    int64_t days_left;       /* of the drive's life; at 0 it signs nothing */
-    int64_t ofd_silent_days; /* 0 while the OFD confirms every document */
+    int64_t days_left;       /* of the drive's life; from 0 down it signs nothing */
+    int64_t ofd_silent_days; /* 0 while the OFD confirms documents */
+    int64_t ofd_confirm_ms;  /* how long it then takes over each */
+    int64_t clock_skew_s;    /* how far the register's clock is ahead */
+    int64_t clock_drift_ppm; /* and how fast it gains on top of that */
     int64_t error_code;      /* the protocol's, for faults that end in an error; 0 to vary it */
     bool broken;             /* the drive has a critical fault */
     bool offline;            /* the register takes up no work */
     bool disconnected;       /* the service in front of it takes none either */
+};
+
+/* A drive that has been taken out of its register, with the settings that were its own. */
+struct loose_drive {
+    char serial[SERIAL_SIZE]; /* empty for none */
+    struct ledger ledger;
+    uint32_t confirmed, shift, shift_receipts;
+    bool shift_is_open, broken;
+    int64_t shift_ends_ms, capacity, days_left;
 };
 
 struct till {
@@ -55,12 +67,16 @@ struct till {
     struct till_settings settings;
     struct faults faults;
     struct emulator_counters counters; /* but for the faults, which count themselves */
+    int64_t drift_since_ms;            /* by loop_now_ms */
+    struct till_settings fresh;        /* as they were at the start: those of a new drive */
+    struct loose_drive spare;          /* the one that was last taken out */
 
     /* The drive. */
     char serial[SERIAL_SIZE];
     unsigned swaps;
     struct ledger ledger;
-    uint32_t confirmed; /* while the OFD is silent, the last document that it has */
+    uint32_t confirmed;   /* the last document that the OFD had at `confirmed_ms` */
+    int64_t confirmed_ms; /* by loop_now_ms */
     uint32_t shift, shift_receipts;
     bool shift_is_open;
     int64_t shift_ends_ms; /* by loop_now_ms */
@@ -70,7 +86,18 @@ struct till {
 void till_init(struct till *till, size_t archive_bytes);
 void till_clear(struct till *till);
 
+/* The documents that the OFD has not confirmed. */
+struct till_backlog {
+    uint32_t count;
+    uint32_t first_number; /* 0 if there are none, as is the next */
+    int64_t first_time_s;  /* by the register's clock */
+};
+
+/* What the register's clock shows now, and will show when loop_now_ms reaches `at_ms`. */
 struct local_time till_clock(const struct till *till);
+struct local_time till_clock_at(const struct till *till, int64_t at_ms);
+
+struct till_backlog till_backlog(const struct till *till);
 enum shift_state till_shift_state(const struct till *till);
 unsigned till_warnings(const struct till *till); /* of enum drive_warning */
 
@@ -106,7 +133,15 @@ void till_add_short_tags(const struct attributes *attributes, struct buffer *tag
 
 void till_change(struct till *till, const struct till_settings *settings);
 void till_expire_shift(struct till *till);
+
+/* Fits a new drive, and keeps the old one as the spare. */
 void till_swap_drive(struct till *till);
+
+/* Exchanges the drive with the spare. False if there is none. */
+MUST_USE bool till_swap_back(struct till *till);
+
+/* Opens and closes shifts until the last document has that number. */
+void till_fill(struct till *till, int64_t last_number);
 
 /* Forgets its last documents, but never its registration. */
 void till_wind_back(struct till *till, int64_t documents);

@@ -463,7 +463,7 @@ static void status_with(const char *part, const char *replacement, enum outcome 
 
     TEXT_FORMAT(reply, "%.*s%s%s", (int)(place - whole_status), whole_status, replacement,
                 place + strlen(part));
-    SCRIPT({"POST", 201, NULL, "{'type':'getDeviceStatus'}]"}, {"GET", 200, reply});
+    SCRIPT({"POST", 201, NULL, "{'type':'ofdExchangeStatus'}]"}, {"GET", 200, reply});
     world.driver->status(world.link);
     expect(outcome, BLAME_LINK, 0);
 }

@@ -4,13 +4,22 @@
 #include "drivers/atol/atol_fault.h"
 #include "drivers/atol/atol_value.h"
 
-/* A task that fails interrupts those after it, so the one that can be done without comes last. */
-enum task { TASK_INFO, TASK_COUNTERS, TASK_SHIFT, TASK_REGISTRATION, TASK_CLOCK, TASK_COUNT };
+/* A task that fails interrupts those after it, so those that can be done without come last. */
+enum task {
+    TASK_INFO,
+    TASK_COUNTERS,
+    TASK_SHIFT,
+    TASK_REGISTRATION,
+    TASK_CLOCK,
+    TASK_OFD,
+    TASK_COUNT,
+    TASK_LAST_NEEDED = TASK_REGISTRATION,
+};
 
 static const char *const task_types[TASK_COUNT] = {
     [TASK_INFO] = "getFnInfo",        [TASK_COUNTERS] = "getFnStatus",
     [TASK_SHIFT] = "getShiftStatus",  [TASK_REGISTRATION] = "getRegistrationInfo",
-    [TASK_CLOCK] = "getDeviceStatus",
+    [TASK_CLOCK] = "getDeviceStatus", [TASK_OFD] = "ofdExchangeStatus",
 };
 
 static const struct {
@@ -37,13 +46,16 @@ void atol_status_put_tasks(struct buffer *out)
     }
 }
 
+static bool is_ready(const struct json *results, enum task task)
+{
+    return text_equal(json_text(json_get(json_at(results, task), "status")), "ready");
+}
+
 static const struct json *part_of(const struct json *results, enum task task, const char *name)
 {
-    const struct json *entry = json_at(results, task);
-
-    if (!text_equal(json_text(json_get(entry, "status")), "ready"))
+    if (!is_ready(results, task))
         return NULL;
-    return json_get(json_get(entry, "result"), name);
+    return json_get(json_get(json_at(results, task), "result"), name);
 }
 
 static unsigned read_warnings(const struct json *holder)
@@ -112,6 +124,29 @@ static int64_t shift_left_ms(const struct json *shift, const struct json *device
     return left_ms < -HOUR_MS ? -1 : greater(left_ms, 0);
 }
 
+/* 0 for a time without a zone: a guess at it would pass for a clock that is hours wrong. */
+static int64_t unix_time_s(const struct json *value)
+{
+    struct local_time time;
+
+    if (!atol_value_time(value, &time) || !time.has_offset)
+        return 0;
+    return greater(time.seconds - time.offset_s, 0);
+}
+
+static void read_health(const struct json *results, struct drive_status *status)
+{
+    const struct json *device = part_of(results, TASK_CLOCK, "deviceStatus");
+    const struct json *exchange = part_of(results, TASK_OFD, "status");
+
+    status->clock_s = unix_time_s(json_get(device, "currentDateTime"));
+    atol_value_integer(json_get(exchange, "notSentCount"), UINT32_MAX, &status->ofd_backlog);
+
+    /* With nothing unsent, the date is a placeholder. */
+    if (status->ofd_backlog > 0)
+        status->ofd_oldest_s = unix_time_s(json_get(exchange, "notSentFirstDocDateTime"));
+}
+
 /* Returns the first thing that is needed and missing, or NULL. */
 static const char *read_parts(const struct json *results, struct drive_status *status)
 {
@@ -152,10 +187,12 @@ bool atol_status_read(const struct json *results, struct drive_status *status, s
     *status = (struct drive_status){.shift_left_ms = -1, .ofd_backlog = -1};
 
     const char *missing = read_parts(results, status);
-    if (missing == NULL)
+    if (missing == NULL) {
+        read_health(results, status);
         return true;
+    }
     *fault = atol_fault_of_job(results);
-    if (fault->text[0] == '\0')
+    if (fault->text[0] == '\0' || is_ready(results, TASK_LAST_NEEDED))
         *fault = atol_fault_of_gap(missing);
     return false;
 }

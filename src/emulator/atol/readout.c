@@ -76,13 +76,12 @@ void readout_fn_info(struct buffer *out, const struct till *till)
 
 void readout_shift_status(struct buffer *out, const struct till *till)
 {
-    struct loop *loop = till->site->loop;
-    int64_t ends_ms = loop_wall_ms(loop) + till->shift_ends_ms - loop_now_ms(loop);
+    int64_t ends_s = till_clock_at(till, till->shift_ends_ms).seconds;
 
     json_open_object(out, "shiftStatus");
     json_put_text(out, "state", shift_states[till_shift_state(till)]);
     json_put_integer(out, "number", till->shift);
-    put_time(out, "expiredTime", TILL_ZONE_S + (till->shift == 0 ? 0 : ends_ms / SECOND_MS));
+    put_time(out, "expiredTime", till->shift == 0 ? TILL_ZONE_S : ends_s);
     json_put_integer(out, "documentsCount", till->shift_receipts);
     json_close_object(out);
 }
@@ -116,13 +115,13 @@ void readout_ofd_status(struct buffer *out, const struct till *till)
 {
     static const char *const sources[] = {"network", "ofd", "fn"};
     bool is_silent = till->settings.ofd_silent_days > 0;
-    int64_t unsent = is_silent ? ledger_last(&till->ledger) - till->confirmed : 0;
-    int64_t since_s = till_clock(till).seconds - till->settings.ofd_silent_days * TILL_DAY_S;
+    struct till_backlog backlog = till_backlog(till);
 
     json_open_object(out, "status");
-    json_put_integer(out, "notSentCount", unsent);
-    json_put_integer(out, "notSentFirstDocNumber", unsent == 0 ? 0 : till->confirmed + 1);
-    put_time(out, "notSentFirstDocDateTime", unsent == 0 ? TILL_ZONE_S : since_s);
+    json_put_integer(out, "notSentCount", backlog.count);
+    json_put_integer(out, "notSentFirstDocNumber", backlog.first_number);
+    put_time(out, "notSentFirstDocDateTime",
+             backlog.count == 0 ? TILL_ZONE_S : backlog.first_time_s);
     json_close_object(out);
     json_open_object(out, "errors");
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
