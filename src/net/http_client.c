@@ -34,6 +34,8 @@ struct http_client {
     uint16_t port;
     SSL_CTX *tls;
     size_t reply_bytes;
+    bool drops_body;
+    const struct address_guard *guard;
     struct timer *timer;
 
     /* The connection, if there is one. */
@@ -46,6 +48,7 @@ struct http_client {
     enum phase phase;
     enum evhttp_cmd_type method;
     struct buffer target;
+    struct buffer headers; /* names and values in turn, each with its NUL */
     struct evbuffer *body; /* the request's until it is sent, then the reply's */
     int64_t deadline_ms;
     struct lookup lookup;
@@ -53,6 +56,8 @@ struct http_client {
     size_t received_bytes;
     enum http_outcome outcome;
     int status;
+    bool is_barred;
+    char retry_after[40];
     char failure[200];
     http_callback *callback;
     void *context;
@@ -75,7 +80,7 @@ static void lose_reply(struct http_client *client, const char *failure)
         return;
     TEXT_COPY(client->failure, failure);
     client->reusable = false;
-    end_call(client, HTTP_UNKNOWN);
+    end_call(client, client->drops_body && client->status != 0 ? HTTP_ANSWERED : HTTP_UNKNOWN);
 }
 
 static void miss_address(struct http_client *client, const char *what, const char *reason)
@@ -150,6 +155,9 @@ static int on_reply_head(struct evhttp_request *message, void *context)
         return 0;
     }
 
+    client->status = message->response_code;
+    TEXT_COPY(client->retry_after, evhttp_find_header(message->input_headers, "Retry-After"));
+
     /* evhttp would keep an HTTP/1.0 connection, which the server is about to close. */
     const char *connection = evhttp_find_header(message->input_headers, "Connection");
     client->reusable =
@@ -187,7 +195,6 @@ static void on_done(struct evhttp_request *message, void *context)
     } else if (message == NULL || message->response_code < 200) {
         lose_reply(client, "the connection broke before a whole reply came");
     } else if (client->phase == PHASE_SENT) {
-        client->status = message->response_code;
         evbuffer_drain(client->body, SIZE_MAX);
         CHECK(evbuffer_add_buffer(client->body, message->input_buffer) == 0);
         end_call(client, HTTP_ANSWERED);
@@ -221,8 +228,14 @@ static bool make_request(struct http_client *client, struct bytes body)
     evhttp_request_set_error_cb(message, on_error);
     add_header(message, "Host", client->authority);
     add_header(message, "Authorization", client->authorization);
+    for (size_t at = 0; at < client->headers.size;) {
+        const char *name = (const char *)client->headers.data + at;
+        const char *value = name + strlen(name) + 1;
+
+        add_header(message, name, value);
+        at += strlen(name) + strlen(value) + 2;
+    }
     if (body.size > 0) {
-        add_header(message, "Content-Type", "application/json");
         http_add_length(message, body.size);
         CHECK(evbuffer_add(message->output_buffer, body.data, body.size) == 0);
     }
@@ -256,6 +269,20 @@ static void try_next_address(struct http_client *client)
     CHECK(make_request(client, http_flatten(client->body)));
 }
 
+static void apply_guard(struct http_client *client)
+{
+    struct addresses *found = &client->lookup.found;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < found->count; i++)
+        if (address_passes(client->guard, found->text[i]))
+            memmove(found->text[kept++], found->text[i], sizeof found->text[i]);
+    found->count = kept;
+    client->is_barred = kept == 0;
+    if (client->is_barred)
+        miss_address(client, "not allowed to call", "its address is not public");
+}
+
 static void on_resolved(void *context)
 {
     struct http_client *client = context;
@@ -263,22 +290,28 @@ static void on_resolved(void *context)
     client->tried = 0;
     if (client->lookup.found.count == 0)
         miss_address(client, "cannot resolve", client->lookup.found.failure);
+    else if (client->guard != NULL)
+        apply_guard(client);
     try_next_address(client);
 }
 
 static void report(struct http_client *client)
 {
     /* These outlive the client, which the callback may free or use again. */
-    char failure[sizeof client->failure];
+    char failure[sizeof client->failure], retry_after[sizeof client->retry_after];
     struct evbuffer *body = client->body;
     struct http_result result = {.outcome = client->outcome, .body = bytes_of_text("")};
 
     if (result.outcome == HTTP_ANSWERED) {
         result.status = client->status;
-        result.body = http_flatten(body);
+        if (!client->drops_body)
+            result.body = http_flatten(body);
+        TEXT_COPY(retry_after, client->retry_after);
+        result.retry_after = retry_after[0] != '\0' ? retry_after : NULL;
     } else {
         TEXT_COPY(failure, client->failure);
         result.failure = failure;
+        result.is_barred = client->is_barred;
     }
     if (!client->reusable)
         disconnect(client);
@@ -338,6 +371,23 @@ static void set_target(struct http_client *client, const char *target)
     buffer_add_text(out, target);
 }
 
+static void keep_header(struct http_client *client, const char *name, const char *value)
+{
+    buffer_add(&client->headers, name, strlen(name) + 1);
+    buffer_add(&client->headers, value, strlen(value) + 1);
+}
+
+static void set_headers(struct http_client *client, const struct http_call *call)
+{
+    client->headers.size = 0;
+    if (call->body.size > 0)
+        keep_header(client, "Content-Type",
+                    call->content_type != NULL ? call->content_type : "application/json");
+    for (const struct http_header *extra = call->headers; extra != NULL && extra->name != NULL;
+         extra++)
+        keep_header(client, extra->name, extra->value);
+}
+
 void http_client_call(struct http_client *client, const struct http_call *call,
                       http_callback *callback, void *context)
 {
@@ -346,11 +396,14 @@ void http_client_call(struct http_client *client, const struct http_call *call,
     client->body = evbuffer_new();
     CHECK(client->method != 0 && client->body != NULL);
     client->received_bytes = 0;
+    client->status = 0;
+    client->is_barred = false;
     client->callback = callback;
     client->context = context;
     client->deadline_ms = loop_now_ms(client->loop) + lesser(call->timeout_ms, NEVER_S);
     timer_start(client->timer, call->timeout_ms);
     set_target(client, call->target);
+    set_headers(client, call);
 
     if (!url_is_one_word(call->target)) {
         TEXT_COPY(client->failure, "the request's target is not percent-encoded");
@@ -416,6 +469,8 @@ struct http_client *http_client_new(struct loop *loop, const struct http_client_
 
     client->loop = loop;
     client->reply_bytes = options->reply_bytes;
+    client->drops_body = options->drops_body;
+    client->guard = options->guard;
     client->timer = timer_new(loop, on_timer, client);
     client->lookup = (struct lookup){on_resolved, client};
     if (!configure(client, &arena, options, error)) {
@@ -434,6 +489,7 @@ void http_client_free(struct http_client *client)
     disconnect(client);
     if (client->body != NULL)
         evbuffer_free(client->body);
+    buffer_clear(&client->headers);
     buffer_clear(&client->target);
     timer_free(client->timer);
     free(client->authorization);

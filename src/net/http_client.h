@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "net/address.h"
 #include "net/loop.h"
 
 struct http_client;
@@ -22,7 +23,9 @@ struct http_result {
     enum http_outcome outcome;
     int status;
     struct bytes body;
-    const char *failure; /* unless answered: why, in words */
+    const char *failure;     /* unless answered: why, in words */
+    bool is_barred;          /* not sent, because the guard let none of the host's addresses pass */
+    const char *retry_after; /* the answer's header of that name, or NULL */
 };
 
 /* It may make the next call, or free the client. */
@@ -34,6 +37,10 @@ struct http_client_options {
     const char *bearer;          /* or a bearer token */
     const char *ca_file;         /* NULL for the system's authorities */
     size_t reply_bytes;          /* a longer body is HTTP_UNKNOWN */
+    bool drops_body; /* unless this is set: then the status is enough, and the body is not kept */
+
+    /* Borrowed; NULL for none. It judges the very addresses that are connected to. */
+    const struct address_guard *guard;
 };
 
 /* Checks the URL, and writes it to `plain` without its user and password. */
@@ -49,11 +56,17 @@ struct http_client *http_client_new(struct loop *loop, const struct http_client_
 /* A call in flight is dropped without its callback. */
 void http_client_free(struct http_client *client);
 
+struct http_header {
+    const char *name, *value; /* the caller's own words: a line break in either is a bug */
+};
+
 struct http_call {
     const char *method;
-    const char *target; /* the encoded path and query, which follow the URL's prefix */
-    struct bytes body;  /* JSON, or empty */
-    int64_t timeout_ms; /* for the whole call, however slowly the reply drips */
+    const char *target;       /* the encoded path and query, which follow the URL's prefix */
+    struct bytes body;        /* JSON, or empty */
+    int64_t timeout_ms;       /* for the whole call, however slowly the reply drips */
+    const char *content_type; /* of a body that is not plain application/json */
+    const struct http_header *headers; /* more of them, up to a NULL name; may be NULL */
 };
 
 /* Copies the call. */
