@@ -176,6 +176,8 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
         sweeper_expect(gateway->sweeper, notice->due_ms);
         break;
     case NOTICE_FINAL:
+    case NOTICE_EVENTS:
+    case NOTICE_SUBSCRIPTION:
         break;
     }
     if (runner != NULL)

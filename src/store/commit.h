@@ -10,6 +10,7 @@ struct commit {
     struct buffer jobs;    /* struct job *, by rank */
     struct buffer notices; /* struct notice */
     struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
+    bool has_events;
     const char *failure; /* NULL if it committed */
     struct commit *next;
 };

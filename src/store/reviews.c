@@ -51,6 +51,17 @@ static struct review take_review(struct commit *commit, struct db_row row)
     return review;
 }
 
+bool reviews_read(struct commit *commit, int64_t id, struct review *review)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.id = $1", db_integer(id));
+    if (db_rows(&result) == 0)
+        return false;
+    *review = take_review(commit, db_row(&result, 0));
+    return true;
+}
+
 static void add_event(struct commit *commit, const struct review *review)
 {
     bool is_open = review->closed_ms == 0;
@@ -199,13 +210,10 @@ static void resolve(struct commit *commit, struct job *base)
 {
     struct resolve_job *job = CONTAINER_OF(base, struct resolve_job, job);
     struct review *review = &job->review;
-    struct db_result result;
 
     job->result = RESOLVE_NO_SUCH_REVIEW;
-    DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.id = $1", db_integer(job->id));
-    if (db_rows(&result) == 0)
+    if (!reviews_read(commit, job->id, review))
         return;
-    *review = take_review(commit, db_row(&result, 0));
     if (review->closed_ms != 0 || (job->version != 0 && job->version != review->version)) {
         job->result = RESOLVE_CHANGED;
     } else if (!review_allows(review, job->action)) {

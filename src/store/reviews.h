@@ -37,6 +37,8 @@ void store_resolve_review(struct store *store, struct resolve_job *job);
 
 struct commit;
 
+MUST_USE bool reviews_read(struct commit *commit, int64_t id, struct review *review);
+
 void reviews_open(struct commit *commit, const struct review *review);
 
 /* Closes what is open about a receipt, because its cause has gone. */

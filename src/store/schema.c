@@ -12,6 +12,7 @@ static const char *const migrations[] = {
     "CREATE TABLE installation ("
     "  salt BLOB NOT NULL,"
     "  incarnation INTEGER NOT NULL,"
+    "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
     "  starts INTEGER NOT NULL);"
 
     /* With its receipts counted by state. */
@@ -117,6 +118,7 @@ static const char *const migrations[] = {
     "  callback_url TEXT,"
     "  tags BLOB NOT NULL,"
     "  request BLOB NOT NULL);"
+    "CREATE INDEX bodies_with_callbacks ON bodies (receipt) WHERE callback_url IS NOT NULL;"
 
     /* Only what can be claimed. */
     "CREATE TABLE queue ("
@@ -157,8 +159,55 @@ static const char *const migrations[] = {
     "  version INTEGER NOT NULL,"
     "  state INTEGER NOT NULL,"
     "  reason INTEGER NOT NULL,"
-    "  detail TEXT);"
+    "  detail TEXT,"
+    "  incarnation INTEGER NOT NULL);"
     "CREATE INDEX events_by_receipt ON events (receipt) WHERE receipt IS NOT NULL;"
+
+    /* What the event of a rejected command tells. */
+    "CREATE TABLE rejection_events ("
+    "  event INTEGER NOT NULL UNIQUE,"
+    "  account TEXT NOT NULL,"
+    "  source TEXT,"
+    "  pool TEXT,"
+    "  external_id TEXT,"
+    "  correlation_id TEXT,"
+    "  code TEXT NOT NULL,"
+    "  detail TEXT,"
+    "  errors TEXT,"
+    "  review INTEGER);"
+
+    "CREATE TABLE slot_versions ("
+    "  slot TEXT PRIMARY KEY,"
+    "  version INTEGER NOT NULL);"
+
+    /* Every event up to `place` has been delivered, or passed over, or is in `deliveries`. */
+    "CREATE TABLE subscriptions ("
+    "  name TEXT PRIMARY KEY,"
+    "  type TEXT NOT NULL,"
+    "  place INTEGER NOT NULL,"
+    "  holder INTEGER NOT NULL DEFAULT 0,"
+    "  rewinds INTEGER NOT NULL DEFAULT 0,"
+    "  node TEXT,"
+    "  is_paused INTEGER NOT NULL DEFAULT 0,"
+    "  delivered INTEGER NOT NULL DEFAULT 0,"
+    "  retrying INTEGER NOT NULL DEFAULT 0,"
+    "  in_review INTEGER NOT NULL DEFAULT 0,"
+    "  down_ms INTEGER,"
+    "  failure TEXT,"
+    "  review INTEGER);"
+
+    /* Events set aside. Only the first of a thread is due, and none that is in review. */
+    "CREATE TABLE deliveries ("
+    "  subscription TEXT NOT NULL,"
+    "  event INTEGER NOT NULL,"
+    "  thread TEXT NOT NULL,"
+    "  attempts INTEGER NOT NULL,"
+    "  first_ms INTEGER NOT NULL,"
+    "  due_ms INTEGER,"
+    "  review INTEGER,"
+    "  PRIMARY KEY (subscription, event)) WITHOUT ROWID;"
+    "CREATE INDEX deliveries_by_thread ON deliveries (subscription, thread, event);"
+    "CREATE INDEX deliveries_due ON deliveries (subscription, due_ms) WHERE due_ms IS NOT NULL;"
 
     "CREATE TABLE reviews ("
     "  id INTEGER PRIMARY KEY,"
@@ -216,7 +265,8 @@ static bool read_salt(struct db *db, uint8_t salt[SALT_SIZE], bool is_new)
 
     if (is_new) {
         crypto_random(salt, SALT_SIZE);
-        DB_RUN(db, NULL, "INSERT INTO installation VALUES ($1, 1, 0)", db_blob(salt, SALT_SIZE));
+        DB_RUN(db, NULL, "INSERT INTO installation (salt, incarnation, starts) VALUES ($1, 1, 0)",
+               db_blob(salt, SALT_SIZE));
     }
 
     /* So a store that cannot be written shows at the start. */

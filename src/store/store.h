@@ -43,7 +43,9 @@ struct notice {
         NOTICE_PINNED, /* `slot` may have work */
         NOTICE_FINAL,  /* `receipt` has ended */
         NOTICE_DUE,    /* a wait ends at `due_ms` */
-        NOTICE_UNBLOCKED, /* an operator has acted on `slot`, which is NULL if it is gone */
+        NOTICE_UNBLOCKED,    /* an operator has acted on `slot`, which is NULL if it is gone */
+        NOTICE_EVENTS,       /* the log has grown */
+        NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
     } kind;
     const char *pool, *slot;
     unsigned formats;

@@ -35,7 +35,7 @@ struct bench {
     struct store *store;
     struct hand hands[SLOT_COUNT];
     int64_t now_ms, hold_ms;
-    size_t notices[NOTICE_UNBLOCKED + 1];
+    size_t notices[32]; /* by kind */
     struct error error;
 };
 
