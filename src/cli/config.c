@@ -10,6 +10,8 @@
 #include "base/memory.h"
 #include "cli/file.h"
 #include "cli/sheet.h"
+#include "store/db_shared.h"
+#include "store/store.h"
 
 enum {
     NAME_LENGTH_MAX = 64,
@@ -24,13 +26,30 @@ enum {
 enum kind { KIND_TOP, KIND_DEVICE, KIND_POOL, KIND_ACCOUNT, KIND_OPERATOR, KIND_COUNT };
 
 static const struct section_kind kinds[KIND_COUNT] = {
-    [KIND_TOP] = {NULL, {"listen",          "store",           "node",
-                         "tls_certificate", "tls_key",         "max_body_bytes",
-                         "max_head_bytes",  "max_connections", "request_timeout_ms",
-                         "idle_timeout_ms", "audit_ms",        "backoff_max_ms",
-                         "doubt_ms",        "shift_margin_ms", "attempts_max",
-                         "health_ms",       "outage_ms",       "stall_ms",
-                         "overdue_ms",      "drive_documents", "drive_warning_days"}},
+    [KIND_TOP] = {NULL,
+                  {"listen",
+                   "store",
+                   "node",
+                   "tls_certificate",
+                   "tls_key",
+                   "max_body_bytes",
+                   "max_head_bytes",
+                   "max_connections",
+                   "request_timeout_ms",
+                   "idle_timeout_ms",
+                   "audit_ms",
+                   "backoff_max_ms",
+                   "doubt_ms",
+                   "shift_margin_ms",
+                   "attempts_max",
+                   "health_ms",
+                   "outage_ms",
+                   "stall_ms",
+                   "overdue_ms",
+                   "lease_ms",
+                   "synchronous_replication",
+                   "drive_documents",
+                   "drive_warning_days"}},
     [KIND_DEVICE] = {"device",
                      {"driver", "url", "user", "password", "password_file", "ca_file",
                       "timeout_ms"}},
@@ -42,8 +61,8 @@ static const struct section_kind kinds[KIND_COUNT] = {
     [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
 };
 
-static const char *const unsupported[] = {
-    "source", "subscription", "lease_ms", "allow_callbacks_to", "link", "quiet_ms", NULL};
+static const char *const unsupported[] = {"source", "subscription", "allow_callbacks_to",
+                                          "link",   "quiet_ms",     NULL};
 
 struct device {
     struct device_settings settings;
@@ -157,18 +176,33 @@ static void read_address(struct loader *loader, const struct section *top)
                      "TLS needs both tls_certificate and tls_key");
 }
 
+static void read_store(struct loader *loader, const struct section *top)
+{
+    struct config *config = loader->config;
+    const char *location = section_text(top, "store", "kvit.db");
+    const char *replication = section_text(top, "synchronous_replication", "false");
+    struct error error;
+
+    if (db_is_url(location) && !db_check_url(location, &error))
+        setting_fail(section_get(top, "store"), "%s", error.text);
+    if (!db_is_url(location) && (strstr(location, "://") != NULL || strchr(location, '=') != NULL))
+        setting_fail(section_get(top, "store"),
+                     "give the path of a SQLite file, or a URL that starts with postgresql://");
+    config->store = db_is_url(location) ? location : resolve_path(loader, location);
+    config->lease_ms = section_number(top, "lease_ms", SECOND_MS, HOUR_MS, STORE_LEASE_DEFAULT_MS);
+    config->has_synchronous_replication = text_equal(replication, "true");
+    if (!config->has_synchronous_replication && !text_equal(replication, "false"))
+        setting_fail(section_get(top, "synchronous_replication"), "give true or false");
+}
+
 static void read_top(struct loader *loader, const struct section *top)
 {
     struct config *config = loader->config;
     struct http_limits *limits = &config->limits;
     struct policy *policy = &config->fleet.policy, usual = POLICY_DEFAULT;
-    const char *store = section_text(top, "store", "kvit.db");
 
     read_address(loader, top);
-    if (strstr(store, "://") != NULL || strchr(store, '=') != NULL)
-        setting_fail(section_get(top, "store"), "give the path of a SQLite file; PostgreSQL is "
-                                                "not supported by this version of kvit");
-    config->store = resolve_path(loader, store);
+    read_store(loader, top);
 
     limits->body_bytes = (size_t)section_number(top, "max_body_bytes", 1024, 1 << 30, 8 << 20);
     limits->head_bytes = (size_t)section_number(top, "max_head_bytes", 1024, 1 << 20, 16 << 10);

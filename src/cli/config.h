@@ -14,7 +14,9 @@ struct config {
     struct arena arena;
     const char *listen;
     const char *tls_certificate, *tls_key; /* both or neither */
-    const char *store;
+    const char *store;                     /* may hold a password */
+    int64_t lease_ms;
+    bool has_synchronous_replication;
     const char *node;
     struct http_limits limits;
     struct directory directory;

@@ -61,7 +61,9 @@ static bool start(struct node *node, struct error *error)
     struct services *services = &node->services;
     const struct config *config = node->config;
 
-    services->store = store_open(config->store, on_notice, node, error);
+    services->store = store_open_with(&(struct store_options){config->store, config->lease_ms,
+                                                              config->has_synchronous_replication},
+                                      on_notice, node, error);
     if (services->store == NULL)
         return false;
     services->gate = gate_new();
@@ -131,6 +133,9 @@ static const char *fixed_setting_changed(const struct config *old, const struct 
         return "listen";
     if (!text_equal(old->store, new->store))
         return "store";
+    if (old->lease_ms != new->lease_ms ||
+        old->has_synchronous_replication != new->has_synchronous_replication)
+        return "lease_ms or synchronous_replication";
     if (!text_equal(old->tls_certificate, new->tls_certificate) ||
         !text_equal(old->tls_key, new->tls_key))
         return "tls_certificate or tls_key";

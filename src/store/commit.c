@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/news.h"
 #include "store/pools.h"
 
 static void run_in_order(struct commit *commit, struct job **jobs, size_t count)
@@ -21,6 +22,24 @@ static void run_in_order(struct commit *commit, struct job **jobs, size_t count)
     }
 }
 
+/* All but the commit itself. */
+static void transact(struct commit *commit, struct job **jobs, size_t count)
+{
+    bool writes = !jobs[0]->kind->is_query, is_news = writes && db_is_shared(commit->db);
+    struct db_result number;
+
+    db_begin_to(commit->db, writes ? DB_WRITE : DB_READ, &commit->arena);
+    if (is_news)
+        news_begin(commit, &number);
+    run_in_order(commit, jobs, count);
+    pools_write(commit);
+    db_sync(commit->db);
+    if (is_news) {
+        commit->number = db_first_integer(&number);
+        news_send(commit);
+    }
+}
+
 /* Appends the commits at `tail`, and returns the new tail. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the jobs */
 static struct commit **commit_some(struct db *db, struct job **jobs, size_t count,
@@ -30,9 +49,7 @@ static struct commit **commit_some(struct db *db, struct job **jobs, size_t coun
     struct error error;
 
     commit->db = db;
-    db_begin(db, &commit->arena);
-    run_in_order(commit, jobs, count);
-    pools_write(commit);
+    transact(commit, jobs, count);
 
     enum db_fault fault = db_commit(db, &error);
     if (fault == DB_BAD_ROW && count > 1) {
@@ -74,6 +91,14 @@ void commit_free(struct commit *commit)
     buffer_clear(&commit->jobs);
     arena_clear(&commit->arena);
     free(commit);
+}
+
+void commit_free_all(struct commit *list)
+{
+    for (struct commit *next; list != NULL; list = next) {
+        next = list->next;
+        commit_free(list);
+    }
 }
 
 void commit_notify(struct commit *commit, struct notice notice)

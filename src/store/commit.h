@@ -11,6 +11,8 @@ struct commit {
     struct buffer notices; /* struct notice */
     struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
     bool has_events;
+    int64_t number;      /* among all the commits of a shared store */
+    bool is_hearsay;     /* another node's, and perhaps older than those delivered before it */
     const char *failure; /* NULL if it committed */
     struct commit *next;
 };
@@ -36,6 +38,7 @@ void store_submit(struct store *store, struct job *job, const struct job_kind *k
  */
 struct commit *commit_jobs(struct db *db, struct job *jobs);
 void commit_free(struct commit *commit);
+void commit_free_all(struct commit *list);
 
 /* For a query that asked for one row more than the page holds, with the key first: sets `next`,
  * and returns the count of rows that belong to the page. */

@@ -13,7 +13,8 @@ bool db_is_url(const char *location)
 
 struct db *db_open_with(const struct db_options *options, struct error *error)
 {
-    return db_sqlite_open(options, error);
+    return db_is_url(options->location) ? db_postgres_open(options, error)
+                                        : db_sqlite_open(options, error);
 }
 
 void db_close(struct db *db)
@@ -25,6 +26,19 @@ void db_close(struct db *db)
 bool db_is_shared(const struct db *db)
 {
     return db->backend->is_shared;
+}
+
+void **db_prepared(struct db *db, const char *sql)
+{
+    size_t index = (uintptr_t)sql % DB_STATEMENTS_MAX;
+
+    for (size_t tries = 0; db->statements[index].sql != sql && db->statements[index].sql != NULL;
+         tries++) {
+        CHECK(tries < DB_STATEMENTS_MAX);
+        index = (index + 1) % DB_STATEMENTS_MAX;
+    }
+    db->statements[index].sql = sql;
+    return &db->statements[index].prepared;
 }
 
 void db_fail(struct db *db, enum db_fault fault, const char *text)

@@ -3,6 +3,8 @@
 
 #include "store/db.h"
 
+enum { DB_STATEMENTS_MAX = 1021 };
+
 /* A member of each back end's own state. */
 struct db {
     const struct db_backend *backend;
@@ -11,6 +13,10 @@ struct db {
     uint64_t round;
     enum db_fault fault;
     struct error error;
+    struct {
+        const char *sql;
+        void *prepared;
+    } statements[DB_STATEMENTS_MAX];
 };
 
 /* `run`, `sync` and `script` are not called after a fault. */
@@ -24,6 +30,9 @@ struct db_backend {
     void (*end)(struct db *db); /* commits, or after a fault rolls back */
     void (*release)(struct db *db);
 };
+
+/* Where the back end keeps what it has made of a statement. It holds NULL at first. */
+void **db_prepared(struct db *db, const char *sql);
 
 /* Only the first fault of a transaction is kept. */
 void db_fail(struct db *db, enum db_fault fault, const char *text);

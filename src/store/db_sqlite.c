@@ -17,23 +17,16 @@
 #include "store/db_backend.h"
 
 enum {
-    STATEMENTS_MAX = 1021,
     BUSY_TIMEOUT_MS = 5000,
     CHECKPOINT_PAGES = 8000, /* rarer than by default: each one rewrites the same index pages */
     PAGE_BYTES = 4096,
     SPARE_PAGES = 256,
 };
 
-struct statement {
-    const char *sql;
-    sqlite3_stmt *prepared;
-};
-
 struct file {
     struct db base;
     sqlite3 *connection;
-    int lock; /* a descriptor of the file, or -1 for a reader */
-    struct statement statements[STATEMENTS_MAX];
+    int lock;             /* a descriptor of the file, or -1 for a reader */
     struct buffer values; /* of the statement being run */
 };
 
@@ -54,14 +47,10 @@ static bool succeeded(struct file *db, int code)
 
 static sqlite3_stmt *prepare(struct file *db, const char *sql)
 {
-    size_t index = (uintptr_t)sql % STATEMENTS_MAX;
+    void **known = db_prepared(&db->base, sql);
 
-    for (size_t tries = 0; db->statements[index].sql != NULL; tries++) {
-        if (db->statements[index].sql == sql)
-            return db->statements[index].prepared;
-        CHECK(tries < STATEMENTS_MAX);
-        index = (index + 1) % STATEMENTS_MAX;
-    }
+    if (*known != NULL)
+        return *known;
 
     /* SQLite would take $2 for a name, and number it by where it first appears. */
     char *text = memory_copy_text(sql);
@@ -70,7 +59,7 @@ static sqlite3_stmt *prepare(struct file *db, const char *sql)
     sqlite3_stmt *prepared = NULL;
     if (succeeded(db, sqlite3_prepare_v3(db->connection, text, -1, SQLITE_PREPARE_PERSISTENT,
                                          &prepared, NULL)))
-        db->statements[index] = (struct statement){sql, prepared};
+        *known = prepared;
     free(text);
     return prepared;
 }
@@ -266,8 +255,8 @@ static void release(struct db *base)
 {
     struct file *db = file_of(base);
 
-    for (size_t i = 0; i < STATEMENTS_MAX; i++)
-        sqlite3_finalize(db->statements[i].prepared);
+    for (size_t i = 0; i < DB_STATEMENTS_MAX; i++)
+        sqlite3_finalize(base->statements[i].prepared);
     CHECK(sqlite3_close(db->connection) == SQLITE_OK);
     if (db->lock >= 0)
         close(db->lock);

@@ -110,11 +110,15 @@ static void enrol(struct commit *commit, struct job *base)
     struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
     const struct enrolment *enrolment = job->enrolment;
 
-    job->is_accepted =
-        keeps_pools(commit, job) && keeps_attempts(commit, job) && keeps_pins(commit, job);
+    /* A front end has no say in the slots, which are the other nodes'. */
+    bool is_front_end = db_is_shared(commit->db) && enrolment->slot_count == 0;
+
+    job->is_accepted = keeps_pools(commit, job) &&
+                       (is_front_end || (keeps_attempts(commit, job) && keeps_pins(commit, job)));
     if (!job->is_accepted)
         return;
-    write_slots(commit, enrolment);
+    if (!is_front_end)
+        write_slots(commit, enrolment);
     for (size_t i = 0; i < enrolment->pool_count; i++) {
         const struct enrolled_pool *pool = &enrolment->pools[i];
 

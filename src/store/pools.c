@@ -34,14 +34,15 @@ void pools_write(struct commit *commit)
     for (size_t i = 0; i < count; i++) {
         const int64_t *added = pools[i].receipts;
 
-        DB_RUN(commit->db, NULL,
-               "UPDATE pools SET queued = queued + $2, sent = sent + $3, review = review + $4,"
-               " done = done + $5, failed = failed + $6, cancelled = cancelled + $7"
-               " WHERE name = $1",
-               db_text(pools[i].name), db_integer(added[STATE_QUEUED]),
-               db_integer(added[STATE_SENT]), db_integer(added[STATE_REVIEW]),
-               db_integer(added[STATE_DONE]), db_integer(added[STATE_FAILED]),
-               db_integer(added[STATE_CANCELLED]));
+        if (memcmp(added, (int64_t[STATE_COUNT]){0}, sizeof pools[i].receipts) != 0)
+            DB_RUN(commit->db, NULL,
+                   "UPDATE pools SET queued = queued + $2, sent = sent + $3, review = review + $4,"
+                   " done = done + $5, failed = failed + $6, cancelled = cancelled + $7"
+                   " WHERE name = $1",
+                   db_text(pools[i].name), db_integer(added[STATE_QUEUED]),
+                   db_integer(added[STATE_SENT]), db_integer(added[STATE_REVIEW]),
+                   db_integer(added[STATE_DONE]), db_integer(added[STATE_FAILED]),
+                   db_integer(added[STATE_CANCELLED]));
         DB_RUN(commit->db, &results[i],
                "SELECT formats, queued, sent, review, done, failed, cancelled FROM pools"
                " WHERE name = $1",

@@ -15,6 +15,13 @@ static const char *const migrations[] = {
     "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
     "  starts INTEGER NOT NULL);"
 
+    /* Only in PostgreSQL has it a row: the server that the store last lived on. */
+    "CREATE TABLE lineage ("
+    "  system_id INTEGER NOT NULL,"
+    "  database_id INTEGER NOT NULL,"
+    "  timeline INTEGER NOT NULL,"
+    "  commits INTEGER NOT NULL);"
+
     /* With its receipts counted by state. */
     "CREATE TABLE pools ("
     "  name TEXT PRIMARY KEY,"
@@ -285,7 +292,7 @@ bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct error *error)
 {
     struct arena arena = {0};
 
-    db_begin(db, &arena);
+    db_begin_to(db, DB_WRITE_LONG, &arena);
     int64_t found = migrate(db);
     bool is_known = found <= (int64_t)COUNT_OF(migrations);
     bool has_salt = is_known && read_salt(db, salt, found == 0);

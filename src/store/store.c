@@ -9,13 +9,20 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "store/db_shared.h"
 #include "store/schema.h"
 #include "store/worker.h"
 
 enum { COMPLAINT_INTERVAL_MS = 5000 };
 
+struct known_pool {
+    struct pool_record record;
+    int64_t number; /* of the commit that it is from */
+};
+
 struct store {
     struct worker *writer, *reader;
+    bool is_shared;
     int signal;
     size_t pending, intake_pending;
     store_listener *listener;
@@ -24,35 +31,69 @@ struct store {
     struct signer *signer; /* keyed by the installation's salt */
     struct buffer id_input;
 
-    struct map pools; /* of struct pool_record, in `arena` */
+    struct map pools; /* of struct known_pool, in `arena` */
     struct arena arena;
     int64_t complained_ms;
 };
 
-struct store *store_open(const char *location, store_listener *listener, void *context,
-                         struct error *error)
+/* Under a name that only this installation's nodes know. */
+static struct peers *join_peers(struct store *store, struct db *db,
+                                const struct store_options *options, struct error *error)
+{
+    struct digest secret = store_secret(store, "channel", (struct bytes){0});
+    char channel[64];
+
+    TEXT_FORMAT(channel, "kvit %s", uuid_format(uuid_from_random(secret.bytes)).text);
+    return peers_new(db, options, channel, error);
+}
+
+static bool start(struct store *store, const struct store_options *options, struct error *error)
 {
     uint8_t salt[SALT_SIZE];
-    struct error cause;
-    struct db *writer = db_open(location, true, &cause), *reader = NULL;
+    struct db_options access = {options->location, true, options->lease_ms};
+    struct db *writer = db_open_with(&access, error), *reader = NULL;
+    struct peers *peers = NULL;
 
-    if (writer != NULL && schema_prepare(writer, salt, &cause))
-        reader = db_open(location, false, &cause);
-    if (reader == NULL) {
-        db_close(writer);
-        TEXT_FORMAT(error->text, "cannot open the store %s: %s", location, cause.text);
-        return NULL;
+    if (writer != NULL && schema_prepare(writer, salt, error)) {
+        store->signer = signer_new(bytes_of(salt, sizeof salt));
+        store->is_shared = db_is_shared(writer);
+        access = (struct db_options){options->location, false, options->lease_ms, writer};
+        if (!store->is_shared || (peers = join_peers(store, writer, options, error)) != NULL)
+            reader = db_open_with(&access, error);
     }
+    if (reader == NULL) {
+        peers_free(peers);
+        db_close(writer);
+        return false;
+    }
+    store->writer = worker_new(writer, store->signal, true, peers);
+    store->reader = worker_new(reader, store->signal, false, NULL);
+    return true;
+}
 
+struct store *store_open_with(const struct store_options *options, store_listener *listener,
+                              void *context, struct error *error)
+{
     struct store *store = memory_new(1, sizeof *store);
+    struct buffer name = {0};
+    struct error cause;
+
     store->signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     CHECK(store->signal >= 0);
-    store->writer = worker_new(writer, store->signal, true);
-    store->reader = worker_new(reader, store->signal, false);
     store->listener = listener;
     store->context = context;
-    store->signer = signer_new(bytes_of(salt, sizeof salt));
-    return store;
+    if (start(store, options, &cause))
+        return store;
+    db_describe(&name, options->location);
+    TEXT_FORMAT(error->text, "cannot open the store %s: %s", buffer_text(&name), cause.text);
+    buffer_clear(&name);
+    store_close(store);
+    return NULL;
+}
+
+bool store_is_shared(const struct store *store)
+{
+    return store->is_shared;
 }
 
 void store_close(struct store *store)
@@ -62,8 +103,10 @@ void store_close(struct store *store)
     store_drain(store);
 
     /* The writer goes last: the last connection to close makes the final checkpoint. */
-    worker_free(store->reader);
-    worker_free(store->writer);
+    if (store->writer != NULL) {
+        worker_free(store->reader);
+        worker_free(store->writer);
+    }
     close(store->signal);
     signer_free(store->signer);
     buffer_clear(&store->id_input);
@@ -80,17 +123,18 @@ void store_submit(struct store *store, struct job *job, const struct job_kind *k
     worker_give(kind->is_query ? store->reader : store->writer, job);
 }
 
-static void remember_pool(struct store *store, struct pool_record pool)
+static void remember_pool(struct store *store, const struct commit *commit, struct pool_record pool)
 {
-    struct pool_record *known = map_get(&store->pools, pool.name);
+    struct known_pool *known = map_get(&store->pools, pool.name);
 
     if (known == NULL) {
         known = arena_new(&store->arena, 1, sizeof *known);
-        known->name = arena_copy_text(&store->arena, pool.name);
-        map_put(&store->pools, known->name, known);
+        known->record.name = arena_copy_text(&store->arena, pool.name);
+        map_put(&store->pools, known->record.name, known);
     }
-    pool.name = known->name;
-    *known = pool;
+    pool.name = known->record.name;
+    if (!commit->is_hearsay || commit->number >= known->number)
+        *known = (struct known_pool){pool, commit->number};
 }
 
 static void deliver(struct store *store, const struct commit *commit)
@@ -103,7 +147,7 @@ static void deliver(struct store *store, const struct commit *commit)
         store->complained_ms = jobs[0]->now_ms;
     }
     for (size_t i = 0; i < BUFFER_COUNT(&commit->pools, struct pool_record); i++)
-        remember_pool(store, BUFFER_ITEMS(&commit->pools, struct pool_record)[i]);
+        remember_pool(store, commit, BUFFER_ITEMS(&commit->pools, struct pool_record)[i]);
     for (size_t i = 0; i < BUFFER_COUNT(&commit->jobs, struct job *); i++) {
         store->pending--;
         store->intake_pending -= jobs[i]->weight;
@@ -177,5 +221,7 @@ struct digest store_secret(struct store *store, const char *purpose, struct byte
 
 const struct pool_record *store_pool(const struct store *store, const char *name)
 {
-    return map_get(&store->pools, name);
+    const struct known_pool *known = map_get(&store->pools, name);
+
+    return known == NULL ? NULL : &known->record;
 }

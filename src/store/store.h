@@ -36,7 +36,10 @@ struct page {
     int64_t next; /* set to the `after` of the next page, or 0 */
 };
 
-/* Something that a commit did, and that somebody may be waiting for. */
+/*
+ * Something that a commit did, and that somebody may be waiting for. It reaches other nodes
+ * as its bytes, so `pool` and `slot` must stay its only pointers.
+ */
 struct notice {
     enum notice_kind {
         NOTICE_QUEUED, /* any slot of `pool` may have work: one of `formats`, not `shunned_drive` */
@@ -52,12 +55,35 @@ struct notice {
     int64_t shunned_drive, receipt, due_ms;
 };
 
-/* A commit's notices come after the `done` of all its jobs, and before any later commit's. */
+/*
+ * A commit's notices come after the `done` of all its jobs, and before any later commit's. In a
+ * shared store the other nodes' come too, and a notice may come late or more than once.
+ */
 typedef void store_listener(void *context, const struct notice *notice);
 
+enum { STORE_LEASE_DEFAULT_MS = 10000 };
+
+struct store_options {
+    const char *location; /* the path of a SQLite file, or the URL of a PostgreSQL database */
+
+    /* Only for PostgreSQL. */
+    int64_t lease_ms;                 /* a node that stalls holds the others up for less */
+    bool has_synchronous_replication; /* so that a promotion is not a restore */
+};
+
 /* NULL on failure. */
-struct store *store_open(const char *location, store_listener *listener, void *context,
-                         struct error *error);
+struct store *store_open_with(const struct store_options *options, store_listener *listener,
+                              void *context, struct error *error);
+
+static inline struct store *store_open(const char *location, store_listener *listener,
+                                       void *context, struct error *error)
+{
+    return store_open_with(&(struct store_options){location, STORE_LEASE_DEFAULT_MS}, listener,
+                           context, error);
+}
+
+/* Whether other nodes may be working in it too. */
+bool store_is_shared(const struct store *store);
 
 /* Finishes every job first. */
 void store_close(struct store *store);

@@ -1,11 +1,15 @@
 #include "store/worker.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "store/db_shared.h"
 
 /*
  * A drive waits for each of its slot's commits, so results go ahead of intake: a commit takes
@@ -19,15 +23,15 @@ struct line {
 
 struct worker {
     struct db *db;
-    int signal;
+    struct peers *peers;
+    int signal, alarm; /* eventfds: the loop's and its own */
     bool groups;
     pthread_t thread;
 
     pthread_mutex_t mutex; /* guards all that follows */
-    pthread_cond_t has_news;
     struct line intake, other;
     struct commit *finished, **finished_end;
-    bool is_closing;
+    bool is_asleep, is_closing;
 };
 
 static void line_add(struct line *line, struct job *job)
@@ -48,24 +52,52 @@ static size_t line_move_one(struct line *from, struct line *to)
     return job->weight;
 }
 
-/* Blocks until there are jobs. NULL once the worker is closing. */
-static struct job *take_jobs(struct worker *worker)
+/* False once the worker is closing. With no jobs, the caller must go to sleep. */
+static bool take_jobs(struct worker *worker, struct job **jobs)
 {
     struct line taken = {0};
 
     pthread_mutex_lock(&worker->mutex);
-    while (worker->intake.first == NULL && worker->other.first == NULL && !worker->is_closing)
-        pthread_cond_wait(&worker->has_news, &worker->mutex);
     while (worker->other.first != NULL && (worker->groups || taken.first == NULL))
         line_move_one(&worker->other, &taken);
     for (size_t weight = 0; worker->intake.first != NULL && weight < INTAKE_PER_COMMIT;)
         weight += line_move_one(&worker->intake, &taken);
+    *jobs = taken.first;
+    worker->is_asleep = taken.first == NULL;
+
+    bool goes_on = !worker->is_closing;
     pthread_mutex_unlock(&worker->mutex);
-    return taken.first;
+    return goes_on;
+}
+
+static void sleep_until_needed(const struct worker *worker)
+{
+    bool has_peers = worker->peers != NULL;
+    struct pollfd sources[] = {{worker->alarm, POLLIN},
+                               {has_peers ? db_descriptor(worker->db) : -1, POLLIN}};
+    eventfd_t count;
+
+    CHECK(poll(sources, COUNT_OF(sources), has_peers ? peers_pause_ms(worker->peers) : -1) >= 0 ||
+          errno == EINTR);
+    if (sources[0].revents != 0)
+        CHECK(eventfd_read(worker->alarm, &count) == 0);
+}
+
+/* Lets go of the mutex. */
+static void unlock_and_wake(struct worker *worker)
+{
+    bool was_asleep = worker->is_asleep;
+
+    worker->is_asleep = false;
+    pthread_mutex_unlock(&worker->mutex);
+    if (was_asleep)
+        CHECK(eventfd_write(worker->alarm, 1) == 0);
 }
 
 static void publish(struct worker *worker, struct commit *commits)
 {
+    if (commits == NULL)
+        return;
     pthread_mutex_lock(&worker->mutex);
     *worker->finished_end = commits;
     while (*worker->finished_end != NULL)
@@ -78,22 +110,35 @@ static void *work(void *context)
 {
     struct worker *worker = context;
 
-    for (struct job *jobs; (jobs = take_jobs(worker)) != NULL;)
-        publish(worker, commit_jobs(worker->db, jobs));
+    for (struct job *jobs; take_jobs(worker, &jobs);) {
+        if (worker->peers != NULL)
+            publish(worker, peers_attend(worker->peers));
+        if (jobs == NULL) {
+            sleep_until_needed(worker);
+            continue;
+        }
+
+        struct commit *commits = commit_jobs(worker->db, jobs);
+        if (worker->peers != NULL)
+            peers_note(worker->peers, commits);
+        publish(worker, commits);
+    }
     return NULL;
 }
 
-struct worker *worker_new(struct db *db, int signal, bool groups)
+struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
     sigset_t all, before;
 
     *worker = (struct worker){.db = db,
+                              .peers = peers,
                               .signal = signal,
+                              .alarm = eventfd(0, EFD_CLOEXEC),
                               .groups = groups,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
-                              .has_news = PTHREAD_COND_INITIALIZER,
                               .finished_end = &worker->finished};
+    CHECK(worker->alarm >= 0);
 
     /* Signals are the loop's. That includes SIGXFSZ, so a file size limit is a failed write. */
     sigfillset(&all);
@@ -108,10 +153,11 @@ void worker_free(struct worker *worker)
 {
     pthread_mutex_lock(&worker->mutex);
     worker->is_closing = true;
-    pthread_mutex_unlock(&worker->mutex);
-    pthread_cond_signal(&worker->has_news);
+    unlock_and_wake(worker);
     pthread_join(worker->thread, NULL);
-    CHECK(worker->finished == NULL);
+    commit_free_all(worker->finished); /* only news, which nobody awaits any more */
+    peers_free(worker->peers);
+    close(worker->alarm);
     db_close(worker->db);
     free(worker);
 }
@@ -120,8 +166,7 @@ void worker_give(struct worker *worker, struct job *job)
 {
     pthread_mutex_lock(&worker->mutex);
     line_add(job->kind->rank == RANK_ACCEPT ? &worker->intake : &worker->other, job);
-    pthread_mutex_unlock(&worker->mutex);
-    pthread_cond_signal(&worker->has_news);
+    unlock_and_wake(worker);
 }
 
 struct commit *worker_collect(struct worker *worker)

@@ -8,10 +8,29 @@ from harness import BINARY, Lab  # noqa: E402 (the line above must come first)
 LAB = pytest.StashKey[Lab]()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--store", choices=["sqlite", "postgresql"], default="sqlite",
+                     help="where servers keep their stores")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "own_store: it is about one kind of store, so it runs once")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A run on PostgreSQL leaves out the tests to which it makes no difference."""
+    if config.getoption("store") == "postgresql":
+        items[:] = [item for item in items
+                    if "lab" in item.fixturenames and not item.get_closest_marker("own_store")
+                    and "server" in item.path.read_text()]
+
+
 @pytest.fixture
 def lab(request, tmp_path):
     assert BINARY.exists(), f"{BINARY} is not there; run `make` first"
-    request.node.stash[LAB] = lab = Lab(tmp_path)
+    on_postgres = request.config.getoption("store") == "postgresql"
+    lab = Lab(tmp_path, request.getfixturevalue("postgres") if on_postgres else None)
+    request.node.stash[LAB] = lab
     yield lab
     lab.close()
 
@@ -27,7 +46,7 @@ def postgres():
 def database(postgres):
     database = postgres.database()
     yield database
-    database.drop()
+    database.close()
 
 
 @pytest.fixture

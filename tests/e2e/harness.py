@@ -20,10 +20,12 @@ import re
 import select
 import signal
 import socket
+import sqlite3
 import ssl
 import subprocess
 import time
 import urllib.parse
+from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -263,6 +265,7 @@ class Server(Process):
         super().__init__(lab, "server", [], lab.port(), environment)
         self.config_path = self.log_path.with_suffix(".conf")
         self.store_path = self.log_path.with_suffix(".db")
+        self.database = None if lab.postgres is None or "store" in settings else lab.database()
         self.arguments = ["serve", "--config", self.config_path]
         self.ca_file = ca_file
         self.configure(settings)
@@ -273,8 +276,16 @@ class Server(Process):
 
     def configure(self, settings):
         """Writes the file, for the next start or reload."""
-        own = {"listen": f"{HOST}:{self.port}", "store": self.store_path}
+        own = {"listen": f"{HOST}:{self.port}",
+               "store": self.store_path if self.database is None else self.database.url}
         self.config_path.write_text(render_config(own | settings), encoding="utf-8")
+
+    def sql(self, text):
+        """Runs it in its own store. A SQLite file is only read."""
+        if self.database is not None:
+            return self.database.sql(text)
+        with closing(sqlite3.connect(f"file:{self.store_path}?mode=ro", uri=True)) as store:
+            return store.execute(text).fetchall()
 
     def reload(self, settings):
         """Only asks for it: wait for the effect."""
@@ -315,8 +326,9 @@ def environment_with(extra):
 
 
 class Lab:
-    def __init__(self, directory):
-        self.directory = directory
+    def __init__(self, directory, postgres=None):
+        """With `postgres`, each server's store is a database there, and not a file."""
+        self.directory, self.postgres = directory, postgres
         self.processes = []
         self._closables = []
 
@@ -343,6 +355,10 @@ class Lab:
         client = Client(port, token, ca_file)
         self._closables.append(client)
         return client
+
+    def database(self):
+        self._closables.append(database := self.postgres.database())
+        return database
 
     def emulator(self, *flags, slots=2, delay_ms=5, inn=INN, start=True):
         emulator = Emulator(self, flags, slots, delay_ms, inn)

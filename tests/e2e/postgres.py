@@ -91,7 +91,7 @@ class Database:
         return len(self.server.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
                                    " WHERE datname = %s AND usename = %s", self.name, USER))
 
-    def drop(self):
+    def close(self):
         self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
 
 

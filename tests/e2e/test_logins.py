@@ -3,9 +3,7 @@
 import hashlib
 import hmac
 import re
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
@@ -95,10 +93,8 @@ def test_a_session_expires_after_a_day_and_is_no_guess(server):
     atol = Atol(server)
     assert before <= int(atol.token[64:].split("-")[0]) - 86400 <= time.time()
 
-    server.stop()
-    with closing(sqlite3.connect(server.store_path)) as store:
-        [(salt,)] = store.execute("SELECT salt FROM installation")
-    server.start()
+    salt = bytes(server.sql("SELECT salt FROM installation")[0][0])
+    server.restart()
 
     def token_until(expiry):
         claim = f"{expiry}-shop"

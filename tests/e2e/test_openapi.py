@@ -287,15 +287,20 @@ def provoke_atol(ask, receipts):
 
 
 def provoke_full_disk(ask, server, session, review):
-    # The limit binds the log too, which is far shorter than the store's journal.
-    size = server.store_path.with_name(server.store_path.name + "-wal").stat().st_size
-    resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (size // 2, resource.RLIM_INFINITY))
+    if server.database is not None:
+        server.sql("ALTER TABLE lineage ADD CONSTRAINT no_room CHECK (false) NOT VALID")
+    else:
+        # The limit binds the log too, which is far shorter than the store's journal.
+        size = server.store_path.with_name(server.store_path.name + "-wal").stat().st_size
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (size // 2, resource.RLIM_INFINITY))
     ask("sendReceipt", 503, command("late"))
     ask("isReady", 503)
     ask("sendBatch", 503, [command("late")])
     ask("atolRegister", 500, command("late"), session=session)
     ask("resolveReview", 503, examples_of("resolveReview")[0], id=review["id"])
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    if server.database is not None:
+        server.sql("ALTER TABLE lineage DROP CONSTRAINT no_room")
 
 
 def provoke_refusals(ask, session):

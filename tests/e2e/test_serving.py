@@ -26,6 +26,7 @@ def reload_and_wait(server, settings):
     return wait_until(lambda: lines()[count:], "the reload")[0]
 
 
+@pytest.mark.own_store
 def test_a_full_disk_gives_503_and_loses_nothing(lab):
     rack = lab.emulator(slots=4, delay_ms=30)
     server = lab.server(config(rack))
@@ -54,6 +55,7 @@ def test_a_full_disk_gives_503_and_loses_nothing(lab):
     assert_formed_once(server, [rack], list(replies))
 
 
+@pytest.mark.own_store
 def test_a_disk_that_really_fills_is_used_to_the_full_and_recovers(lab):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*unshare, "true"]).returncode != 0:
@@ -80,6 +82,7 @@ def test_a_disk_that_really_fills_is_used_to_the_full_and_recovers(lab):
     assert_formed_once(server, [rack], ids)
 
 
+@pytest.mark.own_store
 def test_a_second_server_cannot_open_the_store(lab):
     first = lab.server(config())
     second = lab.server(config(store=first.store_path), start=False)
@@ -91,6 +94,7 @@ def test_a_second_server_cannot_open_the_store(lab):
     assert first.store_path.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.own_store
 def test_a_file_that_is_not_a_store_is_refused_untouched(lab):
     server = lab.server(config(), start=False)
     server.store_path.write_text("somebody's notes\n" * 100)

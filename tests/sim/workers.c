@@ -107,11 +107,12 @@ void workers_hurry(void)
     }
 }
 
-struct worker *worker_new(struct db *db, int signal, bool groups)
+struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
 
     (void)signal;
+    CHECK(peers == NULL);
     *worker = (struct worker){.db = db,
                               .loop = host_loop(),
                               .is_writer = groups,

@@ -268,11 +268,15 @@ static void syntax_errors_help_and_quote_no_value(void **state)
         {"node = '\xD7\xE0\xE9'", "save the file as UTF-8"},
         {"source 'a' { type = 'amqp' }", "source is not supported by this version"},
         {"subscription 'a' {}", "subscription is not supported"},
-        {"lease_ms = 1", "lease_ms is not supported"},
+        {"lease_ms = 1", "lease_ms"},
+        {"synchronous_replication = yes", "give true or false"},
         {"allow_callbacks_to = {}", "allow_callbacks_to is not supported"},
         {"device 'a' { link = 1 }", "link is not supported"},
         {"device 'a' { quiet_ms = 1 }", "quiet_ms is not supported"},
-        {"store = 'postgresql://u:SECRET@db/kvit'", "PostgreSQL is not supported"},
+        {"store = 'mysql://u:SECRET@db/kvit'", "or a URL that starts with postgresql://"},
+        {"store = 'postgresql://u:a@SECRET@db/kvit'", "write @ as %40"},
+        {"store = 'postgresql://u:a/SECRET@db/kvit'", "write @ as %40"},
+        {"store = 'postgresql://u:SECRET%zz@db/kvit'", "libpq cannot read"},
     };
 
     assert_refusals(*state, cases, COUNT_OF(cases));

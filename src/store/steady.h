@@ -1,0 +1,19 @@
+/* The clock of the store's own threads, for their pauses. No job reads it. */
+#pragma once
+
+#include <time.h>
+
+#include "base/calendar.h"
+
+static inline int64_t steady_read_ms(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+static inline int64_t steady_ms(void)
+{
+    return steady_read_ms(CLOCK_MONOTONIC);
+}
