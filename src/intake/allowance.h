@@ -4,13 +4,16 @@
 #include "api/gate.h"
 #include "store/store.h"
 
-/* Zeroed, it is unused. */
+/* Zeroed but for its name, it is unused. */
 struct allowance {
+    const char *account;
     int64_t paid_until_us; /* when the receipts sent so far would have been sent at the rate */
 
     int64_t backlog;   /* as last counted, plus what has been created since */
     int64_t in_flight; /* offered to the store, and not yet answered */
     int64_t recount_ms;
+
+    int64_t pending, held_bytes; /* its parts of what all accounts share */
 };
 
 /*

@@ -4,9 +4,11 @@
 
 #include "base/memory.h"
 #include "intake/allowance.h"
+#include "intake/commons.h"
 #include "intake/waiters.h"
 #include "store/accept.h"
 
+/* The first three are limits of commons. */
 enum {
     PENDING_MAX = 20000, /* receipts on their way to the store; more are told to come back */
     WAITING_BYTES_MAX = 64 << 20, /* held in all; past it, a submission does not wait */
@@ -22,7 +24,7 @@ struct intake {
     struct arena arena;
     struct buffer scratch;
     struct waiters *waiters;
-    size_t held_bytes;
+    struct commons pending, held_bytes;
     int64_t unready_until_ms;
     bool is_closed;
 };
@@ -183,9 +185,22 @@ void submission_add(struct submission *submission, const struct json *json, stru
 
 /* Answering */
 
+/* With 1 as its job goes to the store, and -1 as it comes back. */
+static void count_pending(struct submission *submission, int64_t sign)
+{
+    commons_add(&submission->intake->pending, &submission->allowance->pending,
+                sign * (int64_t)submission->job.count);
+}
+
+static void count_held(struct submission *submission, int64_t sign)
+{
+    commons_add(&submission->intake->held_bytes, &submission->allowance->held_bytes,
+                sign * (int64_t)submission->held_bytes);
+}
+
 static void release(struct submission *submission)
 {
-    submission->intake->held_bytes -= submission->held_bytes;
+    count_held(submission, -1);
     arena_clear(&submission->arena);
 }
 
@@ -207,6 +222,7 @@ static enum admission admission_of(const struct offer *offer)
 
 static void take_results(struct submission *submission)
 {
+    count_pending(submission, -1);
     for (size_t i = 0; i < submission->job.count; i++) {
         const struct offer *offer = &submission->job.offers[i];
         struct answer *answer = submission->offered[i];
@@ -242,6 +258,7 @@ static void on_waited(void *context)
     for (size_t i = 0; i < submission->job.count; i++)
         submission->job.offers[i].only_look_up = true;
     submission->job.job.done = on_looked_up;
+    count_pending(submission, 1);
     store_accept(submission->intake->store, &submission->job);
 }
 
@@ -260,7 +277,7 @@ static bool begin_waiting(struct submission *submission)
     size_t count = 0;
 
     if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed ||
-        intake->held_bytes > WAITING_BYTES_MAX)
+        !commons_admits(&intake->held_bytes, submission->allowance->held_bytes, WAITING_BYTES_MAX))
         return false;
     for (size_t i = 0; i < submission->count; i++) {
         const struct answer *answer = &submission->answers[i];
@@ -311,7 +328,8 @@ static void on_accepted(struct job *job)
 void submission_send(struct submission *submission)
 {
     submission->held_bytes = submission->text_bytes + submission->arena.size;
-    submission->intake->held_bytes += submission->held_bytes;
+    count_held(submission, 1);
+    count_pending(submission, 1);
     if (submission->job.count == 0)
         finish(submission);
     else
@@ -330,9 +348,16 @@ static struct allowance *allowance_of(struct intake *intake, const char *account
 
     if (allowance == NULL) {
         allowance = arena_new(&intake->arena, 1, sizeof *allowance);
-        map_put(&intake->allowances, arena_copy_text(&intake->arena, account), allowance);
+        allowance->account = arena_copy_text(&intake->arena, account);
+        map_put(&intake->allowances, allowance->account, allowance);
     }
     return allowance;
+}
+
+static bool has_room_for(const struct intake *intake, const struct allowance *allowance)
+{
+    return commons_admits(&intake->pending, allowance->pending, PENDING_MAX) &&
+           commons_admits(&intake->held_bytes, allowance->held_bytes, HELD_BYTES_MAX);
 }
 
 struct submission *submission_new(struct intake *intake, const struct submission_options *options,
@@ -352,9 +377,8 @@ struct submission *submission_new(struct intake *intake, const struct submission
     submission->options = *options;
     submission->now_ms = loop_now_ms(intake->loop);
     submission->allowance = allowance_of(intake, account->name);
-    submission->is_overloaded = intake->is_closed ||
-                                store_intake_pending(intake->store) >= PENDING_MAX ||
-                                intake->held_bytes > HELD_BYTES_MAX;
+    submission->job.job.account = submission->allowance->account;
+    submission->is_overloaded = intake->is_closed || !has_room_for(intake, submission->allowance);
     if (!submission->is_overloaded)
         submission->refused_for_ms =
             allowance_charge_ms(submission->allowance, account, count, submission->now_ms);

@@ -24,7 +24,7 @@ struct store {
     struct worker *writer, *reader;
     bool is_shared;
     int signal;
-    size_t pending, intake_pending;
+    size_t pending;
     store_listener *listener;
     void *context;
 
@@ -119,7 +119,6 @@ void store_submit(struct store *store, struct job *job, const struct job_kind *k
 {
     job->kind = kind;
     store->pending++;
-    store->intake_pending += job->weight;
     worker_give(kind->is_query ? store->reader : store->writer, job);
 }
 
@@ -150,7 +149,6 @@ static void deliver(struct store *store, const struct commit *commit)
         remember_pool(store, commit, BUFFER_ITEMS(&commit->pools, struct pool_record)[i]);
     for (size_t i = 0; i < BUFFER_COUNT(&commit->jobs, struct job *); i++) {
         store->pending--;
-        store->intake_pending -= jobs[i]->weight;
         if (jobs[i]->done != NULL)
             jobs[i]->done(jobs[i]);
     }
@@ -187,11 +185,6 @@ void store_drain(struct store *store)
 int store_descriptor(const struct store *store)
 {
     return store->signal;
-}
-
-size_t store_intake_pending(const struct store *store)
-{
-    return store->intake_pending;
 }
 
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id)

@@ -20,6 +20,7 @@ struct store;
 struct job {
     int64_t now_ms;                /* Unix time */
     void (*done)(struct job *job); /* may be NULL */
+    const char *account;           /* in whose lane it waits; may be NULL */
 
     /* For a write: it is on disk. If false it may or may not be, and the results mean nothing. */
     bool succeeded;
@@ -94,9 +95,6 @@ void store_deliver(struct store *store);
 
 /* Blocks and delivers until no job is left, not even those that the callbacks give. */
 void store_drain(struct store *store);
-
-/* How many receipts have been offered and not yet answered. */
-size_t store_intake_pending(const struct store *store);
 
 /* The id of a receipt, whether or not it exists. */
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id);

@@ -2,24 +2,17 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/thread.h"
 #include "store/db_shared.h"
+#include "store/lanes.h"
 
-/*
- * A drive waits for each of its slot's commits, so results go ahead of intake: a commit takes
- * every other job that is waiting, but no more new receipts once it has this many.
- */
+/* A commit takes no more new receipts once it has this many, so that drives do not wait long. */
 enum { INTAKE_PER_COMMIT = 256 };
-
-struct line {
-    struct job *first, **end;
-};
 
 struct worker {
     struct db *db;
@@ -29,41 +22,17 @@ struct worker {
     pthread_t thread;
 
     pthread_mutex_t mutex; /* guards all that follows */
-    struct line intake, other;
+    struct lanes waiting;
     struct commit *finished, **finished_end;
     bool is_asleep, is_closing;
 };
 
-static void line_add(struct line *line, struct job *job)
-{
-    if (line->first == NULL)
-        line->end = &line->first;
-    job->next = NULL;
-    *line->end = job;
-    line->end = &job->next;
-}
-
-static size_t line_move_one(struct line *from, struct line *to)
-{
-    struct job *job = from->first;
-
-    from->first = job->next;
-    line_add(to, job);
-    return job->weight;
-}
-
 /* False once the worker is closing. With no jobs, the caller must go to sleep. */
 static bool take_jobs(struct worker *worker, struct job **jobs)
 {
-    struct line taken = {0};
-
     pthread_mutex_lock(&worker->mutex);
-    while (worker->other.first != NULL && (worker->groups || taken.first == NULL))
-        line_move_one(&worker->other, &taken);
-    for (size_t weight = 0; worker->intake.first != NULL && weight < INTAKE_PER_COMMIT;)
-        weight += line_move_one(&worker->intake, &taken);
-    *jobs = taken.first;
-    worker->is_asleep = taken.first == NULL;
+    *jobs = lanes_take(&worker->waiting, worker->groups ? INTAKE_PER_COMMIT : 1);
+    worker->is_asleep = *jobs == NULL;
 
     bool goes_on = !worker->is_closing;
     pthread_mutex_unlock(&worker->mutex);
@@ -129,7 +98,6 @@ static void *work(void *context)
 struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
-    sigset_t all, before;
 
     *worker = (struct worker){.db = db,
                               .peers = peers,
@@ -139,13 +107,7 @@ struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .finished_end = &worker->finished};
     CHECK(worker->alarm >= 0);
-
-    /* Signals are the loop's. That includes SIGXFSZ, so a file size limit is a failed write. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    CHECK(pthread_create(&worker->thread, NULL, work, worker) == 0);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_setname_np(worker->thread, groups ? "kvit-writer" : "kvit-reader");
+    worker->thread = thread_start(groups ? "kvit-writer" : "kvit-reader", work, worker);
     return worker;
 }
 
@@ -165,7 +127,7 @@ void worker_free(struct worker *worker)
 void worker_give(struct worker *worker, struct job *job)
 {
     pthread_mutex_lock(&worker->mutex);
-    line_add(job->kind->rank == RANK_ACCEPT ? &worker->intake : &worker->other, job);
+    lanes_add(&worker->waiting, job);
     unlock_and_wake(worker);
 }
 

@@ -8,6 +8,7 @@
 #include "history.h"
 #include "host.h"
 #include "plan.h"
+#include "store/lanes.h"
 #include "store/worker.h"
 #include "tally.h"
 #include "world.h"
@@ -18,7 +19,7 @@ struct worker {
     struct db *db;
     struct loop *loop;
     bool is_writer, has_committed;
-    struct job *waiting, **waiting_end;
+    struct lanes waiting;
     struct job *taken;
     struct commit *finished, **finished_end;
     struct timer *commit_timer, *signal_timer;
@@ -27,28 +28,12 @@ struct worker {
 static struct worker *workers[2]; /* the reader and the writer of the latest process */
 static bool has_failed;           /* the latest commit of any process */
 
-/* As in the real one, other jobs overtake the new receipts that do not fit in a commit. */
 static void take_jobs(struct worker *worker)
 {
-    if (worker->taken != NULL || worker->waiting == NULL)
+    if (worker->taken != NULL || lanes_are_empty(&worker->waiting))
         return;
-
-    struct job **taken_end = &worker->taken, **place = &worker->waiting;
-    for (int64_t room = world_span(INTAKE_PER_COMMIT); *place != NULL;) {
-        struct job *job = *place;
-
-        if (worker->is_writer ? room <= 0 && job->kind->rank == RANK_ACCEPT
-                              : worker->taken != NULL) {
-            place = &job->next;
-            continue;
-        }
-        room -= (int64_t)job->weight;
-        *place = job->next;
-        *taken_end = job;
-        taken_end = &job->next;
-    }
-    *taken_end = NULL;
-    worker->waiting_end = place;
+    worker->taken =
+        lanes_take(&worker->waiting, worker->is_writer ? world_span(INTAKE_PER_COMMIT) : 1);
     timer_start(worker->commit_timer, hazard_strikes(HAZARD_COMMIT_SLOW)
                                           ? plan_trouble_ms() / 4
                                           : world_between(0, plan->commit_ms));
@@ -116,7 +101,6 @@ struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *
     *worker = (struct worker){.db = db,
                               .loop = host_loop(),
                               .is_writer = groups,
-                              .waiting_end = &worker->waiting,
                               .finished_end = &worker->finished,
                               .commit_timer = timer_new(host_loop(), commit_taken, worker),
                               .signal_timer = timer_new(host_loop(), signal_loop, worker)};
@@ -134,9 +118,7 @@ void worker_free(struct worker *worker)
 
 void worker_give(struct worker *worker, struct job *job)
 {
-    job->next = NULL;
-    *worker->waiting_end = job;
-    worker->waiting_end = &job->next;
+    lanes_add(&worker->waiting, job);
     take_jobs(worker);
 }
 

@@ -1,0 +1,28 @@
+/*
+ * The jobs that wait for a worker, and the order in which it takes them.
+ *
+ * A drive waits for each of its slot's commits, so every write but intake goes first. The rest wait
+ * in one lane for each account, and the lanes take turns by weight: an account that sends batches
+ * of a thousand gets as many receipts through as one that sends them singly, and no more.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "store/commit.h"
+
+struct line {
+    struct job *first, **end;
+};
+
+/* Zeroed, it is empty and ready. Once empty again it holds no memory. */
+struct lanes {
+    struct line urgent;
+    struct map by_account;
+    struct lane *first, *last; /* those with jobs, in the order of their turns */
+};
+
+void lanes_add(struct lanes *lanes, struct job *job);
+bool lanes_are_empty(const struct lanes *lanes);
+
+/* A list of all the urgent jobs, and of others until they weigh `room`. Each weighs at least 1. */
+struct job *lanes_take(struct lanes *lanes, int64_t room);
