@@ -39,14 +39,14 @@ bool broker_equal(const struct broker_settings *a, const struct broker_settings 
 enum broker_state {
     BROKER_CONNECTING, /* for the first time */
     BROKER_UP,
-    BROKER_STANDBY, /* connected, but another consumer has the work */
+    BROKER_STANDBY, /* connected, but it leaves the work to other consumers */
     BROKER_DOWN,
 };
 
 struct broker_status {
     enum broker_state state;
     struct error failure; /* why it is down */
-    int64_t waiting;      /* messages that the broker holds for a consumer, or -1 if unknown */
+    int64_t lag;          /* messages that a consumer has yet to settle, or -1 if unknown */
 };
 
 /* A look at a broker that changes nothing there. */

@@ -1,0 +1,277 @@
+#include "brokers/courier.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/calendar.h"
+#include "base/log.h"
+#include "base/memory.h"
+
+enum {
+    GOODBYE_MS = SECOND_MS,
+    REST_FIRST_MS = 100,
+    REST_MAX_MS = 5 * SECOND_MS,
+    STEADY_MS = 10 * SECOND_MS, /* a connection that lasted this long resets the backoff */
+};
+
+struct courier {
+    struct arena arena;
+    struct courier_options options;
+    struct broker_settings settings;
+    int thread_bell, loop_bell;
+    atomic_int owners;
+    atomic_bool is_stopping;
+
+    /* The loop's. */
+    pthread_t thread;
+    struct watch *watch;
+    struct timespec goodbye_by;
+
+    /* The thread's. */
+    int64_t rest_ms, rest_until_ms;
+
+    pthread_mutex_t mutex; /* guards all that follows */
+    struct parcels to_thread, to_loop;
+    struct broker_status status;
+};
+
+void parcels_add(struct parcels *list, struct parcel *parcel)
+{
+    parcel->next = NULL;
+    parcels_move_all(&(struct parcels){parcel, parcel}, list);
+}
+
+void parcels_move_all(struct parcels *from, struct parcels *to)
+{
+    if (from->first == NULL)
+        return;
+    *(to->first == NULL ? &to->first : &to->last->next) = from->first;
+    to->last = from->last;
+    *from = (struct parcels){0};
+}
+
+void *parcels_take(struct parcels *list)
+{
+    struct parcel *parcel = list->first;
+
+    if (parcel != NULL)
+        list->first = parcel->next;
+    return parcel;
+}
+
+/* Returns whether that made `to` other than empty. */
+static bool move_locked(struct courier *courier, struct parcels *from, struct parcels *to)
+{
+    pthread_mutex_lock(&courier->mutex);
+    bool is_news = to->first == NULL && from->first != NULL;
+    parcels_move_all(from, to);
+    pthread_mutex_unlock(&courier->mutex);
+    return is_news;
+}
+
+static void ring(int bell)
+{
+    CHECK(eventfd_write(bell, 1) == 0);
+}
+
+static void silence(int bell)
+{
+    (void)eventfd_read(bell, &(eventfd_t){0});
+}
+
+static void let_go(struct courier *courier)
+{
+    if (atomic_fetch_sub(&courier->owners, 1) > 1)
+        return;
+    parcels_move_all(&courier->to_loop, &courier->to_thread);
+    for (void *parcel; (parcel = parcels_take(&courier->to_thread)) != NULL;)
+        courier->options.release(parcel);
+    close(courier->loop_bell);
+    close(courier->thread_bell);
+    arena_clear(&courier->arena);
+    free(courier);
+}
+
+/* On the loop's thread */
+
+static void *work(void *context)
+{
+    struct courier *courier = context;
+
+    courier->options.run(courier);
+    let_go(courier);
+    return NULL;
+}
+
+static void on_bell(void *context)
+{
+    struct courier *courier = context;
+
+    silence(courier->loop_bell);
+    courier->options.on_parcels(courier->options.context);
+}
+
+struct courier *courier_new(struct loop *loop, const struct courier_options *options)
+{
+    struct courier *courier = memory_new(1, sizeof *courier);
+    sigset_t all, before;
+
+    *courier = (struct courier){.options = *options,
+                                .thread_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                .loop_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                .owners = 2,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .status = {.state = BROKER_CONNECTING, .lag = -1}};
+    CHECK(courier->thread_bell >= 0 && courier->loop_bell >= 0);
+    courier->options.name = arena_copy_text(&courier->arena, options->name);
+    courier->settings = broker_copy(&courier->arena, options->settings);
+    courier->watch = watch_readable(loop, courier->loop_bell, on_bell, courier);
+
+    /* Signals are the loop's. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    CHECK(pthread_create(&courier->thread, NULL, work, courier) == 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_setname_np(courier->thread, "kvit-broker");
+    return courier;
+}
+
+void courier_stop(struct courier *courier)
+{
+    if (atomic_exchange(&courier->is_stopping, true))
+        return;
+    watch_free(courier->watch);
+    CHECK(clock_gettime(CLOCK_MONOTONIC, &courier->goodbye_by) == 0);
+    courier->goodbye_by.tv_sec += GOODBYE_MS / SECOND_MS;
+    ring(courier->thread_bell);
+}
+
+void courier_free(struct courier *courier)
+{
+    courier_stop(courier);
+    if (pthread_clockjoin_np(courier->thread, NULL, CLOCK_MONOTONIC, &courier->goodbye_by) != 0)
+        pthread_detach(courier->thread);
+    let_go(courier);
+}
+
+void courier_send(struct courier *courier, struct parcels *parcels)
+{
+    if (move_locked(courier, parcels, &courier->to_thread))
+        ring(courier->thread_bell);
+}
+
+void courier_collect(struct courier *courier, struct parcels *parcels)
+{
+    move_locked(courier, &courier->to_loop, parcels);
+}
+
+/* On either thread */
+
+struct broker_status courier_status(struct courier *courier)
+{
+    pthread_mutex_lock(&courier->mutex);
+    struct broker_status status = courier->status;
+    pthread_mutex_unlock(&courier->mutex);
+    return status;
+}
+
+const struct broker_settings *courier_settings(const struct courier *courier)
+{
+    return &courier->settings;
+}
+
+int64_t courier_now_ms(void)
+{
+    struct timespec now;
+
+    CHECK(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / 1000000;
+}
+
+/* On the courier's thread */
+
+bool courier_is_stopping(struct courier *courier)
+{
+    return atomic_load(&courier->is_stopping);
+}
+
+void courier_take(struct courier *courier, struct parcels *parcels)
+{
+    move_locked(courier, &courier->to_thread, parcels);
+}
+
+void courier_post(struct courier *courier, struct parcels *parcels)
+{
+    if (move_locked(courier, parcels, &courier->to_loop))
+        ring(courier->loop_bell);
+}
+
+void courier_wait(struct courier *courier, int socket, int64_t most_ms)
+{
+    struct pollfd awaited[] = {{courier->thread_bell, POLLIN}, {socket, POLLIN}};
+
+    if (poll(awaited, COUNT_OF(awaited), (int)greater(most_ms, 0)) > 0 && awaited[0].revents != 0)
+        silence(courier->thread_bell);
+}
+
+int courier_bell(const struct courier *courier)
+{
+    return courier->thread_bell;
+}
+
+/* Only this thread writes the status, so it may read it without the lock. */
+static void set_status(struct courier *courier, const struct broker_status *status)
+{
+    pthread_mutex_lock(&courier->mutex);
+    courier->status = *status;
+    pthread_mutex_unlock(&courier->mutex);
+}
+
+void courier_report(struct courier *courier, enum broker_state state)
+{
+    enum broker_state before = courier->status.state;
+
+    if (before == BROKER_CONNECTING || before == BROKER_DOWN)
+        log_info("%s is connected", courier->options.name);
+    if (before != state)
+        set_status(courier, &(struct broker_status){.state = state, .lag = courier->status.lag});
+}
+
+void courier_report_lag(struct courier *courier, int64_t lag)
+{
+    set_status(courier, &(struct broker_status){.state = courier->status.state, .lag = lag});
+}
+
+void courier_fail(struct courier *courier, const struct error *failure)
+{
+    int64_t now_ms = courier_now_ms();
+
+    if (courier_is_stopping(courier))
+        return;
+    if (!text_equal(failure->text, courier->status.failure.text))
+        log_warning("%s is down: %s", courier->options.name, failure->text);
+    if (courier->status.state != BROKER_DOWN && now_ms > courier->rest_until_ms + STEADY_MS)
+        courier->rest_ms = 0;
+    set_status(courier, &(struct broker_status){BROKER_DOWN, *failure, -1});
+
+    /* Up to a quarter is taken off, so that the nodes of a cluster do not come back together. */
+    courier->rest_ms = lesser(greater(2 * courier->rest_ms, REST_FIRST_MS), REST_MAX_MS);
+    courier->rest_until_ms =
+        now_ms + courier->rest_ms - arc4random_uniform((uint32_t)courier->rest_ms / 4);
+}
+
+bool courier_rest(struct courier *courier)
+{
+    int64_t left_ms = courier->rest_until_ms - courier_now_ms();
+
+    if (left_ms <= 0 || courier_is_stopping(courier))
+        return false;
+    courier_wait(courier, -1, left_ms);
+    return true;
+}
