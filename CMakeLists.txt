@@ -27,7 +27,8 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent libevent_openssl openssl json-c libconfuse sqlite3 libpq)
+                  libevent libevent_openssl openssl json-c libconfuse sqlite3 libpq librabbitmq
+                  rdkafka)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")

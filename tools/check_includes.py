@@ -28,10 +28,11 @@ LAYERS: dict[str, list[str]] = {
 ADAPTERS: list[tuple[str, tuple[str, ...]]] = [
     (r"event2/|(event|evhttp|evdns|evutil|evrpc)\.h", ("net/",)),
     (r"sqlite3", ("store/",)),
-    (r"libpq", ("store/",)),
+    (r"libpq", ("store/", "brokers/outbox.c")),
+    (r"amqp|rabbitmq-c/|librdkafka/", ("brokers/",)),
     (r"json-c/|json(_\w+)?\.h", ("base/json_read.c",)),
     (r"confuse\.h", ("cli/",)),
-    (r"openssl/", ("base/", "net/")),
+    (r"openssl/", ("base/", "net/", "brokers/rabbit.c")),
 ]
 
 # These layers do no I/O and read no clock, so they get only the system headers that cannot.

@@ -15,9 +15,9 @@ enum broker_kind { BROKER_AMQP, BROKER_KAFKA, BROKER_OUTBOX };
 /* Plain data. Texts that do not apply are NULL. */
 struct broker_settings {
     enum broker_kind kind;
-    const char *address; /* a URL, which may hold a password; for Kafka, HOST:PORT,… */
-    const char *target;  /* the queue, exchange, topic or table */
-    const char *group;   /* of Kafka's consumers */
+    const char *address;         /* a URL, which may hold a password; for Kafka, HOST:PORT,… */
+    const char *target;          /* the queue, exchange, topic or table */
+    const char *group;           /* of Kafka's consumers */
     const char *user, *password; /* they override the URL's */
     const char *sasl;            /* Kafka's mechanism */
     bool has_tls;                /* for Kafka; the others say it in the URL */

@@ -84,9 +84,9 @@ static void write_statements(struct session *session)
     struct arena *arena = &session->arena;
     const char *table = quote(arena, session->settings->target);
 
-    session->lock_sql = arena_format(
-        arena, "SELECT pg_try_advisory_lock(%d, '%s'::regclass::oid::int)::int::text", LOCK_CLASS,
-        table);
+    session->lock_sql =
+        arena_format(arena, "SELECT pg_try_advisory_lock(%d, '%s'::regclass::oid::int)::int::text",
+                     LOCK_CLASS, table);
     session->count_sql = arena_format(
         arena, "SELECT count(*)::text FROM (SELECT FROM %s WHERE collected_at IS NULL LIMIT %d) w",
         table, LAG_MAX);
@@ -99,12 +99,14 @@ static void write_statements(struct session *session)
         " WHERE coalesce(total - size, 0) < %d ORDER BY w.id",
         MESSAGE_BYTES_MAX, table, CONSUMER_MESSAGES_MAX, CONSUMER_BYTES_MAX);
 
-    /* A row that the shop has changed since it was read, or has locked, is left to be read again. */
+    /* A row that the shop has changed since it was read, or has locked, is left to be read again.
+     */
     session->mark_sql = arena_format(
         arena,
         "WITH marks AS (SELECT m.* FROM json_to_recordset($1::json)"
         "  AS m (id bigint, version text, receipt uuid, refusal jsonb)"
-        "  JOIN %s o ON o.id = m.id AND o.xmin::text = m.version FOR NO KEY UPDATE OF o SKIP LOCKED)"
+        "  JOIN %s o ON o.id = m.id AND o.xmin::text = m.version FOR NO KEY UPDATE OF o SKIP "
+        "LOCKED)"
         " UPDATE %s o SET collected_at = now(), receipt_id = marks.receipt, refusal = marks.refusal"
         " FROM marks WHERE o.id = marks.id",
         table, table);

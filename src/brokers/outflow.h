@@ -23,7 +23,6 @@ void letter_judge(struct letter *letter, enum publish_result result, const char 
 /* Answers them all with PUBLISH_FAILED. */
 void letters_fail(struct courier *courier, struct parcels *letters, const char *reason);
 
-/* One connection each. They return when it is lost and at the stop, having answered all they took.
- */
+/* One connection each. They return when it is lost or stopped, having answered all they took. */
 void rabbit_publish(struct courier *courier);
 void kafka_publish(struct courier *courier);

@@ -1,7 +1,5 @@
 #include "brokers/rabbit.h"
 
-#include <amqp_ssl_socket.h>
-#include <amqp_tcp_socket.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
@@ -118,13 +116,13 @@ static bool log_in(struct rabbit *rabbit, const struct amqp_connection_info *url
     };
     int heartbeat_s = (int)greater(settings->timeout_ms / 2 / SECOND_MS, 1); /* two may be missed */
 
-    return check_reply(
-        rabbit, amqp_login_with_properties(
-                    rabbit->connection, url->vhost[0] == '\0' ? "/" : url->vhost, 0,
-                    AMQP_DEFAULT_FRAME_SIZE, heartbeat_s,
-                    &(amqp_table_t){COUNT_OF(properties), properties}, AMQP_SASL_METHOD_PLAIN,
-                    settings->user != NULL ? settings->user : url->user,
-                    settings->user != NULL ? settings->password : url->password));
+    return check_reply(rabbit, amqp_login_with_properties(
+                                   rabbit->connection, url->vhost[0] == '\0' ? "/" : url->vhost, 0,
+                                   AMQP_DEFAULT_FRAME_SIZE, heartbeat_s,
+                                   &(amqp_table_t){COUNT_OF(properties), properties},
+                                   AMQP_SASL_METHOD_PLAIN,
+                                   settings->user != NULL ? settings->user : url->user,
+                                   settings->user != NULL ? settings->password : url->password));
 }
 
 static bool open_channel(struct rabbit *rabbit)

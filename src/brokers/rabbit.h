@@ -1,7 +1,16 @@
 /* A connection to RabbitMQ with one channel. Whatever is false has set `failure`. */
 #pragma once
 
+/* The headers moved in 0.12, and the old names have warned since. */
+#if __has_include(<rabbitmq-c/amqp.h>)
+#include <rabbitmq-c/amqp.h>
+#include <rabbitmq-c/ssl_socket.h>
+#include <rabbitmq-c/tcp_socket.h>
+#else
 #include <amqp.h>
+#include <amqp_ssl_socket.h>
+#include <amqp_tcp_socket.h>
+#endif
 
 #include "brokers/broker.h"
 

@@ -29,10 +29,11 @@ static bool send_letter(struct session *session, struct letter *letter)
     letter->tag = ++session->last_tag;
     parcels_add(&session->unconfirmed, &letter->parcel);
     return rabbit_check(
-        rabbit, amqp_basic_publish(
-                    rabbit->connection, RABBIT_CHANNEL, amqp_cstring_bytes(rabbit->settings->target),
-                    amqp_cstring_bytes(publication->key), true, false, &properties,
-                    (amqp_bytes_t){publication->body.size, (void *)publication->body.data}));
+        rabbit,
+        amqp_basic_publish(rabbit->connection, RABBIT_CHANNEL,
+                           amqp_cstring_bytes(rabbit->settings->target),
+                           amqp_cstring_bytes(publication->key), true, false, &properties,
+                           (amqp_bytes_t){publication->body.size, (void *)publication->body.data}));
 }
 
 static bool send_all(struct session *session)

@@ -1,6 +1,5 @@
 #include "cli/config.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +7,6 @@
 #include "base/calendar.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "cli/file.h"
 #include "cli/sheet.h"
 #include "store/db_shared.h"
 #include "store/store.h"
@@ -16,7 +14,6 @@
 enum {
     NAME_LENGTH_MAX = 64,
     TOKEN_LENGTH_MIN = 16,
-    SECRET_LENGTH_MAX = 1024,
     DAY_MS = 24 * HOUR_MS,
 };
 
@@ -94,53 +91,6 @@ static bool is_name(const char *text)
            strspn(text, ALPHANUMERICS "._-") == length;
 }
 
-static const char *resolve_path(const struct loader *loader, const char *path)
-{
-    const char *own = loader->sheet.path, *slash = strrchr(own, '/');
-
-    if (path[0] == '/')
-        return path;
-    if (slash == NULL)
-        return arena_format(loader->arena, "./%s", path);
-    return arena_format(loader->arena, "%.*s/%s", (int)(slash - own), own, path);
-}
-
-static const char *read_path(const struct loader *loader, const struct section *section,
-                             const char *key)
-{
-    const struct setting *setting = section_get(section, key);
-
-    if (setting == NULL)
-        return NULL;
-
-    const char *path = resolve_path(loader, setting->text);
-    if (access(path, R_OK) != 0)
-        setting_fail(setting, "cannot read that file: %s", strerror(errno));
-    return path;
-}
-
-/* The file's one line, or NULL. */
-static const char *read_secret_file(const struct loader *loader, const struct setting *setting)
-{
-    struct buffer content = {0};
-    struct error why;
-    const char *secret = NULL;
-
-    if (file_read(resolve_path(loader, setting->text), SECRET_LENGTH_MAX, &content, &why)) {
-        const char *text = buffer_text(&content);
-        size_t length = strcspn(text, "\r\n");
-
-        if (length > 0 && length + strspn(text + length, "\r\n") == content.size)
-            secret = (const char *)arena_copy(loader->arena, bytes_of(text, length)).data;
-        else
-            setting_fail(setting, "the file must hold one line, the secret itself");
-    } else {
-        setting_fail(setting, "cannot read that file: %s", why.text);
-    }
-    buffer_clear(&content);
-    return secret;
-}
-
 /* Returns the port of HOST:PORT or [ADDRESS]:PORT, or NULL. */
 static const char *port_of(const char *listen)
 {
@@ -169,8 +119,8 @@ static void read_address(struct loader *loader, const struct section *top)
     CHECK(gethostname(host, sizeof host) == 0);
     config->node = section_text(top, "node", arena_format(loader->arena, "%s:%s", host, port));
 
-    config->tls_certificate = read_path(loader, top, "tls_certificate");
-    config->tls_key = read_path(loader, top, "tls_key");
+    config->tls_certificate = section_path(top, "tls_certificate");
+    config->tls_key = section_path(top, "tls_key");
     if ((config->tls_certificate == NULL) != (config->tls_key == NULL))
         setting_fail(section_get(top, config->tls_key == NULL ? "tls_certificate" : "tls_key"),
                      "TLS needs both tls_certificate and tls_key");
@@ -188,7 +138,7 @@ static void read_store(struct loader *loader, const struct section *top)
     if (!db_is_url(location) && (strstr(location, "://") != NULL || strchr(location, '=') != NULL))
         setting_fail(section_get(top, "store"),
                      "give the path of a SQLite file, or a URL that starts with postgresql://");
-    config->store = db_is_url(location) ? location : resolve_path(loader, location);
+    config->store = db_is_url(location) ? location : sheet_path(&loader->sheet, location);
     config->lease_ms = section_number(top, "lease_ms", SECOND_MS, HOUR_MS, STORE_LEASE_DEFAULT_MS);
     config->has_synchronous_replication = text_equal(replication, "true");
     if (!config->has_synchronous_replication && !text_equal(replication, "false"))
@@ -227,21 +177,6 @@ static void read_top(struct loader *loader, const struct section *top)
         section_number(top, "drive_warning_days", 0, 365, usual.drive_warning_days);
 }
 
-static void read_credentials(const struct loader *loader, const struct section *section,
-                             struct device_settings *device)
-{
-    const struct setting *file = section_get(section, "password_file");
-
-    device->user = section_text(section, "user", NULL);
-    device->password = section_text(section, "password", NULL);
-    if (file != NULL && device->password != NULL)
-        setting_fail(file, "password is set too; keep one of them");
-    else if (file != NULL)
-        device->password = read_secret_file(loader, file);
-    if ((device->user == NULL) != (device->password == NULL))
-        section_fail(section, "give both user and password, or neither");
-}
-
 static void read_device(struct loader *loader, const struct section *section)
 {
     const struct setting *driver = section_get(section, "driver");
@@ -259,10 +194,10 @@ static void read_device(struct loader *loader, const struct section *section)
         .name = section->name,
         .driver = driver_find(driver->text),
         .url = url->text,
-        .ca_file = read_path(loader, section, "ca_file"),
+        .ca_file = section_path(section, "ca_file"),
         .timeout_ms = section_number(section, "timeout_ms", 10, HOUR_MS, 30000),
     };
-    read_credentials(loader, section, &device->settings);
+    section_credentials(section, &device->settings.user, &device->settings.password);
     if (device->settings.driver == NULL)
         setting_fail(driver, "this version of kvit has no such driver; use \"atol\"");
     else if (!device->settings.driver->check_url(url->text, &plain, &why))
@@ -437,7 +372,7 @@ static const char *read_tokens(struct loader *loader, const struct section *sect
 
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct setting *entry = lists[i]; entry != NULL; entry = entry->next) {
-            const char *token = entry == file ? read_secret_file(loader, file) : entry->text;
+            const char *token = entry == file ? setting_secret(file) : entry->text;
 
             if (token == NULL)
                 continue;

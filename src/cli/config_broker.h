@@ -12,3 +12,6 @@
 /* `target_key` names the setting that holds the queue, exchange, topic or table. */
 struct broker_settings config_read_broker(const struct section *section, enum broker_kind kind,
                                           const char *target_key);
+
+/* A fault if the section has the key, which is for another kind of broker. */
+void config_refuse_key(const struct section *section, enum broker_kind kind, const char *key);

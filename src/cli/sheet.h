@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-enum { SECTION_KEYS_MAX = 32 };
+enum { SECTION_KEYS_MAX = 32, SECRET_LENGTH_MAX = 1024 };
 
 struct section_kind {
     const char *name;
@@ -61,6 +61,18 @@ const struct setting *section_get(const struct section *section, const char *key
 const char *section_text(const struct section *section, const char *key, const char *fallback);
 int64_t section_number(const struct section *section, const char *key, int64_t least, int64_t most,
                        int64_t fallback);
+
+/* A relative path counts from the folder of the sheet's own file. */
+const char *sheet_path(const struct sheet *sheet, const char *path);
+
+/* Likewise, for a file that must be readable. NULL if the key is absent. */
+const char *section_path(const struct section *section, const char *key);
+
+/* The one line of the file that the setting names, or NULL. */
+const char *setting_secret(const struct setting *setting);
+
+/* From user, and password or password_file: both, or both NULL. */
+void section_credentials(const struct section *section, const char **user, const char **password);
 
 PRINTF_LIKE(2) void section_fail(const struct section *section, const char *format, ...);
 PRINTF_LIKE(2) void setting_fail(const struct setting *setting, const char *format, ...);
