@@ -1,7 +1,10 @@
+from contextlib import closing
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import brokers  # noqa: E402
 import postgres as postgresql  # noqa: E402
 from harness import BINARY, Lab  # noqa: E402 (the line above must come first)
 
@@ -17,8 +20,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "own_store: it is about one kind of store, so it runs once")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """A run on PostgreSQL leaves out the tests to which it makes no difference."""
+    # RabbitMQ is slow to start, so its tests all go to one worker.
+    for item in items:
+        if "rabbitmq" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("rabbitmq"))
+    # A run on PostgreSQL leaves out the tests to which it makes no difference.
     if config.getoption("store") == "postgresql":
         items[:] = [item for item in items
                     if "lab" in item.fixturenames and not item.get_closest_marker("own_store")
@@ -53,6 +61,23 @@ def database(postgres):
 def own_postgres():
     with postgresql.running() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def rabbitmq_of_the_run():
+    with closing(brokers.RabbitMQ()) as broker:
+        yield broker
+
+
+@pytest.fixture
+def rabbitmq(rabbitmq_of_the_run):
+    return rabbitmq_of_the_run if rabbitmq_of_the_run.child else rabbitmq_of_the_run.start()
+
+
+@pytest.fixture
+def kafka():
+    with closing(brokers.Kafka()) as cluster:
+        yield cluster
 
 
 @pytest.hookimpl(hookwrapper=True)
