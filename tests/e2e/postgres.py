@@ -256,5 +256,7 @@ def running(settings=SETTINGS):
 
 if __name__ == "__main__":
     with running() as postgres:
-        environment = os.environ | {"KVIT_TEST_POSTGRES": postgres.database().url}
+        # Its own order of text is not that of the bytes.
+        database = postgres.database("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'ru'")
+        environment = os.environ | {"KVIT_TEST_POSTGRES": database.url}
         sys.exit(subprocess.run(sys.argv[1:], env=environment).returncode)

@@ -2,9 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <sqlite3.h>
-
 #include "base/memory.h"
+#include "place.h"
 #include "specimen.h"
 #include "store/accept.h"
 #include "store/enrol.h"
@@ -30,8 +29,7 @@ struct hand {
 
 struct bench {
     struct arena arena;
-    char folder[32];
-    const char *path;
+    struct place place;
     struct store *store;
     struct hand hands[SLOT_COUNT];
     int64_t now_ms, hold_ms;
@@ -52,24 +50,13 @@ static bool enrol(struct bench *b, struct enrolment enrolment)
 static void reopen(struct bench *b)
 {
     store_close(b->store);
-    b->store = store_open(b->path, count_notice, b, &b->error);
+    b->store = store_open(b->place.location, count_notice, b, &b->error);
     assert_non_null(b->store);
 }
 
-/* Through a connection of the test's own. */
 static int64_t ask(const struct bench *b, const char *sql)
 {
-    sqlite3 *connection;
-    sqlite3_stmt *statement;
-
-    assert_int_equal(sqlite3_open(b->path, &connection), SQLITE_OK);
-    assert_int_equal(sqlite3_prepare_v2(connection, sql, -1, &statement, NULL), SQLITE_OK);
-    int code = sqlite3_step(statement);
-    assert_true(code == SQLITE_ROW || code == SQLITE_DONE);
-    int64_t answer = code == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
-    sqlite3_finalize(statement);
-    sqlite3_close(connection);
-    return answer;
+    return place_ask(&b->place, sql);
 }
 
 static struct ledger_job *job_of(struct bench *b, size_t slot)
@@ -153,9 +140,7 @@ static int set_up(void **state)
 {
     struct bench *b = *state = memory_new(1, sizeof *b);
 
-    TEXT_COPY(b->folder, "/tmp/kvit-store-XXXXXX");
-    assert_non_null(mkdtemp(b->folder));
-    b->path = arena_format(&b->arena, "%s/kvit.db", b->folder);
+    place_make(&b->place);
     b->now_ms = 1000;
     reopen(b);
     assert_true(enrol(b, (struct enrolment){pools, COUNT_OF(pools), slots, SLOT_COUNT, true}));
@@ -174,8 +159,7 @@ static int tear_down(void **state)
     struct bench *b = *state;
 
     store_close(b->store);
-    assert_int_equal(unlink(b->path), 0);
-    assert_int_equal(rmdir(b->folder), 0);
+    place_remove(&b->place);
     arena_clear(&b->arena);
     free(b);
     return 0;
@@ -184,12 +168,14 @@ static int tear_down(void **state)
 static void the_store_is_private_and_has_one_writer_under_any_name(void **state)
 {
     struct bench *b = *state;
-    const char *alias = arena_format(&b->arena, "%s/alias", b->folder);
+    const char *alias = arena_format(&b->arena, "%s/alias", b->place.folder);
     struct stat file;
 
-    assert_int_equal(stat(arena_format(&b->arena, "%s-wal", b->path), &file), 0);
+    if (!b->place.is_file)
+        return;
+    assert_int_equal(stat(arena_format(&b->arena, "%s-wal", b->place.location), &file), 0);
     assert_int_equal(file.st_mode & 0777, 0600);
-    assert_int_equal(symlink(b->path, alias), 0);
+    assert_int_equal(symlink(b->place.location, alias), 0);
     assert_null(store_open(alias, count_notice, b, &b->error));
     assert_non_null(strstr(b->error.text, "another kvit"));
     assert_int_equal(unlink(alias), 0);
@@ -202,11 +188,14 @@ static void every_commit_is_flushed(void **state)
 
     store_close(b->store);
     b->store = NULL;
-    struct db *db = db_open(b->path, true, &b->error);
+    if (!b->place.is_file)
+        ask(b, "ALTER ROLE CURRENT_USER SET synchronous_commit = off");
+    struct db *db = db_open(b->place.location, true, &b->error);
     db_begin(db, &b->arena);
-    db_run(db, &synchronous, "PRAGMA synchronous", NULL, 0);
-    db_sync(db);
-    assert_int_equal(db_first_integer(&synchronous), 2);
+    db_ask(db, &synchronous,
+           b->place.is_file ? "SELECT synchronous = 2 FROM pragma_synchronous"
+                            : "SELECT current_setting('synchronous_commit') = 'on'");
+    assert_int_equal(db_first_integer(&synchronous), 1);
     assert_int_equal(db_commit(db, &b->error), DB_FINE);
     db_close(db);
 }
@@ -218,7 +207,7 @@ static void a_newer_store_is_refused_untouched(void **state)
     store_close(b->store);
     b->store = NULL;
     ask(b, "INSERT INTO migrations VALUES (1000)");
-    assert_null(store_open(b->path, count_notice, b, &b->error));
+    assert_null(store_open(b->place.location, count_notice, b, &b->error));
     assert_non_null(strstr(b->error.text, "format 1000"));
     assert_int_equal(ask(b, "SELECT starts FROM installation"), 1);
 }
