@@ -2,6 +2,7 @@
 """Measures the built program on loopback. Each run also checks that no receipt was lost or doubled.
 
     bench/measure.py [CASE...]      all the cases by default; docs/performance.md explains them
+    bench/measure.py --store URL    in a PostgreSQL database, with a new schema for each run
 """
 
 import argparse
@@ -26,6 +27,8 @@ RACK_SLOTS = 112
 DEADLINE_S = 600
 
 Figures = dict[str, float]
+
+postgres_url: str | None = None
 
 
 def fetch(url: str) -> Any:
@@ -59,6 +62,24 @@ def running(*arguments: object) -> Iterator[int]:
             yield child.pid
         finally:
             child.terminate()
+
+
+def psql(url: str, sql: str) -> str:
+    return subprocess.run(["psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", sql,
+                           url], check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def new_store() -> Iterator[str]:
+    if postgres_url is None:
+        yield "kvit.db"
+        return
+    schema, joint = f"kvit_bench_{os.getpid()}", "&" if "?" in postgres_url else "?"
+    psql(postgres_url, f"CREATE SCHEMA {schema}")
+    try:
+        yield f"{postgres_url}{joint}options=-csearch_path%3D{schema}"
+    finally:
+        psql(postgres_url, f"DROP SCHEMA {schema} CASCADE")
 
 
 @dataclass
@@ -115,7 +136,7 @@ def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0) -> Iterator[Site]:
         rack, server = free_address(), free_address()
         (folder / "kvit.conf").write_text(f"""
             listen = "{server}"
-            store = "kvit.db"
+            store = "{stack.enter_context(new_store())}"
             account "shop" {{ token = "{TOKEN}"  pools = {{"main"}} }}
             device "rack" {{ driver = "atol"  url = "http://{rack}" }}
             pool "main" {{ inn = "1234567894"  sno = "osn"  slots = {{"rack/1-{slots}"}} }}""")
@@ -173,10 +194,13 @@ CASES: dict[str, Callable[[], Figures]] = {
 
 
 def main() -> None:
+    global postgres_url
     parser = argparse.ArgumentParser(description="Measures the built program on loopback.")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--runs", type=int, default=3, help="medians are of this many (3)")
+    parser.add_argument("--store", metavar="URL", help="a PostgreSQL database, instead of SQLite")
     arguments = parser.parse_args()
+    postgres_url = arguments.store
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     for name in arguments.cases or CASES:

@@ -262,6 +262,7 @@ def test_a_rate_limit_is_retried_under_the_same_id(lab, rack):
     wait_until(lambda: outcome(atol.post(body)) == ACCEPTED, "the limit to pass")
 
 
+@pytest.mark.own_store
 def test_a_full_disk_is_retried_under_the_same_id(lab, rack):
     server = lab.server(config(rack), start=False)
     server.start(preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN))
