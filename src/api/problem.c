@@ -30,6 +30,11 @@ int problem_status(enum problem_kind kind)
     return kinds[kind].status;
 }
 
+const char *problem_code(enum problem_kind kind)
+{
+    return kinds[kind].code;
+}
+
 static int64_t retry_after_s(const struct problem *problem)
 {
     int status = problem_status(problem->kind);

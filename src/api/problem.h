@@ -32,6 +32,7 @@ struct problem {
 };
 
 int problem_status(enum problem_kind kind);
+const char *problem_code(enum problem_kind kind);
 void problem_write(struct buffer *out, const char *key, const struct problem *problem);
 
 /* Each of these ends the request. */

@@ -16,6 +16,7 @@ struct services {
     struct loop *loop;
     struct store *store;
     struct intake *intake;
+    struct sources *sources;
     struct gate *gate;
     const char *node; /* this node's name */
 };

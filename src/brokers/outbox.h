@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 
 #define OUTBOX_TABLE_DEFAULT "kvit_outbox"
+#define OUTBOX_TABLE_ADVICE "write NAME or SCHEMA.NAME, in lower-case Latin letters, digits and _"
 
-/* NAME or SCHEMA.NAME, each of lower-case Latin letters, digits and underscores. */
 bool outbox_is_table_name(const char *text);
 
 /* The SQL that creates it. */

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "cli/check_brokers.h"
 #include "cli/commands.h"
 #include "cli/config.h"
 #include "cli/print.h"
@@ -130,16 +131,19 @@ int check_main(int argc, char **argv)
     const char *path = CONFIG_PATH_DEFAULT, *probe = NULL;
     const struct flag flags[] = {
         {"config", "FILE", &path, "the configuration (default: " CONFIG_PATH_DEFAULT ")"},
-        {"probe", NULL, &probe, "also ask every slot for its status, which changes nothing"},
+        {"probe", NULL, &probe,
+         "also ask every slot and broker for its status, which changes nothing"},
         {0},
     };
     struct error error;
 
-    usage_parse(&(struct usage){"check [OPTIONS]",
-                                "Validates a configuration. Exits with 1 if it is wrong or, with "
-                                "--probe, if a slot\ndoes not answer or is not its pool's.",
-                                "kvit check --config kvit.conf --probe", flags},
-                argc, argv);
+    usage_parse(
+        &(struct usage){
+            "check [OPTIONS]",
+            "Validates a configuration. Exits with 1 if it is wrong or, with "
+            "--probe, if a slot or\na broker does not answer, or a slot is not its pool's.",
+            "kvit check --config kvit.conf --probe", flags},
+        argc, argv);
 
     struct config *config = config_load(path, &error);
     if (config == NULL)
@@ -152,6 +156,8 @@ int check_main(int argc, char **argv)
                slots, plural(slots), accounts, plural(accounts));
 
     int status = probe == NULL ? EXIT_SUCCESS : probe_fleet(&config->fleet);
+    if (probe != NULL && check_brokers(config) != EXIT_SUCCESS)
+        status = EXIT_FAILURE;
     config_free(config);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "base/calendar.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "cli/config_sources.h"
 #include "cli/sheet.h"
 #include "store/db_shared.h"
 #include "store/store.h"
@@ -20,7 +21,15 @@ enum {
 #define DIGITS "0123456789"
 #define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum kind { KIND_TOP, KIND_DEVICE, KIND_POOL, KIND_ACCOUNT, KIND_OPERATOR, KIND_COUNT };
+enum kind {
+    KIND_TOP,
+    KIND_DEVICE,
+    KIND_POOL,
+    KIND_ACCOUNT,
+    KIND_OPERATOR,
+    KIND_SOURCE,
+    KIND_COUNT
+};
 
 static const struct section_kind kinds[KIND_COUNT] = {
     [KIND_TOP] = {NULL,
@@ -56,10 +65,11 @@ static const struct section_kind kinds[KIND_COUNT] = {
     [KIND_ACCOUNT] = {"account",
                       {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
     [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
+    [KIND_SOURCE] = {"source", {SOURCE_KEYS}},
 };
 
-static const char *const unsupported[] = {"source", "subscription", "allow_callbacks_to",
-                                          "link",   "quiet_ms",     NULL};
+static const char *const unsupported[] = {"subscription", "allow_callbacks_to", "link", "quiet_ms",
+                                          NULL};
 
 struct device {
     struct device_settings settings;
@@ -78,7 +88,7 @@ struct loader {
     struct map shared;    /* of each device with numbered slots, likewise */
 
     /* Arrays that grow until the file is read. */
-    struct buffer slots, accounts, account_tokens;
+    struct buffer slots, accounts, account_tokens, sources;
     struct pool *next_pool;
 };
 
@@ -430,6 +440,11 @@ static void read_account(struct loader *loader, const struct section *section)
     buffer_add(&loader->account_tokens, &token, sizeof token);
 }
 
+static void read_source(struct loader *loader, const struct section *section)
+{
+    config_add_source(&loader->sources, section, &loader->accounts);
+}
+
 static void check_title(struct loader *loader, const struct section *section)
 {
     /* An account's name is a login, so accounts and operators share their names. */
@@ -454,7 +469,7 @@ static void read_sections(struct loader *loader)
     /* In the order in which they refer to each other, whatever their order in the file. */
     static void (*const readers[KIND_COUNT])(struct loader *, const struct section *) = {
         [KIND_TOP] = read_top,         [KIND_DEVICE] = read_device,    [KIND_POOL] = read_pool,
-        [KIND_ACCOUNT] = read_account, [KIND_OPERATOR] = read_account,
+        [KIND_ACCOUNT] = read_account, [KIND_OPERATOR] = read_account, [KIND_SOURCE] = read_source,
     };
     struct directory *directory = &loader->config->directory;
     const struct section *top = &loader->sheet.top;
@@ -485,6 +500,8 @@ struct config *config_load(const char *path, struct error *error)
     config->fleet.slots = settle(&config->arena, &loader.slots);
     config->directory.account_count = BUFFER_COUNT(&loader.accounts, struct account);
     config->directory.accounts = settle(&config->arena, &loader.accounts);
+    config->source_count = BUFFER_COUNT(&loader.sources, struct source_settings);
+    config->sources = settle(&config->arena, &loader.sources);
     config->account_tokens = settle(&config->arena, &loader.account_tokens);
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         map_clear(indexes[i], NULL);

@@ -3,6 +3,7 @@
 
 #include "api/directory.h"
 #include "gateway/fleet.h"
+#include "intake/source.h"
 #include "net/http_server.h"
 
 #define CONFIG_PATH_DEFAULT "kvit.conf"
@@ -21,6 +22,8 @@ struct config {
     struct http_limits limits;
     struct directory directory;
     struct fleet fleet;
+    const struct source_settings *sources;
+    size_t source_count;
 
     /* For the commands that are clients of the API. NULL if there is none. */
     const char *operator_token;

@@ -18,6 +18,8 @@ static const struct {
     {"send", send_main, "send receipts from a file"},
     {"status", status_main, "show the pools, or one receipt"},
     {"slots", slots_main, "show the slots and their drives"},
+    {"sources", sources_main, "show the queues, topics and outboxes that are read"},
+    {"outbox-schema", outbox_schema_main, "print the SQL for a shop's outbox table"},
     {"review", review_main, "show what needs a person, and decide it"},
 };
 
@@ -28,7 +30,7 @@ static void show_help(FILE *stream)
                 "drives.\n\nCommands:\n",
                 stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        (void)fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+        (void)fprintf(stream, "  %-14s %s\n", commands[i].name, commands[i].summary);
     (void)fputs("\n`kvit COMMAND --help` gives a command's options and an example; `kvit "
                 "--version`, the version.\n",
                 stream);

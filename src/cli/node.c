@@ -7,6 +7,7 @@
 #include "cli/routes.h"
 #include "gateway/gateway.h"
 #include "intake/intake.h"
+#include "intake/sources.h"
 
 enum { LAST_REPLIES_MS = 50 }; /* for the last answers to leave before the loop ends */
 
@@ -51,6 +52,7 @@ static bool apply(struct node *node, const struct config *config, struct error *
     free(pools);
     if (is_applied) {
         gate_configure(node->services.gate, directory);
+        sources_configure(node->services.sources, config->sources, config->source_count);
         node->services.node = config->node;
     }
     return is_applied;
@@ -68,6 +70,7 @@ static bool start(struct node *node, struct error *error)
         return false;
     services->gate = gate_new();
     services->intake = intake_new(services->loop, services->store);
+    services->sources = sources_new(services);
     node->gateway = gateway_new(services->loop, services->store);
     node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
                                        on_store_ready, services->store);
@@ -106,6 +109,7 @@ void node_free(struct node *node)
     if (node == NULL)
         return;
     if (node->services.store != NULL) {
+        sources_stop(node->services.sources);
         gateway_halt(node->gateway);
         intake_close(node->services.intake);
         store_drain(node->services.store);
@@ -113,6 +117,7 @@ void node_free(struct node *node)
     }
     http_server_free(node->server);
     gateway_free(node->gateway);
+    sources_free(node->services.sources);
     intake_free(node->services.intake);
     gate_free(node->services.gate);
     store_close(node->services.store);
@@ -171,5 +176,6 @@ void node_stop(struct node *node)
         return;
     node->is_stopping = true;
     log_info("stopping once the open attempts have ended");
+    sources_stop(node->services.sources);
     gateway_stop(node->gateway, on_gateway_stopped, node);
 }

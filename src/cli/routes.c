@@ -6,6 +6,7 @@
 #include "intake/atol_online.h"
 #include "intake/intake.h"
 #include "intake/native.h"
+#include "intake/sources.h"
 
 static void say_alive(const struct call *call)
 {
@@ -33,6 +34,7 @@ const struct route routes[] = {
      native_list},
     {"GET", "/v1/status", ACCESS_ANY_TOKEN, "", admin_status},
     {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
+    {"GET", "/v1/sources", ACCESS_OPERATOR, "limit after", sources_list},
     {"GET", "/v1/reviews", ACCESS_OPERATOR, "limit after", admin_reviews},
     {"POST", "/v1/reviews/{id}/resolve", ACCESS_OPERATOR, "", admin_resolve},
     {"*", "/possystem/{version}/getToken", ACCESS_OPEN, NULL, atol_online_log_in},

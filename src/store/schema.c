@@ -183,6 +183,25 @@ static const char *const migrations[] = {
     "  errors TEXT,"
     "  review INTEGER);"
 
+    /* What sources brought and the intake refused. The reason is that of the latest refusal. */
+    "CREATE TABLE rejections ("
+    "  sequence INTEGER PRIMARY KEY,"
+    "  digest BLOB NOT NULL UNIQUE,"
+    "  source TEXT NOT NULL,"
+    "  account TEXT NOT NULL,"
+    "  place TEXT,"
+    "  size INTEGER NOT NULL,"
+    "  review INTEGER,"
+    "  retries INTEGER NOT NULL DEFAULT 0,"
+    "  is_due INTEGER NOT NULL DEFAULT 0," /* for a retry */
+    "  code TEXT NOT NULL,"
+    "  detail TEXT,"
+    "  errors TEXT,"
+    "  corrected_by TEXT,"
+    "  correction BLOB,"
+    "  body BLOB NOT NULL);"
+    "CREATE INDEX rejections_due ON rejections (sequence) WHERE is_due = 1;"
+
     "CREATE TABLE slot_versions ("
     "  slot TEXT PRIMARY KEY,"
     "  version INTEGER NOT NULL);"

@@ -266,7 +266,7 @@ static void syntax_errors_help_and_quote_no_value(void **state)
         {"node = 'a';", "semicolon"},
         {"node = “SECRET”", "straight"},
         {"node = '\xD7\xE0\xE9'", "save the file as UTF-8"},
-        {"source 'a' { type = 'amqp' }", "source is not supported by this version"},
+        {"source 'a' { type = 'amqp' }", "add url"},
         {"subscription 'a' {}", "subscription is not supported"},
         {"lease_ms = 1", "lease_ms"},
         {"synchronous_replication = yes", "give true or false"},

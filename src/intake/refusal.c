@@ -1,0 +1,110 @@
+#include "intake/refusal.h"
+
+#include "api/problem.h"
+#include "base/json_write.h"
+
+enum { LABEL_BYTES_MAX = 1024 };
+
+struct reading refusal_read(struct bytes text)
+{
+    struct reading reading = {0};
+
+    reading.is_malformed =
+        text.size <= COMMAND_BYTES_MAX && !json_parse(text, &reading.json, &reading.error);
+    return reading;
+}
+
+const char *refusal_delay(const struct answer *answer)
+{
+    if (answer->admission == ADMISSION_RATE_LIMITED)
+        return "the account is at its rate_per_s";
+    if (answer->admission == ADMISSION_BACKLOG_FULL)
+        return "the account is at its backlog_max";
+    return answer->admission == ADMISSION_UNAVAILABLE ? REFUSAL_STORE_DELAY : NULL;
+}
+
+bool refusal_is_due(const struct answer *answer)
+{
+    return answer == NULL ||
+           (answer->admission != ADMISSION_CREATED && answer->admission != ADMISSION_REPEAT &&
+            answer->admission != ADMISSION_CANCELLED && answer->admission != ADMISSION_VALID);
+}
+
+static struct problem find_problem(struct arena *arena, const struct answer *answer)
+{
+    const struct note *first = answer->faults.first;
+
+    switch (answer->admission) {
+    case ADMISSION_CONFLICT:
+        return (struct problem){PROBLEM_CONFLICT,
+                                arena_format(arena,
+                                             "receipt %s has this external_id and other content",
+                                             uuid_format(answer->record->id).text)};
+    case ADMISSION_TOO_LATE:
+        return (struct problem){PROBLEM_TOO_LATE,
+                                arena_format(arena,
+                                             "receipt %s has been sent to a drive, or has ended",
+                                             uuid_format(answer->record->id).text)};
+    case ADMISSION_INVALID:
+    case ADMISSION_UNKNOWN_POOL:
+        return (struct problem){
+            answer->admission == ADMISSION_INVALID ? PROBLEM_INVALID : PROBLEM_UNKNOWN_POOL,
+            arena_format(arena, "%s: %s",
+                         first->pointer[0] == '\0' ? "the command" : first->pointer, first->detail),
+            &answer->faults};
+    case ADMISSION_TOO_LARGE:
+        return (struct problem){PROBLEM_TOO_LARGE, "a command may take at most 1 MiB"};
+    case ADMISSION_CREATED:
+    case ADMISSION_REPEAT:
+    case ADMISSION_CANCELLED:
+    case ADMISSION_VALID:
+    case ADMISSION_RATE_LIMITED:
+    case ADMISSION_BACKLOG_FULL:
+    case ADMISSION_UNAVAILABLE:
+        break;
+    }
+    UNREACHABLE();
+}
+
+static const char *copy_label(struct arena *arena, const struct json *json, const char *key)
+{
+    const char *text = json_text(json_get(json, key));
+
+    return text == NULL || strlen(text) > LABEL_BYTES_MAX ? NULL : arena_copy_text(arena, text);
+}
+
+/* It parses the text again, so that the many commands which are accepted need keep nothing. */
+struct rejection refusal_describe(struct arena *arena, const struct answer *answer,
+                                  struct bytes text)
+{
+    struct reading reading = refusal_read(text);
+    struct problem problem =
+        answer != NULL ? find_problem(arena, answer)
+                       : (struct problem){PROBLEM_MALFORMED_JSON,
+                                          arena_format(arena, "not JSON: %s", reading.error.text)};
+    struct rejection rejection = {
+        .pool = copy_label(arena, reading.json, "pool"),
+        .external_id = copy_label(arena, reading.json, "external_id"),
+        .correlation_id = copy_label(arena, reading.json, "correlation_id"),
+        .code = problem_code(problem.kind),
+        .detail = problem.detail,
+    };
+
+    if (problem.errors != NULL) {
+        struct buffer errors = {0};
+
+        notes_write(&errors, NULL, problem.errors);
+        rejection.errors = arena_copy_text(arena, buffer_text(&errors));
+        buffer_clear(&errors);
+    }
+    json_free(reading.json);
+    return rejection;
+}
+
+void refusal_write(struct buffer *out, const struct rejection *rejection)
+{
+    json_put_text(out, "code", rejection->code);
+    json_put_text(out, "detail", rejection->detail);
+    if (rejection->errors != NULL)
+        json_put_raw(out, "errors", bytes_of_text(rejection->errors));
+}

@@ -1,0 +1,19 @@
+/* All the sources of a node. */
+#pragma once
+
+#include "intake/source.h"
+
+struct sources *sources_new(const struct services *services);
+
+/* Takes a second at most, beside what the store takes. */
+void sources_free(struct sources *sources);
+
+/* The gate must know their accounts. A source whose settings are the same keeps its connection. */
+void sources_configure(struct sources *sources, const struct source_settings *settings,
+                       size_t count);
+
+/* They take no more, and begin to disconnect. */
+void sources_stop(struct sources *sources);
+
+/* GET /v1/sources */
+void sources_list(const struct call *call);
