@@ -1,0 +1,209 @@
+"""The store in PostgreSQL: what is refused, and what happens when the database is lost."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import command, config, wait_until
+from ledger import assert_formed_once, fired
+from postgres import PASSWORD
+from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
+
+pytestmark = pytest.mark.own_store
+
+
+def refusal(lab, url):
+    result = lab.run(*lab.server(config(store=url), start=False).arguments)
+    assert result.returncode == 1 and PASSWORD not in result.stdout + result.stderr, result
+    return result.stderr
+
+
+def faulty_rack(lab):
+    flags = [word for fault in FAULTS for word in ("--fault", f"{fault}=0.01")]
+    return lab.emulator(*flags, "--late-ms", 900, "--seed", 1, slots=24, delay_ms=20)
+
+
+def post_amid(server, ids, trouble):
+    """Makes trouble at random moments, at least four times, until all are acknowledged."""
+    chance, count = random.Random(1), 0
+    with ThreadPoolExecutor(1) as pool:
+        posting = pool.submit(post_in_parallel, server, ids, pause_s=0.02)
+        while count < 4 or not posting.done():
+            done = server.sql("SELECT sum(done) FROM pools")[0][0]
+            wait_until(lambda: posting.done() or server.sql(
+                "SELECT sum(done) FROM pools")[0][0] > done + 50, "work to go on")
+            time.sleep(chance.uniform(0, 0.3))
+            trouble()
+            count += 1
+        posting.result()
+
+
+def wait_for_store(server):
+    wait_until(lambda: server.operator.get("/v1/slots").status == 200, "the store")
+
+
+def node_on(lab, database, *racks, **settings):
+    server = lab.server(config(*racks, **{"store": database.url} | settings))
+    server.database = database
+    return server
+
+
+def test_a_database_that_could_lose_or_garble_receipts_is_refused(lab, own_postgres):
+    good = own_postgres.database()
+    latin = own_postgres.database("TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'")
+
+    assert "encoding is LATIN1" in refusal(lab, latin.url)
+    assert "a standby cannot" in refusal(lab, good.on(own_postgres.standby()).url)
+    own_postgres.set("fsync", "off")
+    assert "fsync = off" in refusal(lab, good.url)
+    assert good.sql("SELECT * FROM pg_tables WHERE tableowner = current_user") == []
+
+
+def test_the_password_is_never_shown(lab, database):
+    closed = database.url.replace(str(database.server.port), str(lab.port()))
+
+    assert "Connection refused" in refusal(lab, closed)
+    assert "authentication failed" in refusal(lab, database.url.replace("@", "-not@"))
+    assert "does not exist" in refusal(lab, f"{database.url}x?password={PASSWORD}")
+    assert "libpq cannot read" in refusal(lab, f"{database.url}?{PASSWORD}")
+    assert "%40" in refusal(lab, database.url.replace(PASSWORD, f"a@{PASSWORD}"))
+
+    server = node_on(lab, database)
+    check = lab.run("check", "--config", server.config_path)
+    database.cut_connections()
+    post_until_answered(server.shop, command("order"))
+    assert check.returncode == 0 and PASSWORD not in check.stdout + check.stderr + server.log()
+
+
+def test_nodes_that_start_together_migrate_once_and_a_newer_store_is_refused(lab, database):
+    nodes = [lab.server(config(store=database.url), start=False) for _ in range(4)]
+    with ThreadPoolExecutor(len(nodes)) as pool:
+        list(pool.map(lambda node: node.start(), nodes))
+
+    assert database.sql("SELECT starts FROM installation") == [(4,)]
+    assert len({node.shop.post("/v1/receipts", command("one")).ok()["id"] for node in nodes}) == 1
+    database.sql("INSERT INTO migrations VALUES (1000)")
+    assert "format 1000" in refusal(lab, database.url)
+    assert database.sql("SELECT starts FROM installation") == [(4,)]
+
+
+@pytest.mark.parametrize("given, used", [("off", "on"), ("remote_write", "on"),
+                                         ("remote_apply", "remote_apply")])
+def test_commits_are_at_least_synchronous(lab, database, given, used):
+    server = node_on(lab, database, store=f"{database.url}?options=-csynchronous_commit%3D{given}")
+    database.sql("ALTER TABLE bodies ADD durability text"
+                 " DEFAULT current_setting('synchronous_commit')")
+
+    server.shop.post("/v1/receipts", command("order")).ok()
+
+    assert database.sql("SELECT durability FROM bodies") == [(used,)]
+
+
+def test_nothing_is_lost_or_doubled_when_postgresql_is_killed(lab, own_postgres):
+    rack = faulty_rack(lab)
+    server = node_on(lab, own_postgres.database(), rack, timeout_ms=600)
+    ids = [f"order-{n}" for n in range(1200)]
+
+    post_amid(server, ids, lambda: own_postgres.restart(kill=True))
+
+    wait_for_store(server)
+    assert_formed_once(server, [rack], ids, deadline_s=180)
+    assert sum(fired(rack).values()) > 0 and "restored" not in server.log()
+
+
+def test_nothing_is_lost_or_doubled_when_all_connections_are_cut(lab, database):
+    rack = faulty_rack(lab)
+    server = node_on(lab, database, rack, timeout_ms=600)
+    ids = [f"order-{n}" for n in range(1200)]
+
+    post_amid(server, ids, database.cut_connections)
+
+    wait_for_store(server)
+    assert_formed_once(server, [rack], ids, deadline_s=180)
+    assert "the connection to the store is back" in server.log()
+
+
+@pytest.mark.parametrize("lose, regain", [("kill", "start"), ("freeze", "thaw")])
+def test_without_its_database_a_node_refuses_and_sends_nothing(lab, own_postgres, lose, regain):
+    rack = lab.emulator(slots=1, delay_ms=100)
+    server = node_on(lab, own_postgres.database(), rack, lease_ms=2000)
+    ids = [f"order-{n}" for n in range(12)]
+    server.shop.post("/v1/receipts/batch", [command(each) for each in ids]).ok()
+    wait_until(rack.receipts, "the first receipt")
+
+    getattr(own_postgres, lose)()
+    formed = len(rack.receipts())
+    reply = server.shop.post("/v1/receipts", command("late"))
+
+    assert (reply.status, reply.json["code"]) == (503, "unavailable")
+    assert server.anyone.get("/readyz").status == 503
+    assert server.operator.get("/v1/slots").status == 503
+    time.sleep(0.5)
+    assert len(rack.receipts()) <= formed + 2 < len(ids)  # one under way, and one being claimed
+
+    getattr(own_postgres, regain)()
+    post_until_answered(server.shop, command("late"))
+    assert_formed_once(server, [rack], [*ids, "late"])
+
+
+def test_a_commit_that_has_not_reached_the_standby_is_not_acknowledged(lab, own_postgres):
+    server = node_on(lab, own_postgres.database())
+    own_postgres.standby(synchronous=True).stop()
+
+    def post_and_cancel_its_wait():
+        with ThreadPoolExecutor(1) as pool:
+            reply = pool.submit(server.shop.post, "/v1/receipts", command("order"))
+            while not reply.done():
+                own_postgres.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity"
+                                 " WHERE wait_event = 'SyncRep'")
+        return reply.result().status
+
+    assert post_and_cancel_its_wait() == 503
+    assert server.sql("SELECT external_id FROM receipts") == [("order",)]
+    assert post_and_cancel_its_wait() == 503, "a repeat finds what only the primary has"
+
+
+def test_a_promoted_synchronous_standby_carries_on(lab, own_postgres):
+    rack = faulty_rack(lab)
+    database = own_postgres.database()
+    standby = own_postgres.standby(synchronous=True)
+    server = node_on(lab, database, rack, timeout_ms=600, store=database.url_with(standby),
+                     synchronous_replication=True)
+    ids = [f"order-{n}" for n in range(800)]
+
+    with ThreadPoolExecutor(1) as pool:
+        posting = pool.submit(post_in_parallel, server, ids, pause_s=0.02)
+        wait_until(lambda: len(rack.receipts()) > 200, "work to be under way")
+        own_postgres.kill()
+        standby.promote()
+        posting.result()
+
+    assert_formed_once(server, [rack], ids, deadline_s=180)
+    assert database.on(standby).value("SELECT timeline FROM lineage") == 2
+    assert "restored" not in server.log()
+
+
+def test_a_node_leaves_a_deposed_primary_and_does_not_go_back(lab, own_postgres):
+    database = own_postgres.database()
+    standby = own_postgres.standby()
+    server = node_on(lab, database, store=database.on(standby).url_with(own_postgres),
+                     synchronous_replication=True)
+    first = server.shop.post("/v1/receipts", command("first")).ok()
+    assert server.receipt(first["id"])
+    standby.catch_up(own_postgres)
+    standby.promote()
+
+    # Only the writer's connection ends. The reader's would go on working.
+    assert own_postgres.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                            " WHERE application_name = 'kvit' ORDER BY backend_start LIMIT 1")
+    wait_until(lambda: "is back" in server.log(), "the writer to move")
+    second = post_until_answered(server.shop, command("second")).json
+    assert server.receipt(second["id"])["external_id"] == "second"
+    assert database.value("SELECT count(*) FROM receipts") == 1
+
+    standby.kill()
+    wait_until(lambda: "former primary" in server.log(), "the refusal")
+    assert server.shop.post("/v1/receipts", command("second")).status == 503
+    assert server.operator.get(f"/v1/receipts/{first['id']}").status == 503
