@@ -27,6 +27,12 @@ static void look_up(struct commit *commit, struct step *step)
 }
 
 /* A placeholder gives way to a new row, whose sequence number is then that of its acceptance. */
+static void evict(struct commit *commit, struct step *step)
+{
+    DB_RUN(commit->db, &step->eviction, "DELETE FROM receipts WHERE id = $1 AND state = $2",
+           id_of(step), db_integer(STATE_AWAITED));
+}
+
 static void insert(struct commit *commit, struct step *step)
 {
     struct offer *offer = step->offer;
@@ -36,8 +42,6 @@ static void insert(struct commit *commit, struct step *step)
     *record = offer->given;
     record->accepted_ms = record->changed_ms = step->now_ms;
     record->life = offer->cancels ? LIFE_CANCELLED_EARLY : LIFE_ACCEPTED;
-    DB_RUN(commit->db, &step->eviction, "DELETE FROM receipts WHERE id = $1 AND state = $2",
-           id_of(step), db_integer(STATE_AWAITED));
     DB_RUN(commit->db, &step->result,
            "INSERT INTO receipts (id, pool, external_id, fingerprint, correlation_id, operation,"
            " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, version,"
@@ -103,6 +107,9 @@ static void compare(struct commit *commit, const struct step *step)
 
 static void take_together(struct commit *commit, struct step *steps, size_t count)
 {
+    for (size_t i = 0; i < count; i++)
+        if (!steps[i].offer->only_look_up)
+            evict(commit, &steps[i]);
     for (size_t i = 0; i < count; i++)
         if (!steps[i].offer->only_look_up)
             insert(commit, &steps[i]);

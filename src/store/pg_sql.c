@@ -72,7 +72,9 @@ static enum pg_merging judge_insert(const char *rest, struct pg_shape *shape)
     const char *values = find(rest, "VALUES (");
     char target[PG_NAME_SIZE];
 
-    if (values == NULL)
+    /* A subquery of the table itself would not see what the runs before it wrote. */
+    if (values == NULL || find(values, shape->table) != NULL ||
+        (find(rest, "SELECT") != NULL && find(rest, "SELECT") < values))
         return PG_MERGE_NEVER;
 
     const char *tail = closing_bracket(strchr(values, '(')) + 1;
@@ -92,7 +94,7 @@ static enum pg_merging judge_change(const char *rest, struct pg_shape *shape)
 {
     const char *where = find(rest, "WHERE ");
 
-    if (where == NULL || find(rest, "FROM") != NULL ||
+    if (where == NULL || find(rest, "FROM") != NULL || find(rest, "SELECT") != NULL ||
         after(rest, shape->verb == PG_UPDATE ? " SET" : " WHERE") == NULL)
         return PG_MERGE_NEVER;
 
@@ -119,9 +121,7 @@ struct pg_shape pg_sql_shape(const char *sql)
             continue;
         shape.verb = verb;
         shape.returns = find(rest, "RETURNING") != NULL;
-
-        /* A subquery would not see what the runs before it wrote. */
-        if (!shape.returns && find(rest, "SELECT") == NULL)
+        if (!shape.returns)
             shape.merging =
                 verb == PG_INSERT ? judge_insert(rest, &shape) : judge_change(rest, &shape);
     }

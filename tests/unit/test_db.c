@@ -199,6 +199,7 @@ static const char *const statements[] = {
     " ON CONFLICT (name) DO UPDATE SET size = things.size + 1",
     "INSERT INTO notes (size) VALUES (coalesce($2, 0) + length(coalesce($1, '')))",
     "INSERT INTO notes (size) VALUES ((SELECT count(*) FROM notes WHERE size <> $2 OR $1 = 'a'))",
+    "INSERT INTO notes (size) VALUES ((SELECT count(*) FROM things WHERE size <> $2 OR name = $1))",
     "UPDATE things SET size = size + coalesce($2, 1) WHERE name = $1",
     "UPDATE things SET size = size + 1 WHERE name = $1 AND size > 9 OR size = $2",
     "UPDATE things SET size = size + 1 WHERE size = $2 AND name <> $1",
