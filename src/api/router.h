@@ -18,6 +18,7 @@ struct services {
     struct intake *intake;
     struct sources *sources;
     struct gate *gate;
+    struct backups *backups;
     const char *node; /* this node's name */
 };
 

@@ -103,6 +103,25 @@ size_t text_plain_size(struct bytes text)
     return (size_t)(at - text.data);
 }
 
+struct bytes text_mend(struct arena *arena, struct bytes text)
+{
+    struct buffer mended = {0};
+
+    if (text_plain_size(text) == text.size)
+        return text;
+    while (text.size > 0) {
+        const uint8_t *start = text.data;
+
+        if (text_take_character(&text) > 0)
+            buffer_add(&mended, start, (size_t)(text.data - start));
+        else
+            buffer_add_text(&mended, "\uFFFD");
+    }
+    text = arena_copy(arena, buffer_bytes(&mended));
+    buffer_clear(&mended);
+    return text;
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     for (struct bytes rest = bytes_of_text(text); rest.size > 0;) {

@@ -1,6 +1,7 @@
 /* NUL-terminated UTF-8 text. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 /* NULL equals only NULL. */
@@ -27,6 +28,9 @@ int32_t text_take_character(struct bytes *rest);
 
 /* How much of the start is UTF-8 that needs no escape inside a JSON string. */
 size_t text_plain_size(struct bytes text);
+
+/* With U+FFFD for each NUL and each byte that is not UTF-8. It may be `text` itself. */
+struct bytes text_mend(struct arena *arena, struct bytes text);
 
 /* Appends `text` for a log or a terminal: control characters and stray bytes become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);

@@ -17,6 +17,7 @@ struct client {
     struct buffer address; /* without secrets */
     size_t body_bytes;
     struct client_answer *answer; /* of the call in flight */
+    struct buffer *content;       /* likewise, or NULL */
 };
 
 struct client_flags client_flags(struct client_options *options)
@@ -193,7 +194,9 @@ static void on_result(void *context, const struct http_result *result)
         break;
     case HTTP_ANSWERED:
         client->answer->status = result->status;
-        if (!json_parse_trusted(result->body, &client->answer->json, &ignored))
+        if (client->content != NULL && result->status == 200)
+            buffer_add(client->content, result->body.data, result->body.size);
+        else if (!json_parse_trusted(result->body, &client->answer->json, &ignored))
             client->answer->json = NULL;
         break;
     }
@@ -218,11 +221,22 @@ bool client_post(struct client *client, const char *target, struct bytes body, i
                 answer);
 }
 
+bool client_ask(struct client *client, const char *method, const char *target,
+                struct buffer *content, struct client_answer *answer)
+{
+    client->content = content;
+
+    bool is_answered =
+        call(client, &(struct http_call){method, target, .timeout_ms = TIMEOUT_MS}, answer);
+    client->content = NULL;
+    return is_answered;
+}
+
 struct json *client_get(struct client *client, const char *target, const char *array_key)
 {
     struct client_answer answer;
 
-    if (!call(client, &(struct http_call){"GET", target, .timeout_ms = TIMEOUT_MS}, &answer))
+    if (!client_ask(client, "GET", target, NULL, &answer))
         return NULL;
     if (answer.status == 200 && json_kind(json_get(answer.json, array_key)) == JSON_ARRAY)
         return answer.json;

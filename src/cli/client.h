@@ -42,6 +42,10 @@ struct client_answer {
 MUST_USE bool client_post(struct client *client, const char *target, struct bytes body,
                           int64_t wait_s, struct client_answer *answer);
 
+/* A call without a body. If `content` is not NULL, a 200's body is appended to it, unparsed. */
+MUST_USE bool client_ask(struct client *client, const char *method, const char *target,
+                         struct buffer *content, struct client_answer *answer);
+
 /* The caller frees the result. NULL unless the answer is 200 and has an array under that key. */
 struct json *client_get(struct client *client, const char *target, const char *array_key);
 

@@ -3,11 +3,14 @@
 
 enum { EXIT_USAGE = 2 };
 
+int backup_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
 int emulate_main(int argc, char **argv);
 int init_main(int argc, char **argv);
 int outbox_schema_main(int argc, char **argv);
+int move_main(int argc, char **argv);
+int restore_main(int argc, char **argv);
 int review_main(int argc, char **argv);
 int send_main(int argc, char **argv);
 int serve_main(int argc, char **argv);

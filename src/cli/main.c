@@ -21,6 +21,9 @@ static const struct {
     {"sources", sources_main, "show the queues, topics and outboxes that are read"},
     {"outbox-schema", outbox_schema_main, "print the SQL for a shop's outbox table"},
     {"review", review_main, "show what needs a person, and decide it"},
+    {"backup", backup_main, "write a backup of a running server's store"},
+    {"restore", restore_main, "make the store of a backup, while no server runs"},
+    {"move", move_main, "move a SQLite store into PostgreSQL, likewise"},
 };
 
 static void show_help(FILE *stream)

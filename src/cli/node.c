@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "admin/backup.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/routes.h"
@@ -69,6 +70,7 @@ static bool start(struct node *node, struct error *error)
     if (services->store == NULL)
         return false;
     services->gate = gate_new();
+    services->backups = backups_new(services->loop, config->store);
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
     node->gateway = gateway_new(services->loop, services->store);
@@ -119,6 +121,7 @@ void node_free(struct node *node)
     gateway_free(node->gateway);
     sources_free(node->services.sources);
     intake_free(node->services.intake);
+    backups_free(node->services.backups);
     gate_free(node->services.gate);
     store_close(node->services.store);
     timer_free(node->end_timer);

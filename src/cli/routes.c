@@ -1,6 +1,7 @@
 #include "cli/routes.h"
 
 #include "admin/admin.h"
+#include "admin/backup.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
 #include "intake/atol_online.h"
@@ -37,6 +38,10 @@ const struct route routes[] = {
     {"GET", "/v1/sources", ACCESS_OPERATOR, "limit after", sources_list},
     {"GET", "/v1/reviews", ACCESS_OPERATOR, "limit after", admin_reviews},
     {"POST", "/v1/reviews/{id}/resolve", ACCESS_OPERATOR, "", admin_resolve},
+    {"POST", "/v1/backups", ACCESS_OPERATOR, "", backups_order},
+    {"GET", "/v1/backups/{id}", ACCESS_OPERATOR, "", backups_show},
+    {"DELETE", "/v1/backups/{id}", ACCESS_OPERATOR, "", backups_drop},
+    {"GET", "/v1/backups/{id}/content", ACCESS_OPERATOR, "offset", backups_fetch},
     {"*", "/possystem/{version}/getToken", ACCESS_OPEN, NULL, atol_online_log_in},
     {"*", "/possystem/{version}/{group_code}/{operation}", ACCESS_OPEN, NULL, atol_online_register},
     {"*", "/possystem/{version}/{group_code}/report/{uuid}", ACCESS_OPEN, NULL, atol_online_report},

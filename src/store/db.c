@@ -83,6 +83,18 @@ void db_script(struct db *db, const char *sql)
         db->backend->script(db, sql);
 }
 
+void db_scan(struct db *db, const char *sql, db_visitor *visit, void *context)
+{
+    db_sync(db);
+    if (db->fault == DB_FINE && !db->backend->scan(db, sql, visit, context))
+        db_fail(db, DB_FAILED, "a scan was cut short");
+}
+
+const char *db_failure(const struct db *db)
+{
+    return db->fault == DB_FINE ? NULL : db->error.text;
+}
+
 enum db_fault db_commit(struct db *db, struct error *error)
 {
     db->backend->end(db);

@@ -87,6 +87,16 @@ void db_run(struct db *db, struct db_result *result, const char *sql, const stru
             size_t count);
 void db_sync(struct db *db);
 
+/* `values` last for the call. It returns false to end the scan, and that fails the transaction. */
+typedef bool db_visitor(void *context, const struct db_value *values);
+
+/* Syncs, and hands over a query's rows one by one, in memory that does not grow with their count.
+ */
+void db_scan(struct db *db, const char *sql, db_visitor *visit, void *context);
+
+/* What has failed the transaction as of the last sync, or NULL. */
+const char *db_failure(const struct db *db);
+
 /* Several statements without parameters or results. Tables are declared in SQLite's words. */
 void db_script(struct db *db, const char *sql);
 

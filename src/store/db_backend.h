@@ -19,7 +19,7 @@ struct db {
     } statements[DB_STATEMENTS_MAX];
 };
 
-/* `run`, `sync` and `script` are not called after a fault. */
+/* `run`, `sync`, `script` and `scan` are not called after a fault. */
 struct db_backend {
     bool is_shared;
     void (*begin)(struct db *db, enum db_purpose purpose);
@@ -29,6 +29,8 @@ struct db_backend {
     void (*script)(struct db *db, const char *sql);
     void (*end)(struct db *db); /* commits, or after a fault rolls back */
     void (*release)(struct db *db);
+    bool (*scan)(struct db *db, const char *sql, db_visitor *visit,
+                 void *context); /* false if ended */
 };
 
 /* Where the back end keeps what it has made of a statement. It holds NULL at first. */

@@ -141,6 +141,39 @@ static void script(struct db *db, const char *sql)
     buffer_clear(&text);
 }
 
+static bool visit_row(struct db *db, const PGresult *row, db_visitor *visit, void *context)
+{
+    struct arena arena = {0};
+    const struct db_value *values = pg_round_values(&server_of(db)->round, &arena, row);
+    bool goes_on = values != NULL && visit(context, values);
+
+    arena_clear(&arena);
+    return goes_on;
+}
+
+static bool scan(struct db *db, const char *sql, db_visitor *visit, void *context)
+{
+    enum { BINARY = 1 };
+    struct server *server = server_of(db);
+    struct pg_link *link = &server->link;
+    bool goes_on = link->connection != NULL &&
+                   pg_link_check(link, PQexitPipelineMode(link->connection)) &&
+                   pg_link_check(link, PQsendQueryParams(link->connection, sql, 0, NULL, NULL, NULL,
+                                                         NULL, BINARY)) &&
+                   pg_link_check(link, PQsetSingleRowMode(link->connection));
+
+    for (PGresult *row; goes_on && (row = pg_link_result(link)) != NULL; PQclear(row))
+        goes_on = pg_round_check(&server->round, row) &&
+                  (PQntuples(row) == 0 || visit_row(db, row, visit, context));
+
+    /* That is the only quick way to be rid of the other rows. */
+    if (!goes_on && link->connection != NULL)
+        db_disconnect(db, "a scan was cut short");
+    if (link->connection == NULL || !pg_link_check(link, PQenterPipelineMode(link->connection)))
+        db_fail(db, DB_FAILED, link->error.text);
+    return goes_on;
+}
+
 /*
  * No timeout of the server's runs while it waits for the rest of a pipeline, or for a client to
  * take its answers. A node that froze just then would keep the lock, so the others end its session.
@@ -285,7 +318,8 @@ static void release(struct db *db)
 
 struct db *db_postgres_open(const struct db_options *options, struct error *error)
 {
-    static const struct db_backend backend = {true, begin, run, finish_round, script, end, release};
+    static const struct db_backend backend = {true,   begin, run,     finish_round,
+                                              script, end,   release, scan};
 
     if (!db_check_url(options->location, error))
         return NULL;

@@ -82,7 +82,7 @@ static int bind(sqlite3_stmt *statement, int index, const struct db_value *value
     UNREACHABLE();
 }
 
-static struct db_value column(struct file *db, sqlite3_stmt *statement, int index)
+static struct db_value column(struct arena *arena, sqlite3_stmt *statement, int index)
 {
     sqlite3_value *value = sqlite3_column_value(statement, index);
     int type = sqlite3_value_type(value);
@@ -93,9 +93,17 @@ static struct db_value column(struct file *db, sqlite3_stmt *statement, int inde
         return db_integer(sqlite3_value_int64(value));
 
     const void *data = sqlite3_value_blob(value);
-    struct bytes copy =
-        arena_copy(db->base.arena, bytes_of(data, (size_t)sqlite3_value_bytes(value)));
+    struct bytes copy = arena_copy(arena, bytes_of(data, (size_t)sqlite3_value_bytes(value)));
     return (struct db_value){type == SQLITE_TEXT ? DB_TEXT : DB_BLOB, 0, copy};
+}
+
+static void add_row(struct file *db, struct arena *arena, sqlite3_stmt *statement)
+{
+    for (int i = 0, columns = sqlite3_column_count(statement); i < columns; i++) {
+        struct db_value value = column(arena, statement, i);
+
+        buffer_add(&db->values, &value, sizeof value);
+    }
 }
 
 static void execute(struct file *db, sqlite3_stmt *statement, struct db_result *result)
@@ -104,13 +112,8 @@ static void execute(struct file *db, sqlite3_stmt *statement, struct db_result *
     size_t rows = 0;
 
     db->values.size = 0;
-    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; rows++) {
-        for (int i = 0; i < columns; i++) {
-            struct db_value value = column(db, statement, i);
-
-            buffer_add(&db->values, &value, sizeof value);
-        }
-    }
+    for (; (code = sqlite3_step(statement)) == SQLITE_ROW; rows++)
+        add_row(db, db->base.arena, statement);
     if (succeeded(db, code) && result != NULL) {
         result->values = (const void *)arena_copy(db->base.arena, buffer_bytes(&db->values)).data;
         result->rows = rows;
@@ -139,6 +142,26 @@ static void run(struct db *base, struct db_result *result, const char *sql,
         if (!succeeded(db, bind(statement, (int)i + 1, &values[i])))
             return;
     execute(db, statement, result);
+}
+
+static bool scan(struct db *base, const char *sql, db_visitor *visit, void *context)
+{
+    struct file *db = file_of(base);
+    sqlite3_stmt *statement = NULL;
+    bool goes_on = succeeded(db, sqlite3_prepare_v2(db->connection, sql, -1, &statement, NULL));
+
+    for (int code; goes_on && (code = sqlite3_step(statement)) != SQLITE_DONE;) {
+        struct arena row = {0};
+
+        db->values.size = 0;
+        if (code == SQLITE_ROW)
+            add_row(db, &row, statement);
+        goes_on = code == SQLITE_ROW ? visit(context, BUFFER_ITEMS(&db->values, struct db_value))
+                                     : succeeded(db, code);
+        arena_clear(&row);
+    }
+    sqlite3_finalize(statement);
+    return goes_on;
 }
 
 static void script(struct db *base, const char *sql)
@@ -267,7 +290,7 @@ static void release(struct db *base)
 struct db *db_sqlite_open(const struct db_options *options, struct error *error)
 {
     static const struct db_backend backend = {
-        .begin = begin, .run = run, .script = script, .end = end, .release = release};
+        .begin = begin, .run = run, .script = script, .end = end, .release = release, .scan = scan};
     struct file *db = memory_new(1, sizeof *db);
 
     db->base = (struct db){.backend = &backend, .is_writer = options->is_writer};

@@ -283,17 +283,16 @@ static bool send_batch(struct pg_round *round, struct batch *batch)
 
 /* Receiving */
 
-/* Row after row. NULL after a fault. */
-static const struct db_value *read_values(struct pg_round *round, const PGresult *result)
+const struct db_value *pg_round_values(struct pg_round *round, struct arena *arena,
+                                       const PGresult *result)
 {
     int rows = PQntuples(result), columns = PQnfields(result);
-    struct db_value *values =
-        arena_new(round->db->arena, (size_t)rows * (size_t)columns, sizeof *values);
+    struct db_value *values = arena_new(arena, (size_t)rows * (size_t)columns, sizeof *values);
     struct db_value *value = values;
 
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < columns; column++) {
-            if (!pg_value_read(round->db->arena, result, row, column, value++)) {
+            if (!pg_value_read(arena, result, row, column, value++)) {
                 db_fail(round->db, DB_FAILED, "a result is not a 64-bit integer, a text or a blob");
                 return NULL;
             }
@@ -345,7 +344,8 @@ static void take_answer(struct pg_round *round, const struct batch *batch, PGres
     if (shape->verb == PG_DELETE)
         pg_round_table(round, shape->table)->deleted += changes;
 
-    const struct db_value *values = batch->form.has_results ? read_values(round, answer) : NULL;
+    const struct db_value *values =
+        batch->form.has_results ? pg_round_values(round, round->db->arena, answer) : NULL;
     if (values == NULL)
         return;
     if (batch->form.is_merged) {

@@ -41,6 +41,10 @@ void pg_round_add(struct pg_round *round, struct db_result *result, const char *
 /* Fills the results, and leaves the round empty. After a fault it only does the latter. */
 void pg_round_finish(struct pg_round *round);
 
+/* A result's values, row after row. NULL, having set the fault, if one cannot be read. */
+const struct db_value *pg_round_values(struct pg_round *round, struct arena *arena,
+                                       const PGresult *result);
+
 /* Sets the fault if the result is an error, or is NULL because the link is down. */
 bool pg_round_check(struct pg_round *round, const PGresult *result);
 

@@ -29,29 +29,10 @@ Oid pg_value_oid(enum db_type type, bool is_array)
     return oids[type][is_array];
 }
 
-static struct bytes keep_text(struct arena *arena, struct bytes text)
-{
-    struct buffer mended = {0};
-
-    if (text_plain_size(text) == text.size)
-        return arena_copy(arena, text);
-    while (text.size > 0) {
-        const uint8_t *start = text.data;
-
-        if (text_take_character(&text) > 0)
-            buffer_add(&mended, start, (size_t)(text.data - start));
-        else
-            buffer_add_text(&mended, "\uFFFD");
-    }
-    text = arena_copy(arena, buffer_bytes(&mended));
-    buffer_clear(&mended);
-    return text;
-}
-
 struct db_value pg_value_keep(struct arena *arena, struct db_value value)
 {
     if (value.type == DB_TEXT)
-        value.bytes = keep_text(arena, value.bytes);
+        value.bytes = arena_copy(arena, text_mend(arena, value.bytes));
     if (value.type == DB_BLOB)
         value.bytes = arena_copy(arena, value.bytes);
     return value;

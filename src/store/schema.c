@@ -13,6 +13,8 @@ static const char *const migrations[] = {
     "  salt BLOB NOT NULL,"
     "  incarnation INTEGER NOT NULL,"
     "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
+    "  went_back INTEGER NOT NULL DEFAULT 0,"      /* it may have forgotten what it did */
+    "  moved_to TEXT,"                             /* the server that has taken this file's place */
     "  starts INTEGER NOT NULL);"
 
     /* Only in PostgreSQL has it a row: the server that the store last lived on. */
@@ -269,16 +271,42 @@ static const char *const migrations[] = {
     "CREATE INDEX strays_by_review ON strays (review);",
 };
 
-/* Returns the version that the store had. */
-static int64_t migrate(struct db *db)
+int64_t schema_version(struct db *db)
 {
     struct db_result result;
 
-    db_script(db, "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");
     db_ask(db, &result, "SELECT max(version) FROM migrations");
+    return db_first_integer(&result);
+}
 
-    int64_t found = db_first_integer(&result);
-    for (int64_t version = found; version < (int64_t)COUNT_OF(migrations); version++) {
+bool schema_is_known(int64_t version, struct error *error)
+{
+    return (version >= 0 && version <= (int64_t)COUNT_OF(migrations)) ||
+           FAIL(error, "it has format %lld, and this kvit knows formats up to %zu; upgrade kvit",
+                (long long)version, COUNT_OF(migrations));
+}
+
+bool schema_is_in_place(struct db *db, struct error *error)
+{
+    struct db_result result;
+
+    db_ask(db, &result, "SELECT moved_to FROM installation WHERE moved_to IS NOT NULL");
+    if (db_rows(&result) == 0)
+        return true;
+
+    struct db_row row = db_row(&result, 0);
+    return FAIL(error,
+                "it has been moved to %s, and a second copy could form receipts twice; use that "
+                "store, or if it is lost, `kvit restore` this file",
+                db_take_text(&row));
+}
+
+int64_t schema_migrate(struct db *db, int64_t wanted)
+{
+    db_script(db, "CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)");
+
+    int64_t found = schema_version(db);
+    for (int64_t version = found; version >= 0 && version < wanted; version++) {
         db_script(db, migrations[version]);
         DB_RUN(db, NULL, "INSERT INTO migrations VALUES ($1)", db_integer(version + 1));
     }
@@ -312,17 +340,12 @@ bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct error *error)
     struct arena arena = {0};
 
     db_begin_to(db, DB_WRITE_LONG, &arena);
-    int64_t found = migrate(db);
-    bool is_known = found <= (int64_t)COUNT_OF(migrations);
-    bool has_salt = is_known && read_salt(db, salt, found == 0);
+    int64_t found = schema_migrate(db, COUNT_OF(migrations));
+    bool is_ready =
+        schema_is_known(found, error) && schema_is_in_place(db, error) &&
+        (read_salt(db, salt, found == 0) || FAIL(error, "its table \"installation\" is damaged"));
     enum db_fault fault = db_commit(db, error);
 
     arena_clear(&arena);
-    if (fault != DB_FINE)
-        return false;
-    if (!is_known)
-        return FAIL(error,
-                    "it has format %lld, and this kvit knows formats up to %zu; upgrade kvit",
-                    (long long)found, COUNT_OF(migrations));
-    return has_salt || FAIL(error, "its table \"installation\" is damaged");
+    return fault == DB_FINE && is_ready;
 }

@@ -10,3 +10,14 @@ enum { SALT_SIZE = 32 };
  * written by a newer program is refused untouched.
  */
 MUST_USE bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct error *error);
+
+/* Its steps, inside the caller's transaction. */
+
+int64_t schema_version(struct db *db);
+MUST_USE bool schema_is_known(int64_t version, struct error *error);
+
+/* Brings the store up to a version that is known, and returns the one that it had: 0 if none. */
+int64_t schema_migrate(struct db *db, int64_t wanted);
+
+/* False for a file that has been moved to a server. */
+MUST_USE bool schema_is_in_place(struct db *db, struct error *error);

@@ -93,11 +93,12 @@ class Witness:
         responses = OPERATIONS[name]["responses"]
         key = str(reply.status) if str(reply.status) in responses else "default"
         response = responses[key]
+        is_file = reply.headers.get_content_type() == "application/octet-stream"
         validator(response["content"][reply.headers.get_content_type()]["schema"]).validate(
-            reply.json)
+            reply.body.decode("latin-1") if is_file else reply.json)
         assert key != "default" or str(reply.status) in response["description"]
         assert all(header in reply.headers for header in response.get("headers", {}))
-        if "code" in reply.json:
+        if not is_file and "code" in reply.json:
             assert f"`{reply.json['code']}`" in response["description"]
         elif reply.status >= 400:
             assert f"Code {reply.json['error']['code']}:" in response["description"]
@@ -155,7 +156,7 @@ def test_the_routes_and_their_parameters_are_the_routers(lab):
     server = lab.server(config())
     for path, item in PATHS.items():
         url = re.sub(r"\{\w+\}", "1", path.replace("{version}", "v5"))
-        allowed = server.anyone.request("DELETE", url).headers["Allow"].lower().split(", ")
+        allowed = server.anyone.request("PATCH", url).headers["Allow"].lower().split(", ")
         if path == "/v1/receipts/batch":
             allowed.remove("get")  # it reads as a receipt's id
         assert sorted(allowed) == sorted(set(item) & set(METHODS)), path
@@ -265,6 +266,24 @@ def provoke_decisions(ask, review):
     ask("resolveReview", 200, decision, id=review["id"])
 
 
+def provoke_backups(ask, server):
+    def make():
+        backup = ask("orderBackup", 202).json
+        ask("orderBackup", 409)
+        wait_until(lambda: ask("getBackup", 200, id=backup["id"]).json["state"] != "copying")
+        return backup["id"]
+
+    obstacle = server.store_path.with_name(server.store_path.name + "-backup")
+    obstacle.touch()
+    ask("fetchBackup", 409, id=(failed := make()))
+    assert "error" in ask("dropBackup", 200, id=failed).json
+    obstacle.unlink()
+    ask("fetchBackup", 200, id=(made := make()))
+    assert "bytes" in ask("dropBackup", 200, id=made).json
+    for name in ("getBackup", "dropBackup", "fetchBackup"):
+        ask(name, 404, id=made)
+
+
 def provoke_atol(ask, receipts):
     login = {"login": "shop", "pass": SHOP_TOKEN}
     for status, given in [(200, login), (400, {}), (401, login | {"pass": "wrong"})]:
@@ -331,6 +350,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab):
     ask = Witness(server)
     for name in ("isAlive", "isReady", "describe", "getStatus", "listSlots"):
         ask(name, 200)
+    provoke_backups(ask, server)
     rack.start()
 
     formed, failed = provoke_receipts(ask, rack)
