@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/calendar.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "brokers/inflow.h"
 
@@ -108,6 +109,10 @@ static void run(struct courier *courier)
     while (!courier_is_stopping(courier)) {
         sessions[inflow.settings->kind](&inflow);
         inflow.epoch++;
+        if (inflow_is_stalled(&inflow) && courier_status(courier).state == BROKER_UP)
+            log_warning("%s is held back, and gives its share to other consumers until it has "
+                        "caught up",
+                        courier_name(courier));
         while (courier_rest(courier))
             CHECK(inflow_take_settled(&inflow).first == NULL);
     }

@@ -186,6 +186,11 @@ const struct broker_settings *courier_settings(const struct courier *courier)
     return &courier->settings;
 }
 
+const char *courier_name(const struct courier *courier)
+{
+    return courier->options.name;
+}
+
 int64_t courier_now_ms(void)
 {
     struct timespec now;

@@ -54,6 +54,7 @@ void courier_collect(struct courier *courier, struct parcels *parcels);
 
 struct broker_status courier_status(struct courier *courier);
 const struct broker_settings *courier_settings(const struct courier *courier);
+const char *courier_name(const struct courier *courier);
 int64_t courier_now_ms(void);
 
 /* On the courier's thread */

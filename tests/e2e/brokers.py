@@ -300,7 +300,8 @@ class Cable:
         while self._is_open:
             for end in select.select([self._listener, *other_end], [], [], 0.05)[0]:
                 if end is self._listener:
-                    near, far = end.accept()[0], socket.create_connection((HOST, self._far_port))
+                    near, far = end.accept()[0], socket.socket()
+                    far.connect_ex((HOST, self._far_port))  # a refusal shows at the first read
                     other_end |= {near: far, far: near}
                     clients.add(near)
                 elif end in other_end and not self._pass_on(end, other_end[end], end in clients):

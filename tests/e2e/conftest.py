@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness")
 import brokers  # noqa: E402
 import postgres as postgresql  # noqa: E402
 from harness import BINARY, Lab  # noqa: E402 (the line above must come first)
+from ways import way  # noqa: E402, F401 (a fixture)
 
 LAB = pytest.StashKey[Lab]()
 

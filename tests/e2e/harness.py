@@ -351,6 +351,11 @@ class Lab:
                 if error.errno != errno.EADDRINUSE:
                     raise
 
+    def keep(self, closable):
+        """Closes it after the processes have ended."""
+        self._closables.append(closable)
+        return closable
+
     def client(self, port, token=None, ca_file=None):
         client = Client(port, token, ca_file)
         self._closables.append(client)
