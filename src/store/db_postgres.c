@@ -15,6 +15,7 @@
 #define WRITE_LOCK "1802922356" /* "kvit" */
 
 enum {
+    RUNS_PER_PLANNING = 50000,
     TIDY_ROWS = 10000,
     TIDY_REST_FACTOR =
         4, /* a vacuum reads the whole index, so after a long one comes a long rest */
@@ -26,6 +27,7 @@ struct server {
     struct pg_link link;
     struct pg_round round;
     enum db_purpose purpose;
+    size_t runs; /* since the statements were last planned */
     char channel[PG_NAME_SIZE];
 
     /* The link's `started_us` once a write has committed over it, and otherwise 0. */
@@ -99,6 +101,12 @@ static void begin(struct db *db, enum db_purpose purpose)
         db_fail(db, DB_FAILED, error.text);
     if (server->link.connection == NULL)
         db_fail(db, DB_FAILED, server->link.error.text);
+
+    /* For an empty table any index will do, and the server would keep that plan as it grows. */
+    if (server->runs >= RUNS_PER_PLANNING) {
+        server->runs = 0;
+        db_run(db, NULL, "DISCARD PLANS", NULL, 0);
+    }
     if (purpose == DB_READ) {
         db_run(db, NULL, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, 0);
         return;
@@ -117,6 +125,7 @@ static void begin(struct db *db, enum db_purpose purpose)
 static void run(struct db *db, struct db_result *result, const char *sql,
                 const struct db_value *values, size_t count)
 {
+    server_of(db)->runs++;
     pg_round_add(&server_of(db)->round, result, sql, values, count);
 }
 
