@@ -7,14 +7,15 @@
 #include "base/json_write.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "wire/records.h"
+#include "store/decisions.h"
+#include "wire/operations.h"
 
 enum { COMMENT_MAX = 2000 }; /* characters */
 
-static void write_review(struct buffer *out, const struct review *review)
+static void write_review(struct buffer *out, const struct review *review, int64_t now_ms)
 {
     json_open_object(out, NULL);
-    records_write_review(out, review);
+    operations_write_review(out, review, now_ms);
     json_close_object(out);
 }
 
@@ -31,7 +32,7 @@ static void on_listed(struct job *job)
     if (job->succeeded) {
         exchange_open_list(&body);
         for (size_t i = 0; i < listing->query.count; i++)
-            write_review(&body, &listing->query.reviews[i]);
+            write_review(&body, &listing->query.reviews[i], job->now_ms);
         exchange_reply_page(listing->request, &body, listing->query.page.next);
     } else {
         problem_store_failed(listing->request);
@@ -41,7 +42,9 @@ static void on_listed(struct job *job)
 
 void admin_reviews(const struct call *call)
 {
-    struct reviews_query query = {.job.done = on_listed, .page.limit = PAGE_DEFAULT};
+    struct reviews_query query = {
+        .job = {.now_ms = loop_wall_ms(call->services->loop), .done = on_listed},
+        .page.limit = PAGE_DEFAULT};
 
     if (!exchange_page(call->request, &query.page.after, &query.page.limit))
         return;
@@ -65,22 +68,28 @@ static void answer(struct http_request *request, const struct resolve_job *job)
 {
     struct buffer body = {0};
 
-    switch (job->result) {
-    case RESOLVE_DONE:
-        log_info("operator %s resolved review %lld: %s", job->operator_name, (long long)job->id,
-                 review_action_name(job->action));
-        write_review(&body, &job->review);
+    switch (job->decision.result) {
+    case DECISION_MADE:
+        log_info("operator %s resolved review %lld: %s", job->decision.operator_name,
+                 (long long)job->id, review_action_name(job->action));
+        write_review(&body, &job->review, job->decision.job.now_ms);
         exchange_reply(request, 200, &body);
         break;
-    case RESOLVE_NO_SUCH_REVIEW:
+    case DECISION_NO_SUBJECT:
         say_no_such_review(request);
         break;
-    case RESOLVE_CHANGED:
+    case DECISION_OUTDATED:
         problem_say(request, PROBLEM_REVIEW_CHANGED,
                     "The review is closed, or no longer at that version. Read it again.");
         break;
-    case RESOLVE_NOT_ALLOWED:
+    case DECISION_NOT_ALLOWED:
         problem_at(request, PROBLEM_INVALID, "action", "is not among this review's actions");
+        break;
+    case DECISION_BAD_DOCUMENT:
+        problem_at(request, PROBLEM_INVALID, "document", "%s", job->decision.refusal);
+        break;
+    case DECISION_REFUSED:
+        problem_say(request, PROBLEM_REVIEW_CHANGED, "%s", job->decision.refusal);
         break;
     }
 }
@@ -93,7 +102,7 @@ static void resolving_free(struct resolving *resolving)
 
 static void on_resolved(struct job *job)
 {
-    struct resolving *resolving = CONTAINER_OF(job, struct resolving, job.job);
+    struct resolving *resolving = CONTAINER_OF(job, struct resolving, job.decision.job);
 
     if (job->succeeded)
         answer(resolving->request, &resolving->job);
@@ -115,11 +124,11 @@ static bool read_decision(struct http_request *request, const struct json *body,
             return false;
         }
     }
-    job->comment = json_text(json_get(body, "comment"));
+    job->decision.comment = json_text(json_get(body, "comment"));
     if (!review_action_find(json_text(json_get(body, "action")), &job->action))
         problem_at(request, PROBLEM_INVALID, "action", "must be one of the review's actions");
-    else if (job->comment == NULL || job->comment[0] == '\0' ||
-             text_length(job->comment) > COMMENT_MAX)
+    else if (job->decision.comment == NULL || job->decision.comment[0] == '\0' ||
+             text_length(job->decision.comment) > COMMENT_MAX)
         problem_at(request, PROBLEM_INVALID, "comment", "say why, in 1 to %d characters",
                    COMMENT_MAX);
     else if (version != NULL && !json_integer(version, 1, INT64_MAX, &job->version))
@@ -135,8 +144,9 @@ void admin_resolve(const struct call *call)
     struct resolve_job *job = &resolving->job;
 
     resolving->request = call->request;
-    job->job = (struct job){.now_ms = loop_wall_ms(call->services->loop), .done = on_resolved};
-    job->operator_name = call->caller->account->name;
+    job->decision.job =
+        (struct job){.now_ms = loop_wall_ms(call->services->loop), .done = on_resolved};
+    job->decision.operator_name = call->caller->account->name;
     if (!text_to_integer(call->arguments[0], 1, INT64_MAX, &job->id)) {
         say_no_such_review(call->request);
     } else if (exchange_json(call->request, &resolving->body) &&

@@ -5,7 +5,7 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "store/slots.h"
-#include "wire/records.h"
+#include "wire/operations.h"
 
 struct census {
     struct census_query query;
@@ -66,6 +66,7 @@ void admin_status(const struct call *call)
 struct listing {
     struct slots_query query;
     struct http_request *request;
+    const struct policy *policy;
 };
 
 static void on_listed(struct job *job)
@@ -78,7 +79,7 @@ static void on_listed(struct job *job)
         exchange_open_list(&body);
         for (size_t i = 0; i < query->count; i++) {
             json_open_object(&body, NULL);
-            records_write_slot(&body, &query->slots[i], job->now_ms);
+            operations_write_slot(&body, &query->slots[i], listing->policy, job->now_ms);
             json_close_object(&body);
         }
         exchange_reply_page(listing->request, &body, query->page.next);
@@ -98,6 +99,6 @@ void admin_slots(const struct call *call)
     if (!exchange_page(call->request, &query.page.after, &query.page.limit))
         return;
     struct listing *listing = memory_new(1, sizeof *listing);
-    *listing = (struct listing){query, call->request};
+    *listing = (struct listing){query, call->request, call->services->policy};
     store_list_slots(call->services->store, &listing->query);
 }

@@ -19,6 +19,7 @@ struct services {
     struct sources *sources;
     struct gate *gate;
     struct backups *backups;
+    const struct policy *policy;
     const char *node; /* this node's name */
 };
 

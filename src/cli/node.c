@@ -55,6 +55,7 @@ static bool apply(struct node *node, const struct config *config, struct error *
         gate_configure(node->services.gate, directory);
         sources_configure(node->services.sources, config->sources, config->source_count);
         node->services.node = config->node;
+        node->services.policy = &config->fleet.policy;
     }
     return is_applied;
 }

@@ -14,6 +14,7 @@ static const struct {
     [EVENT_SLOT] = {TOPIC_SLOT},
     [EVENT_REVIEW_OPENED] = {TOPIC_REVIEW, "kvit.review.opened"},
     [EVENT_REVIEW_CLOSED] = {TOPIC_REVIEW, "kvit.review.closed"},
+    [EVENT_REVIEW_OVERDUE] = {TOPIC_REVIEW, "kvit.review.overdue"},
     [EVENT_REJECTED] = {TOPIC_COMMAND, "kvit.command.rejected"},
 };
 

@@ -12,6 +12,7 @@ enum event_kind {
     EVENT_REVIEW_CLOSED = 3,
     EVENT_IGNORED = 4, /* a verdict came too late to change anything; `state` is its life_input */
     EVENT_REJECTED = 5,
+    EVENT_REVIEW_OVERDUE = 6,
 };
 
 enum { EVENT_KINDS_MAX = 16 };

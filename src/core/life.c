@@ -46,6 +46,7 @@ bool life_apply(struct life *life, enum life_input input, int64_t drive, int64_t
     bool in_doubt = life_in_doubt(life);
     bool is_for_operator = life->state == STATE_REVIEW && !in_doubt;
     bool is_queued = life->state == STATE_QUEUED;
+    bool is_at_rest = is_queued || is_for_operator;
     bool is_late = life->state == STATE_REVIEW && life->reason == REASON_PREDECESSOR_LATE;
 
     switch (input) {
@@ -54,7 +55,7 @@ bool life_apply(struct life *life, enum life_input input, int64_t drive, int64_t
     case LIFE_CLAIMED:
         return is_queued && move(life, STATE_SENT, REASON_NONE);
     case LIFE_CANCEL:
-        return (is_queued || is_for_operator) && move(life, STATE_CANCELLED, REASON_NONE);
+        return is_at_rest && life_can_cancel(life) && move(life, STATE_CANCELLED, REASON_NONE);
     case LIFE_WRONG_FORMAT:
         return is_queued && move(life, STATE_REVIEW, REASON_WRONG_FORMAT);
     case LIFE_PREDECESSOR_DONE:
@@ -76,6 +77,14 @@ bool life_apply(struct life *life, enum life_input input, int64_t drive, int64_t
         return in_doubt && refuse(life, drive, input == LIFE_REFUSED_ALONE, attempts_max);
     case LIFE_UNSETTLED:
         return life->state == STATE_SENT && move(life, STATE_REVIEW, REASON_DOUBT);
+    case LIFE_RECALLED:
+        return in_doubt && move(life, STATE_QUEUED, REASON_RESTORED);
+    case LIFE_FOUND:
+        return is_at_rest && move(life, STATE_DONE, REASON_FOUND);
+    case LIFE_MAYBE_FORMED:
+        return is_queued && move(life, STATE_REVIEW, REASON_MAYBE_FORMED);
+    case LIFE_WRITTEN_OFF:
+        return in_doubt && move(life, STATE_REVIEW, REASON_WRITTEN_OFF);
     case LIFE_RETRY:
         return is_for_operator && retry(life);
     case LIFE_REJECT:
@@ -92,7 +101,10 @@ bool life_in_doubt(const struct life *life)
 
 bool life_can_cancel(const struct life *life)
 {
-    return life->state == STATE_CANCELLED || (!state_is_final(life->state) && !life_in_doubt(life));
+    if (life->state == STATE_REVIEW)
+        return life->reason != REASON_DOUBT && life->reason != REASON_MAYBE_FORMED &&
+               life->reason != REASON_WRITTEN_OFF;
+    return life->state == STATE_QUEUED || life->state == STATE_CANCELLED;
 }
 
 bool state_is_final(enum state state)

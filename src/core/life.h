@@ -46,8 +46,14 @@ enum life_input {
     LIFE_REFUSED,       /* not formed, for its content; another slot could give its opinion */
     LIFE_REFUSED_ALONE, /* likewise, and no other slot is working */
     LIFE_UNSETTLED,     /* the archive cannot tell, or the slot has been silent for too long */
+    LIFE_RECALLED,      /* fenced after a restore; its pool is held until the archives are read */
+
+    /* What archives have shown of a receipt with no attempt open. */
+    LIFE_FOUND,
+    LIFE_MAYBE_FORMED,
 
     /* An operator's decisions. */
+    LIFE_WRITTEN_OFF,
     LIFE_RETRY,
     LIFE_REJECT,
 };

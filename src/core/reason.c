@@ -1,6 +1,6 @@
 #include "core/reason.h"
 
-#include "base/check.h"
+#include "base/text.h"
 
 static const struct reason_words words[] = {
     [REASON_NOT_SENT] = {"not_sent", "The register could not be reached, so nothing was sent."},
@@ -16,6 +16,13 @@ static const struct reason_words words[] = {
          "The receipt that it must follow has not come, or waits for it in turn."},
     [REASON_WRONG_FORMAT] = {"wrong_format",
                              "No drive that may take it has a format that can hold it."},
+    [REASON_RESTORED] = {"restored", "The store was restored, and its attempt was taken back."},
+    [REASON_FOUND] = {"found", "Its document was found in a drive's archive."},
+    [REASON_MAYBE_FORMED] = {"maybe_formed",
+                             "A drive holds a document that the store has forgotten, and that "
+                             "may be this receipt."},
+    [REASON_WRITTEN_OFF] = {"written_off",
+                            "It may have been formed on a drive that has been written off."},
     [REASON_FOREIGN_DOCUMENT] = {"foreign_document",
                                  "The drive holds a document that kvit did not send."},
     [REASON_MISMATCH] = {"mismatch",
@@ -36,10 +43,41 @@ static const struct reason_words words[] = {
     [REASON_OTHER_ENDPOINT] = {"other_endpoint",
                                "The open attempt went to another address, and can only be "
                                "settled through that one."},
+    [REASON_SPENT] = {"spent", "The drive is about to expire or fill up, and takes no receipts."},
+    [REASON_OFD_BEHIND] = {"ofd_behind", "The OFD has not confirmed all of the drive's documents."},
+    [REASON_OUTAGE] = {"outage", "Slots of a device have been out of work for too long."},
+    [REASON_STALLED] = {"stalled", "Receipts of a pool have waited too long for a slot."},
+    [REASON_DRIVE_ENDING] = {"drive_ending", "Drives of a device must be replaced soon."},
+    [REASON_OFD_BACKLOG] = {"ofd_backlog",
+                            "Drives of a device hold documents that have not reached the OFD for "
+                            "a day. After 30 days a drive stops."},
+    [REASON_CLOCK_DRIFT] = {"clock_drift",
+                            "Clocks of a device's registers are more than five minutes off."},
+    [REASON_POOL_HELD] = {"pool_held",
+                          "The store has gone back in time, and the pool forms nothing until it "
+                          "is released."},
+    [REASON_UNCLAIMED] = {"unclaimed",
+                          "Drives hold documents that the store has forgotten, and whose receipts "
+                          "have not been sent again."},
+    [REASON_FOUND_DIFFERS] = {"found_differs",
+                              "The receipt had been formed under its id with another operation "
+                              "or total."},
+    [REASON_REPAIR] = {"repair", "A document exists that should not, and must be reversed."},
 };
 
 struct reason_words reason_words(enum reason reason)
 {
     CHECK((size_t)reason < COUNT_OF(words));
     return words[reason];
+}
+
+bool reason_find(const char *code, enum reason *reason)
+{
+    for (size_t i = 0; code != NULL && i < COUNT_OF(words); i++) {
+        if (text_equal(code, words[i].code)) {
+            *reason = (enum reason)i;
+            return true;
+        }
+    }
+    return false;
 }

@@ -1,8 +1,8 @@
 /* Receipts, slots and pools as the store tells of them. A text that does not apply is NULL. */
 #pragma once
 
-#include "core/health.h"
 #include "core/ledger.h"
+#include "core/wear.h"
 
 enum { PRIORITY_MAX = 9 };
 
@@ -25,6 +25,7 @@ struct receipt_record {
     const char *warnings; /* a JSON array */
     struct schedule schedule;
     int64_t accepted_ms, changed_ms;
+    const struct uuid *repairs; /* the receipt whose surplus document it reverses */
 
     struct life life;
     const char *slot; /* that has it, or had it last */
@@ -38,7 +39,7 @@ struct receipt_record {
 
 /* Why a receipt is still queued. */
 struct waiting_record {
-    bool is_held, follows;
+    bool is_held, follows, is_pool_held;
     int64_t slots[HEALTH_COUNT]; /* those that could form it */
 };
 
@@ -50,19 +51,34 @@ struct change_record {
     const char *slot, *detail;
 };
 
+struct drive_record {
+    int64_t id;
+    const char *serial, *inn;
+    const char *slot; /* that has it, or had it last */
+    uint32_t shift_number;
+    enum format format;
+    bool is_in_slot, is_unread;
+    int64_t attached_ms, retired_ms, written_off_ms; /* 0 for what has not happened */
+    struct wear wear;
+};
+
 struct slot_record {
     int64_t position; /* in the configuration */
-    const char *name, *pool;
+    const char *name, *pool, *device;
+    enum mode mode;
     enum health health;
     enum reason reason;
     const char *detail;
+    int64_t troubled_ms;       /* since when it has had a reason; 0 if it has none */
+    struct drive_record drive; /* zeroed if it has none */
+};
 
-    /* Of its drive, if it has one. */
-    const char *serial;
-    uint32_t last_number, shift_number;
-    enum format format;
-    unsigned warnings;
-    int64_t expires_s, checked_ms; /* 0 if unknown */
+/* One thing that an operator has done, or with no operator, that was done to the store. */
+struct trail_record {
+    int64_t id, at_ms;
+    const char *operator_name, *action;
+    int64_t review, review_version; /* as the operator found it */
+    const char *subject, *detail, *comment;
 };
 
 struct pool_record {

@@ -16,6 +16,12 @@ bool shift_observe(struct shift *shift, const struct drive_status *status, int64
     return is_sound;
 }
 
+/* Steps of the golden ratio spread any run of consecutive drives evenly. */
+int64_t shift_margin_ms(int64_t least_ms, int64_t drive)
+{
+    return least_ms + least_ms * ((drive - 1) * 618034 % 1000000) / 1000000;
+}
+
 void shift_opened(struct shift *shift, int64_t now_ms)
 {
     shift->just_opened = true;

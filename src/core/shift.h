@@ -23,6 +23,9 @@ enum shift_need { SHIFT_NEEDS_NOTHING, SHIFT_NEEDS_OPENING, SHIFT_NEEDS_CLOSING 
 MUST_USE bool shift_observe(struct shift *shift, const struct drive_status *status, int64_t now_ms,
                             int64_t margin_ms);
 
+/* From one to two times the policy's, so that a pool's shifts do not all roll over together. */
+int64_t shift_margin_ms(int64_t least_ms, int64_t drive);
+
 void shift_opened(struct shift *shift, int64_t now_ms);
 
 /* The register refused a receipt because of the shift, whatever its status says. */

@@ -14,6 +14,9 @@
  * The same audit, without the fence when no attempt is open, runs at the start, after any failure,
  * after a shift command and while idle. A step of it that fails is never a verdict: the slot rests
  * and audits again. What an audit cannot explain blocks the slot.
+ *
+ * An unread drive is fenced and read likewise, in batches. The keys of the attempts that the store
+ * has forgotten cannot be fenced, so the reading ends only after a quiet period.
  */
 #pragma once
 
@@ -38,10 +41,10 @@ enum slot_action {
     SLOT_FENCE,
     SLOT_READ, /* the document `reading` */
 
-    /* Each lasts `wait_ms` and ends with SLOT_TIMER, unless SLOT_WAKE comes first. */
-    SLOT_IDLE,    /* to be woken when a receipt is queued */
-    SLOT_BLOCKED, /* to be woken when an operator has acted */
-    SLOT_REST,    /* deaf to SLOT_WAKE */
+    /* Each lasts `wait_ms` and ends with SLOT_TIMER, unless SLOT_NEWS comes first. */
+    SLOT_IDLE,   /* also ends with SLOT_WAKE */
+    SLOT_PARKED, /* blocked, spent or told not to work */
+    SLOT_REST,
 
     SLOT_STOPPED,
 };
@@ -56,7 +59,8 @@ enum slot_leave {
 
 enum slot_event_kind {
     SLOT_TIMER, /* also starts a new slot */
-    SLOT_WAKE,
+    SLOT_WAKE,  /* a receipt is queued */
+    SLOT_NEWS,  /* somebody else has changed its ledger, its mode or its pool's hold */
     SLOT_STOP,
     SLOT_REPLIED,
     SLOT_STORED,
@@ -76,7 +80,7 @@ struct slot_event {
     const struct ledger *ledger;
 };
 
-/* How the slot was last found. Never HEALTH_BUSY, which the ledger tells. */
+/* How the slot was last found. Never busy or in a mode, which the ledger tells. */
 struct condition {
     enum health health;
     enum reason reason;
@@ -89,6 +93,7 @@ enum { STRIKES_MAX = 3 };
 struct slot {
     const char *inn, *endpoint;
     const struct policy *policy;
+    int64_t quiet_ms; /* the longest that a command may be on its way */
 
     enum slot_action action; /* under way */
     struct entry entry;
@@ -98,6 +103,7 @@ struct slot {
     struct ledger ledger;
     struct drive_status status;
     int64_t checked_ms; /* Unix time of `status`; 0 if there is none yet */
+    int64_t status_asked_ms, status_due_ms, quiet_until_ms;
     struct shift shift;
     struct condition condition;
 
@@ -113,10 +119,11 @@ struct slot {
     int64_t refused[STRIKES_MAX]; /* different receipts, since one was last formed */
     size_t refused_count;
     enum slot_leave leave;
+    bool has_news; /* since the ledger was last loaded */
 };
 
 /* Borrows its arguments. The slot must not move in memory afterwards. */
-void slot_init(struct slot *slot, const char *inn, const char *endpoint,
+void slot_init(struct slot *slot, const char *inn, const char *endpoint, int64_t quiet_ms,
                const struct policy *policy);
 
 enum slot_action slot_step(struct slot *slot, const struct slot_event *event);

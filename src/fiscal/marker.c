@@ -60,7 +60,7 @@ bool marker_apply(struct buffer *out, struct bytes receipt, struct uuid id)
     return place != 0;
 }
 
-struct marker marker_find(struct bytes tags)
+static struct marker find_named(struct bytes tags)
 {
     struct bytes rest = tags;
 
@@ -73,7 +73,19 @@ struct marker marker_find(struct bytes tags)
             bytes_equal(tlv_find(element.value, TAG_USER_NAME).value, bytes_of_text(marker_name)))
             return marker;
     }
-    return read_marker(tlv_find(tags, TAG_EXTRA).value);
+    return (struct marker){0};
+}
+
+struct marker marker_find(struct bytes tags)
+{
+    struct marker marker = find_named(tags);
+
+    return marker.text[0] != '\0' ? marker : read_marker(tlv_find(tags, TAG_EXTRA).value);
+}
+
+bool marker_is_sure(struct bytes tags)
+{
+    return find_named(tags).text[0] != '\0';
 }
 
 size_t marker_size(struct bytes receipt)

@@ -23,5 +23,8 @@ bool marker_apply(struct buffer *out, struct bytes receipt, struct uuid id);
 /* The marker that a document's tags carry, whichever receipt it names. */
 struct marker marker_find(struct bytes tags);
 
+/* False if that marker is none, or lies where a shop's own text could pass for one. */
+bool marker_is_sure(struct bytes tags);
+
 /* How many bytes marker_apply adds to `receipt`; 0 if it has no place for a marker. */
 size_t marker_size(struct bytes receipt);

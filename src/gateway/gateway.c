@@ -6,10 +6,12 @@
 #include "base/memory.h"
 #include "gateway/runner.h"
 #include "gateway/sweeper.h"
+#include "gateway/watchman.h"
 
 struct gateway {
     struct site site;
     struct sweeper *sweeper;
+    struct watchman *watchman;
     LIST_HEAD(, runner) runners;
     struct map by_name;
     struct map crews; /* by pool, in `arena` */
@@ -108,7 +110,7 @@ static bool enrol(struct gateway *gateway, const struct fleet *fleet, struct enr
 
     for (size_t i = 0; i < fleet->slot_count; i++)
         slots[i] = (struct enrolled_slot){fleet->slots[i].name, fleet->slots[i].pool,
-                                          fleet->slots[i].endpoint};
+                                          fleet->slots[i].device->name, fleet->slots[i].endpoint};
     enrolment.slots = slots;
     enrolment.slot_count = fleet->slot_count;
     enrolment.is_start = gateway->generation == 0;
@@ -136,6 +138,7 @@ bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
     if (is_sound) {
         gateway->generation++;
         gateway->site.policy = fleet->policy;
+        watchman_rouse(gateway->watchman);
     }
     for (size_t i = 0; i < fleet->slot_count; i++) {
         if (is_sound)
@@ -169,8 +172,11 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
         runner = find_idle(gateway, notice);
         break;
     case NOTICE_PINNED:
-    case NOTICE_UNBLOCKED:
+    case NOTICE_SLOT:
         runner = notice->slot == NULL ? NULL : map_get(&gateway->by_name, notice->slot);
+        break;
+    case NOTICE_WATCH:
+        watchman_rouse(gateway->watchman);
         break;
     case NOTICE_DUE:
         sweeper_expect(gateway->sweeper, notice->due_ms);
@@ -181,7 +187,7 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
         break;
     }
     if (runner != NULL)
-        runner_wake(runner);
+        runner_tell(runner, notice->kind == NOTICE_SLOT ? SLOT_NEWS : SLOT_WAKE);
 }
 
 static void on_stop_timer(void *context)
@@ -210,6 +216,7 @@ void gateway_halt(struct gateway *gateway)
 {
     gateway->site.is_halted = true;
     sweeper_halt(gateway->sweeper);
+    watchman_halt(gateway->watchman);
 }
 
 struct gateway *gateway_new(struct loop *loop, struct store *store)
@@ -218,6 +225,7 @@ struct gateway *gateway_new(struct loop *loop, struct store *store)
 
     gateway->site = (struct site){.loop = loop, .store = store, .on_stopped = on_runner_stopped};
     gateway->sweeper = sweeper_new(loop, store);
+    gateway->watchman = watchman_new(loop, store, &gateway->site.policy);
     gateway->stop_timer = timer_new(loop, on_stop_timer, gateway);
     return gateway;
 }
@@ -229,6 +237,7 @@ void gateway_free(struct gateway *gateway)
     while (!LIST_EMPTY(&gateway->runners))
         runner_free(dismiss(gateway, LIST_FIRST(&gateway->runners)));
     timer_free(gateway->stop_timer);
+    watchman_free(gateway->watchman);
     sweeper_free(gateway->sweeper);
     map_clear(&gateway->crews, NULL);
     arena_clear(&gateway->arena);

@@ -16,7 +16,9 @@ static void log_change(const struct runner *runner)
 
     if (now->health == before->health && now->reason == before->reason)
         return;
-    if (now->health != HEALTH_READY)
+    if (now->health == HEALTH_RECOVERING)
+        log_info("slot %s reads what the store does not know of its drive", name);
+    else if (now->health != HEALTH_READY)
         log_warning("slot %s is %s: %s %s", name, health_name(now->health),
                     reason_words(now->reason).meaning, now->fault.text);
     else if (before->health != HEALTH_STARTING)
@@ -147,13 +149,15 @@ static void perform(struct runner *runner, enum slot_action action, int64_t wall
         driver->form(runner->link, attempt->key, attempt->tags, slot->status.format);
         break;
     case SLOT_FENCE:
-        driver->fence(runner->link, attempt->key);
+        driver->fence(runner->link, attempt->receipt != 0 || slot->ledger.has_abandoned
+                                        ? attempt->key
+                                        : loop_random_uuid(runner->site->loop));
         break;
     case SLOT_READ:
         driver->read(runner->link, slot->reading);
         break;
     case SLOT_IDLE:
-    case SLOT_BLOCKED:
+    case SLOT_PARKED:
     case SLOT_REST:
         timer_start(runner->timer, slot->wait_ms);
         break;
@@ -209,9 +213,9 @@ void runner_start(struct runner *runner, struct crew *crew)
     on_timer(runner);
 }
 
-void runner_wake(struct runner *runner)
+void runner_tell(struct runner *runner, enum slot_event_kind wake_or_news)
 {
-    step(runner, (struct slot_event){.kind = SLOT_WAKE});
+    step(runner, (struct slot_event){.kind = wake_or_news});
 }
 
 void runner_stop(struct runner *runner, enum slot_leave leave)
@@ -267,7 +271,8 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
     for (size_t i = 0; i < SETTING_COUNT; i++)
         *texts[i] = arena_copy_text(&runner->arena, *texts[i]);
 
-    slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint, &site->policy);
+    slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint,
+              runner->device.timeout_ms, &site->policy);
     runner->report.job.succeeded = true;
     runner->timer = timer_new(site->loop, on_timer, runner);
     runner->link =

@@ -59,5 +59,5 @@ void runner_free(struct runner *runner);
 bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings);
 
 void runner_start(struct runner *runner, struct crew *crew);
-void runner_wake(struct runner *runner);
+void runner_tell(struct runner *runner, enum slot_event_kind wake_or_news);
 void runner_stop(struct runner *runner, enum slot_leave leave);

@@ -1,6 +1,7 @@
 #include "store/accept.h"
 
 #include "store/events.h"
+#include "store/finds.h"
 #include "store/receipts.h"
 #include "store/reviews.h"
 #include "store/waits.h"
@@ -8,6 +9,7 @@
 struct step {
     struct offer *offer;
     int64_t now_ms;
+    bool is_formed; /* a cancel, of a receipt whose document has been found */
     struct db_result eviction, result;
 };
 
@@ -41,12 +43,12 @@ static void insert(struct commit *commit, struct step *step)
 
     *record = offer->given;
     record->accepted_ms = record->changed_ms = step->now_ms;
-    record->life = offer->cancels ? LIFE_CANCELLED_EARLY : LIFE_ACCEPTED;
+    record->life = offer->cancels && !step->is_formed ? LIFE_CANCELLED_EARLY : LIFE_ACCEPTED;
     DB_RUN(commit->db, &step->result,
            "INSERT INTO receipts (id, pool, external_id, fingerprint, correlation_id, operation,"
            " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, version,"
-           " pinned_slot, after_external_id, priority, not_before_ms)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13, $14, $15, $16)"
+           " pinned_slot, after_external_id, priority, not_before_ms, repairs) VALUES"
+           " ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13, $14, $15, $16, $17)"
            " ON CONFLICT (id) DO NOTHING",
            id_of(step), db_text(record->pool), db_text(record->external_id),
            blob_of(offer->fingerprint), db_text(record->correlation_id),
@@ -54,7 +56,8 @@ static void insert(struct commit *commit, struct step *step)
            db_integer(record->total_kopecks), db_integer(record->formats), db_integer(step->now_ms),
            db_integer(record->life.state), db_integer(record->life.version),
            db_text(schedule->slot), db_text(schedule->after), db_integer(schedule->priority),
-           db_integer(schedule->not_before_ms));
+           db_integer(schedule->not_before_ms),
+           record->repairs == NULL ? db_key(0) : db_blob(record->repairs, sizeof(struct uuid)));
 }
 
 static void complete(struct commit *commit, const struct step *step)
@@ -105,8 +108,28 @@ static void compare(struct commit *commit, const struct step *step)
                id_of(step), blob_of(offer->fingerprint));
 }
 
+/* A receipt that a restored store had forgotten may be done as soon as it comes again. */
+static void adopt(struct commit *commit, struct step *steps, size_t count,
+                  const struct db_result *formed)
+{
+    finds_adopt(commit, formed, steps->now_ms);
+    for (size_t i = 0; i < count; i++)
+        look_up(commit, &steps[i]);
+    db_sync(commit->db);
+    for (size_t i = 0; i < count; i++) {
+        if (db_rows(&steps[i].result) == 1) {
+            struct db_row row = db_row(&steps[i].result, 0);
+
+            receipts_take_record(&row, &steps[i].offer->record);
+        }
+    }
+}
+
 static void take_together(struct commit *commit, struct step *steps, size_t count)
 {
+    struct db_result formed;
+    int64_t first_new = INT64_MAX;
+
     for (size_t i = 0; i < count; i++)
         if (!steps[i].offer->only_look_up)
             evict(commit, &steps[i]);
@@ -114,16 +137,28 @@ static void take_together(struct commit *commit, struct step *steps, size_t coun
         if (!steps[i].offer->only_look_up)
             insert(commit, &steps[i]);
     db_sync(commit->db);
-    for (size_t i = 0; i < count; i++)
-        if (!steps[i].offer->only_look_up && db_synced(&steps[i].result)->changes == 1)
+    for (size_t i = 0; i < count; i++) {
+        if (!steps[i].offer->only_look_up && db_synced(&steps[i].result)->changes == 1) {
             complete(commit, &steps[i]);
+            first_new = lesser(first_new, steps[i].offer->record.sequence);
+        }
+    }
     for (size_t i = 0; i < count; i++)
         if (steps[i].offer->result != OFFER_CREATED)
             look_up(commit, &steps[i]);
+    finds_list_formed(commit, &formed, first_new);
     db_sync(commit->db);
     for (size_t i = 0; i < count; i++)
         if (steps[i].offer->result != OFFER_CREATED && db_rows(&steps[i].result) == 1)
             compare(commit, &steps[i]);
+    if (db_rows(&formed) > 0)
+        adopt(commit, steps, count, &formed);
+}
+
+void accept_offer(struct commit *commit, struct offer *offer, int64_t now_ms)
+{
+    offer->result = OFFER_ABSENT;
+    take_together(commit, &(struct step){.offer = offer, .now_ms = now_ms}, 1);
 }
 
 /* The cancel has found its receipt there. */
@@ -148,6 +183,23 @@ static void cancel(struct commit *commit, const struct step *step)
     record->life = standing.life;
     record->changed_ms = step->now_ms;
     record->slot = NULL;
+}
+
+static void take_cancel(struct commit *commit, struct step *step)
+{
+    struct offer *offer = step->offer;
+    enum finds_view view = finds_look(commit, offer->given.pool, offer->given.id, step->now_ms);
+
+    if (view == FINDS_UNSURE) {
+        offer->result = OFFER_UNDECIDED;
+        return;
+    }
+    step->is_formed = view == FINDS_FORMED;
+    take_together(commit, step, 1);
+    if (offer->result == OFFER_REPEAT || offer->result == OFFER_CONFLICT)
+        cancel(commit, step);
+    else if (offer->result == OFFER_CREATED && step->is_formed)
+        offer->result = OFFER_CONFLICT;
 }
 
 static size_t list_steps(struct commit *commit, struct job **jobs, size_t job_count,
@@ -184,11 +236,10 @@ static void run_all(struct commit *commit, struct job **jobs, size_t job_count)
         end = first + 1;
         while (end < count && !is_cancel(&steps[first]) && !is_cancel(&steps[end]))
             end++;
-        take_together(commit, steps + first, end - first);
-
-        enum offer_result result = steps[first].offer->result;
-        if (is_cancel(&steps[first]) && (result == OFFER_REPEAT || result == OFFER_CONFLICT))
-            cancel(commit, &steps[first]);
+        if (is_cancel(&steps[first]))
+            take_cancel(commit, &steps[first]);
+        else
+            take_together(commit, steps + first, end - first);
     }
 }
 

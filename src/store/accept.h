@@ -5,9 +5,10 @@
 
 enum offer_result {
     OFFER_CREATED,
-    OFFER_REPEAT,   /* the key is there, with the same fingerprint; a cancel came in time */
-    OFFER_CONFLICT, /* the key is there, with another; a cancel came too late */
-    OFFER_ABSENT,   /* the key is not there, and the offer was only a look-up */
+    OFFER_REPEAT,    /* the key is there, with the same fingerprint; a cancel came in time */
+    OFFER_CONFLICT,  /* the key is there, with another; a cancel came too late */
+    OFFER_ABSENT,    /* the key is not there, and the offer was only a look-up */
+    OFFER_UNDECIDED, /* a cancel, of a receipt that may have been formed in a time now forgotten */
 };
 
 struct offer {
@@ -33,3 +34,9 @@ struct accept_job {
 };
 
 void store_accept(struct store *store, struct accept_job *job);
+
+/* Within the store. */
+
+struct commit;
+
+void accept_offer(struct commit *commit, struct offer *offer, int64_t now_ms);

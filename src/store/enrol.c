@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/pools.h"
+#include "store/recovery.h"
 
 struct enrol_job {
     struct job job;
@@ -92,15 +93,19 @@ static void write_slots(struct commit *commit, const struct enrolment *enrolment
     for (size_t i = 0; i < enrolment->slot_count; i++) {
         const struct enrolled_slot *slot = &enrolment->slots[i];
 
+        /* Trouble stays on record until the slot says otherwise, so that an outage keeps its age.
+         */
         DB_RUN(commit->db, NULL,
-               "DELETE FROM slots WHERE name = $1 AND (pool <> $2 OR endpoint <> $3 OR $4 = 1)",
+               "UPDATE slots SET health = $5, reason = 0, troubled_ms = NULL, detail = NULL"
+               " WHERE name = $1 AND (pool <> $2 OR endpoint <> $3 OR ($4 = 1 AND reason = 0))",
                db_text(slot->name), db_text(slot->pool), db_text(slot->endpoint),
-               db_integer(enrolment->is_start));
+               db_integer(enrolment->is_start), db_integer(HEALTH_STARTING));
         DB_RUN(commit->db, NULL,
-               "INSERT INTO slots (name, position, pool, endpoint) VALUES ($1, $2, $3, $4)"
-               " ON CONFLICT (name) DO UPDATE SET position = $2",
+               "INSERT INTO slots (name, position, pool, device, endpoint)"
+               " VALUES ($1, $2, $3, $4, $5)"
+               " ON CONFLICT (name) DO UPDATE SET position = $2, pool = $3, endpoint = $5",
                db_text(slot->name), db_integer((int64_t)i + 1), db_text(slot->pool),
-               db_text(slot->endpoint));
+               db_text(slot->device), db_text(slot->endpoint));
     }
     db_script(commit->db, "DELETE FROM slots WHERE position = 0");
 }
@@ -117,15 +122,18 @@ static void enrol(struct commit *commit, struct job *base)
                        (is_front_end || (keeps_attempts(commit, job) && keeps_pins(commit, job)));
     if (!job->is_accepted)
         return;
+
+    /* A pool that a restored store does not know may have been added in the time it has lost. */
+    bool is_held = recovery_declare_if_copy(commit, base->now_ms);
     if (!is_front_end)
         write_slots(commit, enrolment);
     for (size_t i = 0; i < enrolment->pool_count; i++) {
         const struct enrolled_pool *pool = &enrolment->pools[i];
 
         DB_RUN(commit->db, NULL,
-               "INSERT INTO pools (name, inn) VALUES ($1, $2)"
+               "INSERT INTO pools (name, inn, is_held) VALUES ($1, $2, $3)"
                " ON CONFLICT (name) DO UPDATE SET inn = $2",
-               db_text(pool->name), db_text(pool->inn));
+               db_text(pool->name), db_text(pool->inn), db_integer(is_held));
         pools_learn_formats(commit, pool->name);
     }
 }

@@ -8,7 +8,7 @@ struct enrolled_pool {
 };
 
 struct enrolled_slot {
-    const char *name, *pool, *endpoint;
+    const char *name, *pool, *device, *endpoint;
 };
 
 struct enrolment {

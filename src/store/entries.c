@@ -2,7 +2,9 @@
  * Writing slots' entries: each one's verdict on its last attempt, and then its claim of the next.
  * All the entries of a commit go through each stage together.
  */
+#include "store/drives.h"
 #include "store/events.h"
+#include "store/finds.h"
 #include "store/ledgers.h"
 #include "store/queue.h"
 #include "store/receipts.h"
@@ -24,6 +26,11 @@ static struct change change_of(const struct ledger_job *job, enum life_input inp
                            .drive = job->ledger.drive};
 }
 
+static size_t listed_strays(const struct entry *entry)
+{
+    return (size_t)lesser((int64_t)entry->stray_count, STRAYS_MAX);
+}
+
 static void open_review(struct commit *commit, const struct ledger_job *job, enum reason kind,
                         int64_t receipt)
 {
@@ -34,14 +41,17 @@ static void open_review(struct commit *commit, const struct ledger_job *job, enu
                             .drive = job->ledger.drive,
                             .receipt = receipt,
                             .detail = entry->fault.text,
+                            .recorded_number = job->seen->last_number,
                             .opened_ms = job->job.now_ms};
 
     if (kind == entry->block) {
+        review.found_serial = job->status->serial;
+        review.found_number = job->status->last_number;
         review.strays = entry->strays;
-        review.stray_count = (size_t)lesser((int64_t)entry->stray_count, STRAYS_MAX);
+        review.stray_count = listed_strays(entry);
     }
     if (kind == entry->block && entry->stray_count > STRAYS_MAX)
-        review.detail = arena_format(&commit->arena, "%zu documents; the first %d are listed",
+        review.detail = arena_format(&commit->arena, "%zu documents; the %d gravest are listed",
                                      entry->stray_count, STRAYS_MAX);
     reviews_open(commit, &review);
 }
@@ -70,12 +80,55 @@ static void apply_verdict(struct commit *commit, struct ledger_job *job, struct 
         open_review(commit, job, standing->life.reason, standing->sequence);
 }
 
+/* Those that the ledger passes, and that may be some receipt's, must not be forgotten. */
+static void keep_finds(struct commit *commit, const struct ledger_job *job)
+{
+    for (size_t i = 0; i < listed_strays(job->entry); i++) {
+        struct stray stray = job->entry->strays[i];
+
+        if (stray.attributes.number > job->entry->last_number ||
+            (stray.reason != REASON_FOUND && stray.reason != REASON_DUPLICATE))
+            continue;
+
+        /* A second match of a receipt that had no room for its marker is known by its content. */
+        if (stray.reason == REASON_DUPLICATE && stray.is_candidate) {
+            stray.marker = marker_of(job->seen->attempt.receipt_id);
+            stray.is_candidate = false;
+        }
+        finds_add(commit, job->seen->drive, &stray, job->job.now_ms);
+    }
+}
+
+static void apply_entry(struct commit *commit, struct ledger_job *job, struct standing *standing)
+{
+    const struct entry *entry = job->entry;
+    struct ledger *ledger = &job->ledger;
+
+    CHECK(entry->last_number >= ledger->last_number);
+    if (ledger->block != REASON_NONE)
+        reviews_close_block(commit, ledger->drive, job->job.now_ms);
+    if (entry->verdict != LIFE_NONE)
+        apply_verdict(commit, job, standing);
+    if (entry->block != REASON_NONE)
+        open_review(commit, job, entry->block, ledger->attempt.receipt);
+    keep_finds(commit, job);
+    if (entry->ends_reading)
+        commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+    ledger->last_number = entry->last_number;
+    ledger->last_sign = entry->last_sign;
+    ledger->block = entry->block;
+    ledger->is_unread &= !entry->ends_reading;
+    if (ledger->attempt.receipt == 0 || entry->block != REASON_NONE)
+        ledger->ruling = (struct ruling){0};
+}
+
 static void read_ledger(struct commit *commit, struct turn *turn)
 {
     const struct ledger *seen = turn->job->seen;
 
     DB_RUN(commit->db, &turn->result,
-           "SELECT " STANDING_COLUMNS " FROM drives d"
+           "SELECT " STANDING_COLUMNS ", s.mode FROM drives d"
+           " LEFT JOIN slots s ON s.name = d.slot"
            " LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"
            " WHERE d.id = $1 AND d.version = $2",
            db_integer(seen->drive), db_integer(seen->version));
@@ -100,15 +153,15 @@ static void settle(struct commit *commit, struct turn *turn)
     struct db_row row = db_row(&turn->result, 0);
     struct standing standing = receipts_take_standing(&row);
     CHECK(standing.sequence == job->seen->attempt.receipt);
-    CHECK(entry->last_number >= job->seen->last_number);
-    if (entry->verdict != LIFE_NONE)
-        apply_verdict(commit, job, &standing);
-    if (entry->block != REASON_NONE)
-        open_review(commit, job, entry->block, job->ledger.attempt.receipt);
-    turn->has_changed = entry->verdict != LIFE_NONE || entry->block != REASON_NONE ||
+    job->ledger.mode = (enum mode)db_take_integer(&row);
+    apply_entry(commit, job, &standing);
+    turn->has_changed = entry->verdict != LIFE_NONE || entry->ends_reading ||
+                        entry->block != job->seen->block ||
                         entry->last_number != job->seen->last_number;
-    job->ledger.last_number = entry->last_number;
-    job->ledger.block = entry->block;
+    if (entry->retires && job->ledger.mode == MODE_RETIRING) {
+        drives_let_go(commit, job->ledger.drive, true, job->job.now_ms);
+        job->ledger = (struct ledger){.mode = MODE_VACANT};
+    }
 }
 
 static void claim_all(struct commit *commit, struct turn *turns, size_t count)
@@ -121,7 +174,15 @@ static void claim_all(struct commit *commit, struct turn *turns, size_t count)
 
         if (job->is_stale || !job->entry->claims)
             continue;
-        CHECK(job->ledger.attempt.receipt == 0 && job->ledger.block == REASON_NONE);
+        CHECK(job->ledger.attempt.receipt == 0 && job->ledger.block == REASON_NONE &&
+              !job->ledger.is_unread);
+        if (job->ledger.mode != MODE_WORKING) {
+            /* It may have been the one slot that was woken. */
+            commit_notify(commit, (struct notice){.kind = NOTICE_QUEUED,
+                                                  .pool = job->pool,
+                                                  .formats = job->status->format});
+            continue;
+        }
         turns[i].claim = (struct queue_claim){.pool = job->pool,
                                               .slot = job->slot,
                                               .format = job->status->format,
@@ -135,9 +196,27 @@ static void claim_all(struct commit *commit, struct turn *turns, size_t count)
 static void read_claimed(struct commit *commit, struct turn *turn)
 {
     DB_RUN(commit->db, &turn->result,
-           "SELECT " STANDING_COLUMNS ", r.id, b.tags FROM receipts r"
+           "SELECT " STANDING_COLUMNS ", " FINDS_MAY_HOLD ", r.id, b.tags FROM receipts r"
            " JOIN bodies b ON b.receipt = r.sequence WHERE r.sequence = $1",
            db_integer(turn->claim.receipt));
+}
+
+/* False if the receipt must not be sent, and has gone elsewhere. */
+static bool may_send(struct commit *commit, const struct ledger_job *job, struct standing *standing,
+                     bool may_be_formed)
+{
+    struct change change = change_of(job, LIFE_WRONG_FORMAT);
+
+    if (may_be_formed) {
+        finds_divert(commit, standing, job->job.now_ms);
+    } else if ((standing->formats & job->status->format) == 0) {
+        CHECK(receipts_change(commit, standing, &change));
+        open_review(commit, job, standing->life.reason, standing->sequence);
+    } else {
+        return true;
+    }
+    commit_notify(commit, (struct notice){.kind = NOTICE_PINNED, .slot = job->slot});
+    return false;
 }
 
 static void open_attempt(struct commit *commit, struct turn *turn)
@@ -148,13 +227,8 @@ static void open_attempt(struct commit *commit, struct turn *turn)
     struct db_row row = db_row(&turn->result, 0);
     struct standing standing = receipts_take_standing(&row);
 
-    if ((standing.formats & job->status->format) == 0) {
-        change.input = LIFE_WRONG_FORMAT;
-        CHECK(receipts_change(commit, &standing, &change));
-        open_review(commit, job, standing.life.reason, standing.sequence);
-        commit_notify(commit, (struct notice){.kind = NOTICE_PINNED, .slot = job->slot});
+    if (!may_send(commit, job, &standing, db_take_integer(&row) != 0))
         return;
-    }
     CHECK(receipts_change(commit, &standing, &change));
     *attempt = (struct attempt){.receipt = standing.sequence,
                                 .is_pinned = standing.pinned_slot != NULL,
@@ -173,12 +247,15 @@ static void write_ledger(struct commit *commit, struct ledger *ledger)
 
     DB_RUN(commit->db, NULL,
            "UPDATE drives SET version = $2 + 1, last_number = $3, block = $4, attempt_receipt = $5,"
-           " attempt_key = $6, attempt_endpoint = $7, attempt_ms = $8, attempt_other_serial = $9"
+           " attempt_key = $6, attempt_endpoint = $7, attempt_ms = $8, attempt_other_serial = $9,"
+           " last_sign = $10, is_unread = $11, ruling_seen_number = $12, ruling_document = $13"
            " WHERE id = $1 AND version = $2",
            db_integer(ledger->drive), db_integer(ledger->version), db_integer(ledger->last_number),
            db_integer(ledger->block), db_key(attempt->receipt),
            db_blob(attempt->key.bytes, sizeof attempt->key.bytes), db_text(attempt->endpoint),
-           db_key(attempt->sent_ms), db_text(attempt->other_serial));
+           db_key(attempt->sent_ms), db_text(attempt->other_serial), db_integer(ledger->last_sign),
+           db_integer(ledger->is_unread), db_integer(ledger->ruling.seen_number),
+           db_integer(ledger->ruling.document));
     ledger->version++;
 }
 

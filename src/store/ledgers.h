@@ -23,7 +23,8 @@ void store_load_ledger(struct store *store, struct ledger_job *job);
 
 /*
  * Makes the drive of `status` the slot's. On first contact its present number is taken as
- * accounted for. Stale if the drive belongs to another slot of the configuration, or has an
+ * accounted for, unless it must be read. A vacant slot takes only a drive that was written off, and
+ * only to read it. Stale if the drive belongs to another slot of the configuration, or has an
  * attempt open for one.
  */
 void store_attach_drive(struct store *store, struct ledger_job *job);

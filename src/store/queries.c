@@ -12,11 +12,13 @@ enum { SLOT_SCAN_MAX = 20000 };
 static void read_waiting(struct commit *commit, const struct receipt_record *record,
                          struct waiting_record *waiting)
 {
-    struct db_result wait;
+    struct db_result wait, pool;
 
+    DB_RUN(commit->db, &pool, "SELECT is_held FROM pools WHERE name = $1", db_text(record->pool));
     DB_ASK(commit->db, &wait, "SELECT length(predecessor) FROM waits WHERE receipt = $1",
            db_integer(record->sequence));
     waiting->is_held = db_rows(&wait) == 1 && db_first_integer(&wait) == 0;
+    waiting->is_pool_held = db_first_integer(&pool) != 0;
     waiting->follows = db_first_integer(&wait) != 0;
     slots_count(commit, record->pool, record->schedule.slot, record->formats, waiting->slots);
 }
@@ -24,8 +26,10 @@ static void read_waiting(struct commit *commit, const struct receipt_record *rec
 static void read_details(struct commit *commit, struct receipt_query *query)
 {
     const struct receipt_record *record = &query->record;
-    struct db_result body, events;
+    struct db_result body, reversals, events;
 
+    DB_RUN(commit->db, &reversals, "SELECT id FROM receipts WHERE repairs = $1 ORDER BY sequence",
+           db_blob(&record->id, sizeof record->id));
     DB_RUN(commit->db, &body, "SELECT request FROM bodies WHERE receipt = $1",
            db_integer(record->sequence));
     DB_ASK(commit->db, &events,
@@ -33,6 +37,15 @@ static void read_details(struct commit *commit, struct receipt_query *query)
            " WHERE receipt = $1 AND kind = $2 ORDER BY sequence",
            db_integer(record->sequence), db_integer(EVENT_RECEIPT));
     query->request = db_rows(&body) == 0 ? (struct bytes){0} : body.values[0].bytes;
+
+    struct uuid *ids = arena_new(&commit->arena, db_rows(&reversals), sizeof *ids);
+    for (size_t i = 0; i < db_rows(&reversals); i++) {
+        struct db_row row = db_row(&reversals, i);
+
+        db_take_fixed(&row, &ids[i], sizeof ids[i]);
+    }
+    query->reversals = ids;
+    query->reversal_count = db_rows(&reversals);
 
     struct change_record *history = arena_new(&commit->arena, db_rows(&events), sizeof *history);
     for (size_t i = 0; i < db_rows(&events); i++) {

@@ -15,6 +15,8 @@ struct receipt_query {
     struct bytes request;
     const struct change_record *history;
     size_t history_count;
+    const struct uuid *reversals; /* of its surplus documents */
+    size_t reversal_count;
     struct waiting_record waiting; /* while it is queued */
 };
 

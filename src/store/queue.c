@@ -21,7 +21,7 @@ struct hand {
     struct queue_claim **claims;
     size_t count;
     struct db_result lanes[LANE_COUNT];
-    struct db_result formats; /* of its drives, once they have all been seen */
+    struct db_result pool; /* the formats of its drives; no row while it is held */
 };
 
 static int64_t lane_of(const struct standing *standing)
@@ -117,8 +117,9 @@ static int compare_tickets(const void *a, const void *b)
 
 static void read_lanes(struct commit *commit, struct hand *hand)
 {
-    DB_RUN(commit->db, &hand->formats,
-           "SELECT formats FROM pools WHERE name = $1 AND unseen_slots = 0",
+    DB_RUN(commit->db, &hand->pool,
+           "SELECT CASE WHEN unseen_slots = 0 THEN formats ELSE 0 END FROM pools"
+           " WHERE name = $1 AND is_held = 0",
            db_text(hand->claims[0]->pool));
     for (size_t i = 0; i < hand->count; i++)
         DB_RUN(commit->db, &hand->claims[i]->pin,
@@ -137,7 +138,7 @@ static void read_lanes(struct commit *commit, struct hand *hand)
 static size_t gather_tickets(struct commit *commit, const struct hand *hand,
                              struct ticket **tickets)
 {
-    int64_t pool_formats = db_first_integer(&hand->formats);
+    int64_t pool_formats = db_first_integer(&hand->pool);
     size_t count = 0;
 
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
@@ -206,7 +207,6 @@ static void deal_hand(struct commit *commit, const struct hand *hand)
         size_t next = first;
         while (next < count && !suits(&tickets[next], claim))
             next++;
-        claim->receipt = 0;
         if (take_pin(commit, claim, next < count ? &tickets[next] : NULL) || next == count)
             continue;
         claim->receipt = tickets[next].receipt;
@@ -232,5 +232,6 @@ void queue_deal(struct commit *commit, struct queue_claim **claims, size_t count
     }
     db_sync(commit->db);
     for (size_t i = 0; i < hand_count; i++)
-        deal_hand(commit, &hands[i]);
+        if (db_rows(&hands[i].pool) == 1)
+            deal_hand(commit, &hands[i]);
 }

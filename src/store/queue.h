@@ -23,11 +23,11 @@ struct queue_claim {
     int64_t drive;
     int64_t now_ms;
 
-    /* Set to what it took, or 0. It is one that the drive cannot form only if no other may. */
+    /* From 0, set to what it took. It is one that the drive cannot form only if no other may. */
     int64_t receipt;
 
     struct db_result pin;
 };
 
-/* Serves all the claims with one sync. It may reorder the array. */
+/* Serves all the claims with one sync, but those of a held pool. It may reorder the array. */
 void queue_deal(struct commit *commit, struct queue_claim **claims, size_t count);

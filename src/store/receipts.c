@@ -81,6 +81,7 @@ void receipts_take_record(struct db_row *row, struct receipt_record *record)
     record->fns_site = db_take_text(row);
     record->warnings = db_take_text(row);
     record->callback_url = db_take_text(row);
+    record->repairs = (const struct uuid *)db_take(row)->bytes.data;
 }
 
 /* All that goes with entering a state. */
@@ -157,4 +158,12 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
     if (state_is_final(after->state) && !life_in_doubt(&before))
         waits_withdraw(commit, standing);
     return true;
+}
+
+void receipts_apply(struct commit *commit, int64_t sequence, const struct change *change)
+{
+    struct standing standing;
+
+    if (receipts_read(commit, sequence, &standing))
+        CHECK(receipts_change(commit, &standing, change));
 }

@@ -47,7 +47,7 @@ _Static_assert(STATE_AWAITED == 6, "the number is stored");
     ", r.id, r.external_id, r.after_external_id, r.correlation_id, r.operation,"                   \
     " r.is_correction, r.total_kopecks, r.changed_ms, r.slot, r.error_code,"                       \
     " r.error_text, " ATTRIBUTE_COLUMNS ", d.serial, d.registration, d.ofd_inn, d.fns_site,"       \
-    " b.warnings, b.callback_url, r.fingerprint FROM receipts r"                                   \
+    " b.warnings, b.callback_url, r.repairs, r.fingerprint FROM receipts r"                        \
     " LEFT JOIN drives d ON d.id = r.drive LEFT JOIN bodies b ON b.receipt = r.sequence"
 
 #define SELECT_RECORD_BY_ID SELECT_RECORD " WHERE r.id = $1 AND " NOT_AWAITED
@@ -61,7 +61,7 @@ struct change {
     const char *slot;
     int64_t drive;
     const struct fault *fault;           /* may be NULL */
-    const struct attributes *attributes; /* with LIFE_FORMED */
+    const struct attributes *attributes; /* if it becomes done */
 };
 
 /*
@@ -70,6 +70,9 @@ struct change {
  */
 MUST_USE bool receipts_change(struct commit *commit, struct standing *standing,
                               const struct change *change);
+
+/* Likewise for a receipt that is read here, by an input that must make sense. */
+void receipts_apply(struct commit *commit, int64_t sequence, const struct change *change);
 
 /* Likewise for the first state of a new row, but its caller finds it a place to wait. */
 void receipts_begin(struct commit *commit, const struct standing *standing, int64_t now_ms);

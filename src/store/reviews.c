@@ -1,20 +1,28 @@
 #include "store/reviews.h"
 
+#include "base/map.h"
 #include "store/events.h"
 #include "store/receipts.h"
 
+enum { OVERDUE_MAX = 200 }; /* in one commit, so that drives do not wait behind it */
+
 #define SELECT_REVIEW                                                                              \
-    "SELECT v.id, v.version, v.kind, v.in_doubt, v.slot, d.serial, v.detail, v.drive, v.receipt,"  \
-    " r.id, v.opened_ms, v.closed_ms FROM reviews v LEFT JOIN drives d ON d.id = v.drive"          \
+    "SELECT v.id, v.version, v.kind, v.cause, v.slot, v.subject, v.drive, v.receipt, v.reference," \
+    " v.in_doubt, v.is_ready, v.opened_ms, v.overdue_ms, v.closed_ms, v.owner, v.detail,"          \
+    " v.recorded_number, v.found_number, v.found_serial, v.stray_count, d.serial, d.is_unread,"    \
+    " r.id, r.pool, r.external_id, r.state, r.operation, r.is_correction, r.total_kopecks"         \
+    " FROM reviews v LEFT JOIN drives d ON d.id = v.drive"                                         \
     " LEFT JOIN receipts r ON r.sequence = v.receipt"
+
+/* Reading */
 
 static void read_strays(struct commit *commit, struct review *review)
 {
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "SELECT reason, is_short, marker, " ATTRIBUTE_COLUMNS
-           " FROM strays WHERE review = $1 ORDER BY document_number",
+           "SELECT reason, is_short, is_candidate, serial, marker, " ATTRIBUTE_COLUMNS
+           " FROM strays WHERE review = $1 ORDER BY serial, document_number",
            db_integer(review->id));
 
     struct stray *strays = arena_new(&commit->arena, db_rows(&result), sizeof *strays);
@@ -23,12 +31,24 @@ static void read_strays(struct commit *commit, struct review *review)
 
         strays[i].reason = (enum reason)db_take_integer(&row);
         strays[i].is_short = db_take_integer(&row) != 0;
+        strays[i].is_candidate = db_take_integer(&row) != 0;
+        TEXT_COPY(strays[i].attributes.serial, db_take_text(&row));
         TEXT_COPY(strays[i].marker.text, db_take_text(&row));
         receipts_take_attributes(&row, &strays[i].attributes);
-        TEXT_COPY(strays[i].attributes.serial, review->serial);
     }
     review->strays = strays;
     review->stray_count = db_rows(&result);
+}
+
+static void take_receipt(struct db_row *row, struct review_receipt *receipt)
+{
+    db_take_fixed(row, receipt->id.bytes, sizeof receipt->id.bytes);
+    receipt->pool = db_take_text(row);
+    receipt->external_id = db_take_text(row);
+    receipt->state = (enum state)db_take_integer(row);
+    receipt->operation = (enum operation)db_take_integer(row);
+    receipt->is_correction = db_take_integer(row) != 0;
+    receipt->total_kopecks = db_take_integer(row);
 }
 
 static struct review take_review(struct commit *commit, struct db_row row)
@@ -38,16 +58,27 @@ static struct review take_review(struct commit *commit, struct db_row row)
     review.id = db_take_integer(&row);
     review.version = db_take_integer(&row);
     review.kind = (enum reason)db_take_integer(&row);
-    review.in_doubt = db_take_integer(&row) != 0;
+    review.cause = (enum reason)db_take_integer(&row);
     review.slot = db_take_text(&row);
-    review.serial = db_take_text(&row);
-    review.detail = db_take_text(&row);
+    review.subject = db_take_text(&row);
     review.drive = db_take_integer(&row);
     review.receipt = db_take_integer(&row);
-    db_take_fixed(&row, review.receipt_id.bytes, sizeof review.receipt_id.bytes);
+    review.reference = db_take_integer(&row);
+    review.in_doubt = db_take_integer(&row) != 0;
+    review.is_ready = db_take_integer(&row) != 0;
     review.opened_ms = db_take_integer(&row);
+    review.overdue_ms = db_take_integer(&row);
     review.closed_ms = db_take_integer(&row);
-    read_strays(commit, &review);
+    review.owner = db_take_text(&row);
+    review.detail = db_take_text(&row);
+    review.recorded_number = (uint32_t)db_take_integer(&row);
+    review.found_number = (uint32_t)db_take_integer(&row);
+    review.found_serial = db_take_text(&row);
+    if (db_take_integer(&row) > 0)
+        read_strays(commit, &review);
+    review.serial = db_take_text(&row);
+    review.is_drive_unread = db_take_integer(&row) != 0;
+    take_receipt(&row, &review.about);
     return review;
 }
 
@@ -62,70 +93,17 @@ bool reviews_read(struct commit *commit, int64_t id, struct review *review)
     return true;
 }
 
-static void add_event(struct commit *commit, const struct review *review)
+#define AND_WANTED                                                                                 \
+    " AND v.id > $1 AND ($3 = 0 OR v.overdue_ms IS NOT NULL) AND ($4 IS NULL OR v.owner = $4)"     \
+    " AND ($5 IS NULL OR v.slot = $5) AND ($6 IS NULL OR v.subject = $6) ORDER BY v.id LIMIT $2"
+
+static const char *sql_of(const struct reviews_query *query)
 {
-    bool is_open = review->closed_ms == 0;
-
-    events_add(commit,
-               &(struct event_row){.kind = is_open ? EVENT_REVIEW_OPENED : EVENT_REVIEW_CLOSED,
-                                   .at_ms = is_open ? review->opened_ms : review->closed_ms,
-                                   .review = review->id,
-                                   .slot = review->slot,
-                                   .version = review->version,
-                                   .reason = review->kind});
-}
-
-void reviews_open(struct commit *commit, const struct review *review)
-{
-    struct review opened = *review;
-    struct db_result result;
-
-    opened.version = 1;
-    DB_ASK(commit->db, &result,
-           "INSERT INTO reviews (kind, in_doubt, slot, drive, receipt, detail, opened_ms)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-           db_integer(review->kind), db_integer(review->in_doubt), db_text(review->slot),
-           db_key(review->drive), db_key(review->receipt), db_text(review->detail),
-           db_integer(review->opened_ms));
-    opened.id = db_synced(&result)->key;
-    for (size_t i = 0; i < review->stray_count; i++) {
-        const struct stray *stray = &review->strays[i];
-
-        DB_RUN(commit->db, NULL,
-               "INSERT INTO strays VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-               db_integer(opened.id), db_integer(stray->reason), db_integer(stray->is_short),
-               db_text(stray->marker.text), ATTRIBUTE_VALUES(&stray->attributes));
-    }
-    add_event(commit, &opened);
-}
-
-/* `by` is NULL when no person closed it. */
-static void close_review(struct commit *commit, struct review *review, int64_t now_ms,
-                         const struct resolve_job *by)
-{
-    review->version++;
-    review->closed_ms = now_ms;
-    DB_RUN(commit->db, NULL,
-           "UPDATE reviews SET version = $2, closed_ms = $3, action = $4, operator = $5,"
-           " comment = $6 WHERE id = $1",
-           db_integer(review->id), db_integer(review->version), db_integer(now_ms),
-           db_text(by == NULL ? NULL : review_action_name(by->action)),
-           db_text(by == NULL ? NULL : by->operator_name),
-           db_text(by == NULL ? NULL : by->comment));
-    add_event(commit, review);
-}
-
-void reviews_close_for(struct commit *commit, int64_t receipt, int64_t now_ms)
-{
-    struct db_result result;
-
-    DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.receipt = $1 AND v.closed_ms IS NULL",
-           db_integer(receipt));
-    for (size_t i = 0; i < db_rows(&result); i++) {
-        struct review review = take_review(commit, db_row(&result, i));
-
-        close_review(commit, &review, now_ms, NULL);
-    }
+    if (query->wants_closed)
+        return SELECT_REVIEW " WHERE v.closed_ms IS NOT NULL AND $7 IN (0, v.kind)" AND_WANTED;
+    if (query->kind != REASON_NONE)
+        return SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.kind = $7" AND_WANTED;
+    return SELECT_REVIEW " WHERE v.closed_ms IS NULL AND $7 = 0" AND_WANTED;
 }
 
 static void list(struct commit *commit, struct job *base)
@@ -133,9 +111,17 @@ static void list(struct commit *commit, struct job *base)
     struct reviews_query *query = CONTAINER_OF(base, struct reviews_query, job);
     struct db_result result;
 
-    DB_ASK(commit->db, &result,
-           SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.id > $1 ORDER BY v.id LIMIT $2",
-           db_integer(query->page.after), db_integer((int64_t)query->page.limit + 1));
+    if (query->id != 0) {
+        struct review *review = arena_new(&commit->arena, 1, sizeof *review);
+
+        query->count = reviews_read(commit, query->id, review);
+        query->reviews = review;
+        return;
+    }
+    DB_ASK(commit->db, &result, sql_of(query), db_integer(query->page.after),
+           db_integer((int64_t)query->page.limit + 1), db_integer(query->only_overdue),
+           db_text(query->owner), db_text(query->slot), db_text(query->subject),
+           db_integer(query->kind));
     query->count = page_close(&query->page, &result);
 
     struct review *reviews = arena_new(&commit->arena, query->count, sizeof *reviews);
@@ -151,82 +137,177 @@ void store_list_reviews(struct store *store, struct reviews_query *query)
     store_submit(store, &query->job, &kind);
 }
 
-static void unblock(struct commit *commit, const struct resolve_job *job)
+/* Writing */
+
+static void announce(struct commit *commit, enum event_kind kind, const struct review *review,
+                     int64_t now_ms)
 {
-    const struct review *review = &job->review;
-    bool lets_go = job->action == ACTION_RESUME && review->kind == REASON_OTHER_DRIVE;
+    events_add(commit, &(struct event_row){.kind = kind,
+                                           .at_ms = now_ms,
+                                           .review = review->id,
+                                           .slot = review->slot,
+                                           .version = review->version,
+                                           .reason = review->kind});
+}
+
+static void write_strays(struct commit *commit, const struct review *review)
+{
+    for (size_t i = 0; i < review->stray_count; i++) {
+        const struct stray *stray = &review->strays[i];
+
+        DB_RUN(commit->db, NULL,
+               "INSERT INTO strays"
+               " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
+               db_integer(review->id), db_integer(stray->reason), db_integer(stray->is_short),
+               db_integer(stray->is_candidate), db_text(stray->attributes.serial),
+               db_text(stray->marker.text), ATTRIBUTE_VALUES(&stray->attributes));
+    }
+}
+
+int64_t reviews_open(struct commit *commit, const struct review *review)
+{
+    struct review opened = *review;
     struct db_result result;
 
-    DB_ASK(commit->db, &result, "SELECT slot FROM drives WHERE id = $1", db_integer(review->drive));
-    if (db_rows(&result) == 0)
-        return;
-    struct db_row row = db_row(&result, 0);
-    const char *slot = db_take_text(&row);
+    DB_ASK(commit->db, &result,
+           "INSERT INTO reviews (kind, cause, slot, subject, drive, receipt, reference, in_doubt,"
+           " is_ready, opened_ms, owner, detail, recorded_number, found_number, found_serial,"
+           " stray_count)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+           db_integer(review->kind), db_integer(review->cause), db_text(review->slot),
+           db_text(review->subject), db_key(review->drive), db_key(review->receipt),
+           db_integer(review->reference), db_integer(review->in_doubt),
+           db_integer(review->is_ready), db_integer(review->opened_ms), db_text(review->owner),
+           db_text(review->detail), db_integer(review->recorded_number),
+           db_integer(review->found_number), db_text(review->found_serial),
+           db_integer((int64_t)review->stray_count));
+    opened.id = db_synced(&result)->key;
+    opened.version = 1;
+    write_strays(commit, &opened);
+    announce(commit, EVENT_REVIEW_OPENED, &opened, review->opened_ms);
+    return opened.id;
+}
 
-    /* A slot that lets go of its drive takes the one that it finds. */
+void reviews_revise(struct commit *commit, const struct review *review)
+{
     DB_RUN(commit->db, NULL,
-           "UPDATE drives SET block = 0, version = version + 1, slot = $2 WHERE id = $1",
-           db_integer(review->drive), db_text(lets_go ? NULL : slot));
-    commit_notify(commit, (struct notice){.kind = NOTICE_UNBLOCKED, .slot = slot});
-
-    /* The doubt outlives the block, and must stay in sight. */
-    if (review->in_doubt)
-        reviews_open(commit, &(struct review){.kind = REASON_DOUBT,
-                                              .in_doubt = true,
-                                              .slot = review->slot,
-                                              .drive = review->drive,
-                                              .receipt = review->receipt,
-                                              .opened_ms = job->job.now_ms});
+           "UPDATE reviews SET version = version + 1, reference = $2, is_ready = $3, detail = $4,"
+           " stray_count = $5 WHERE id = $1",
+           db_integer(review->id), db_integer(review->reference), db_integer(review->is_ready),
+           db_text(review->detail), db_integer((int64_t)review->stray_count));
+    DB_RUN(commit->db, NULL, "DELETE FROM strays WHERE review = $1", db_integer(review->id));
+    write_strays(commit, review);
 }
 
-static void decide_receipt(struct commit *commit, const struct resolve_job *job,
-                           enum life_input input)
+static void close_review(struct commit *commit, struct review review, int64_t now_ms)
 {
-    struct standing standing;
-
-    if (receipts_read(commit, job->review.receipt, &standing))
-        CHECK(receipts_change(commit, &standing,
-                              &(struct change){.input = input, .now_ms = job->job.now_ms}));
+    review.version++;
+    DB_RUN(commit->db, NULL, "UPDATE reviews SET version = $2, closed_ms = $3 WHERE id = $1",
+           db_integer(review.id), db_integer(review.version), db_integer(now_ms));
+    announce(commit, EVENT_REVIEW_CLOSED, &review, now_ms);
 }
 
-static void act(struct commit *commit, struct resolve_job *job)
+void reviews_close(struct commit *commit, int64_t id, int64_t now_ms)
 {
-    close_review(commit, &job->review, job->job.now_ms, job);
-    switch (job->action) {
-    case ACTION_RESUME:
-    case ACTION_RECHECK:
-        unblock(commit, job);
-        break;
-    case ACTION_RETRY:
-        decide_receipt(commit, job, LIFE_RETRY);
-        break;
-    case ACTION_REJECT:
-        decide_receipt(commit, job, LIFE_REJECT);
-        break;
+    struct review review;
+
+    if (reviews_read(commit, id, &review) && review.closed_ms == 0)
+        close_review(commit, review, now_ms);
+}
+
+void reviews_close_for(struct commit *commit, int64_t receipt, int64_t now_ms)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.receipt = $1 AND v.closed_ms IS NULL",
+           db_integer(receipt));
+    for (size_t i = 0; i < db_rows(&result); i++)
+        close_review(commit, take_review(commit, db_row(&result, i)), now_ms);
+}
+
+void reviews_close_block(struct commit *commit, int64_t drive, int64_t now_ms)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.drive = $1"
+                         " AND v.kind = (SELECT block FROM drives WHERE id = $1)",
+           db_integer(drive));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct review block = take_review(commit, db_row(&result, i));
+
+        close_review(commit, block, now_ms);
+        if (block.in_doubt)
+            reviews_open(commit, &(struct review){.kind = REASON_DOUBT,
+                                                  .slot = block.slot,
+                                                  .drive = drive,
+                                                  .receipt = block.receipt,
+                                                  .in_doubt = true,
+                                                  .opened_ms = now_ms,
+                                                  .owner = block.owner,
+                                                  .recorded_number = block.recorded_number});
     }
 }
 
-static void resolve(struct commit *commit, struct job *base)
+static const char *key_of(struct commit *commit, const struct review *review)
 {
-    struct resolve_job *job = CONTAINER_OF(base, struct resolve_job, job);
-    struct review *review = &job->review;
-
-    job->result = RESOLVE_NO_SUCH_REVIEW;
-    if (!reviews_read(commit, job->id, review))
-        return;
-    if (review->closed_ms != 0 || (job->version != 0 && job->version != review->version)) {
-        job->result = RESOLVE_CHANGED;
-    } else if (!review_allows(review, job->action)) {
-        job->result = RESOLVE_NOT_ALLOWED;
-    } else {
-        job->result = RESOLVE_DONE;
-        act(commit, job);
-    }
+    return arena_format(&commit->arena, "%d %s", review->cause, review->subject);
 }
 
-void store_resolve_review(struct store *store, struct resolve_job *job)
+void reviews_uphold(struct commit *commit, enum reason kind, const struct buffer *wanted,
+                    int64_t now_ms)
 {
-    static const struct job_kind kind = {.run = resolve};
+    struct review *reviews = BUFFER_ITEMS(wanted, struct review);
+    size_t count = BUFFER_COUNT(wanted, struct review);
+    struct map by_key = {0};
+    struct db_result result;
 
-    store_submit(store, &job->job, &kind);
+    for (size_t i = 0; i < count; i++)
+        map_put(&by_key, key_of(commit, &reviews[i]), &reviews[i]);
+    DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.kind = $1",
+           db_integer(kind));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct review open = take_review(commit, db_row(&result, i));
+        struct review *review = map_get(&by_key, key_of(commit, &open));
+
+        if (review == NULL) {
+            close_review(commit, open, now_ms);
+            continue;
+        }
+        review->id = open.id;
+        if (review->reference != open.reference || review->is_ready != open.is_ready ||
+            !text_equal(review->detail, open.detail))
+            reviews_revise(commit, review);
+    }
+    for (size_t i = 0; i < count; i++) {
+        reviews[i].kind = kind;
+        reviews[i].opened_ms = now_ms;
+        if (reviews[i].id == 0)
+            reviews_open(commit, &reviews[i]);
+    }
+    map_clear(&by_key, NULL);
+}
+
+/*
+ * A drive's end is foretold weeks ahead, and its review is never late: the day that the drive is
+ * spent, an outage opens.
+ */
+size_t reviews_mark_overdue(struct commit *commit, int64_t overdue_ms, int64_t now_ms)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.overdue_ms IS NULL AND v.opened_ms <= $1"
+                         " AND v.kind <> $2 ORDER BY v.opened_ms LIMIT $3",
+           db_integer(now_ms - overdue_ms), db_integer(REASON_DRIVE_ENDING),
+           db_integer(OVERDUE_MAX));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct review review = take_review(commit, db_row(&result, i));
+
+        review.version++;
+        DB_RUN(commit->db, NULL, "UPDATE reviews SET version = $2, overdue_ms = $3 WHERE id = $1",
+               db_integer(review.id), db_integer(review.version), db_integer(now_ms));
+        announce(commit, EVENT_REVIEW_OVERDUE, &review, now_ms);
+    }
+    return db_rows(&result);
 }

@@ -1,15 +1,26 @@
 #include "store/slots.h"
 
+#include "store/drives.h"
 #include "store/events.h"
 #include "store/pools.h"
 
 #define FROM_SLOTS " FROM slots s LEFT JOIN drives d ON d.slot = s.name"
 
 /* The ledger is always current, while a slot's own report may be a commit behind. */
-#define HEALTH_COLUMNS "s.health, s.reason, d.block, d.attempt_receipt"
+#define HEALTH_COLUMNS "s.mode, s.health, s.reason, d.block, d.attempt_receipt"
+
+#define SELECT_SLOT                                                                                \
+    "SELECT s.position, " HEALTH_COLUMNS ", s.name, s.pool, s.device, s.detail,"                   \
+    " s.troubled_ms, " DRIVE_COLUMNS FROM_SLOTS
+
+static enum health shown(enum health health, enum mode mode)
+{
+    return health == HEALTH_BLOCKED || mode == MODE_WORKING ? health : health_in_mode(mode);
+}
 
 static void take_health(struct db_row *row, struct slot_record *slot)
 {
+    slot->mode = (enum mode)db_take_integer(row);
     slot->health = (enum health)db_take_integer(row);
     slot->reason = (enum reason)db_take_integer(row);
 
@@ -18,22 +29,26 @@ static void take_health(struct db_row *row, struct slot_record *slot)
     if (block != REASON_NONE) {
         slot->health = HEALTH_BLOCKED;
         slot->reason = block;
-    } else if (has_attempt && slot->health == HEALTH_READY) {
+    } else if (!has_attempt) {
+        slot->health = shown(slot->health, slot->mode);
+    } else if (slot->health == HEALTH_READY) {
         slot->health = HEALTH_BUSY;
     }
 }
 
-void slots_note_status(struct commit *commit, const char *slot, const struct drive_status *status,
-                       int64_t checked_ms)
+static void write_condition(struct commit *commit, const struct report_job *job,
+                            int64_t troubled_ms)
 {
+    const struct condition *condition = &job->condition;
+    bool is_troubled = condition->reason != REASON_NONE && !reason_is_block(condition->reason);
+
+    if (troubled_ms != 0 && !is_troubled)
+        commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
     DB_RUN(commit->db, NULL,
-           "UPDATE drives SET format = $3, registration = $4, ofd_inn = $5, fns_site = $6,"
-           " shift_number = $7, warnings = $8, expires_s = $9, checked_ms = $10"
-           " WHERE slot = $1 AND serial = $2",
-           db_text(slot), db_text(status->serial), db_integer(status->format),
-           db_text(status->registration), db_text(status->ofd_inn), db_text(status->fns_site),
-           db_integer(status->shift_number), db_integer(status->warnings),
-           db_integer(status->expires_s), db_integer(checked_ms));
+           "UPDATE slots SET health = $2, reason = $3, detail = $4,"
+           " troubled_ms = CASE WHEN $5 = 1 THEN coalesce(troubled_ms, $6) END WHERE name = $1",
+           db_text(job->slot), db_integer(condition->health), db_integer(condition->reason),
+           db_text(condition->fault.text), db_integer(is_troubled), db_integer(job->job.now_ms));
 }
 
 static void report(struct commit *commit, struct job *base)
@@ -43,27 +58,26 @@ static void report(struct commit *commit, struct job *base)
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "SELECT s.health, s.reason, d.format" FROM_SLOTS " WHERE s.name = $1",
+           "SELECT s.mode, s.health, s.reason, s.troubled_ms, d.format" FROM_SLOTS
+           " WHERE s.name = $1",
            db_text(job->slot));
     if (db_rows(&result) == 0)
         return;
-    DB_RUN(commit->db, NULL,
-           "UPDATE slots SET health = $2, reason = $3, detail = $4 WHERE name = $1",
-           db_text(job->slot), db_integer(condition->health), db_integer(condition->reason),
-           db_text(condition->fault.text));
 
     struct db_row row = db_row(&result, 0);
-    int64_t health = db_take_integer(&row), reason = db_take_integer(&row);
-    if (health != condition->health || reason != condition->reason)
+    enum mode mode = (enum mode)db_take_integer(&row);
+    enum health before = shown((enum health)db_take_integer(&row), mode);
+    if (db_take_integer(&row) != condition->reason || before != shown(condition->health, mode))
         events_add(commit, &(struct event_row){.kind = EVENT_SLOT,
                                                .at_ms = base->now_ms,
                                                .slot = job->slot,
-                                               .state = condition->health,
+                                               .state = shown(condition->health, mode),
                                                .reason = condition->reason,
                                                .detail = condition->fault.text});
+    write_condition(commit, job, db_take_integer(&row));
     if (job->checked_ms == 0)
         return;
-    slots_note_status(commit, job->slot, &job->status, job->checked_ms);
+    drives_note_status(commit, job->slot, &job->status, job->checked_ms);
 
     int64_t format = db_take_integer(&row);
     if (format != 0 && format != job->status.format)
@@ -77,20 +91,66 @@ void store_report_slot(struct store *store, struct report_job *job)
     store_submit(store, &job->job, &kind);
 }
 
-static void take_slot(struct db_row *row, struct slot_record *slot)
+void slots_set_mode(struct commit *commit, const char *slot, enum mode mode, int64_t now_ms)
 {
-    slot->position = db_take_integer(row);
-    take_health(row, slot);
-    slot->name = db_take_text(row);
-    slot->pool = db_take_text(row);
-    slot->detail = db_take_text(row);
-    slot->serial = db_take_text(row);
-    slot->last_number = (uint32_t)db_take_integer(row);
-    slot->shift_number = (uint32_t)db_take_integer(row);
-    slot->format = (enum format)db_take_integer(row);
-    slot->warnings = (unsigned)db_take_integer(row);
-    slot->expires_s = db_take_integer(row);
-    slot->checked_ms = db_take_integer(row);
+    struct db_result result;
+
+    /* What a vacant slot has reported is not true of the drive that it will take. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE slots SET mode = $2, troubled_ms = CASE WHEN troubled_ms > 0 THEN $3 END,"
+           " health = CASE WHEN mode = $4 AND reason = 0 THEN $5 ELSE health END WHERE name = $1",
+           db_text(slot), db_integer(mode), db_integer(now_ms), db_integer(MODE_VACANT),
+           db_integer(HEALTH_STARTING));
+    DB_ASK(commit->db, &result, "SELECT health, reason, detail FROM slots WHERE name = $1",
+           db_text(slot));
+    if (db_rows(&result) == 0)
+        return;
+
+    struct db_row row = db_row(&result, 0);
+    struct event_row event = {.kind = EVENT_SLOT, .at_ms = now_ms, .slot = slot};
+    event.state = shown((enum health)db_take_integer(&row), mode);
+    event.reason = (enum reason)db_take_integer(&row);
+    event.detail = db_take_text(&row);
+    events_add(commit, &event);
+    commit_notify(commit, (struct notice){.kind = NOTICE_SLOT, .slot = slot});
+    commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+}
+
+static const struct slot_record *take_slots(struct commit *commit, const struct db_result *result,
+                                            size_t count)
+{
+    struct slot_record *slots = arena_new(&commit->arena, count, sizeof *slots);
+
+    for (size_t i = 0; i < count; i++) {
+        struct db_row row = db_row(result, i);
+
+        slots[i].position = db_take_integer(&row);
+        take_health(&row, &slots[i]);
+        slots[i].name = db_take_text(&row);
+        slots[i].pool = db_take_text(&row);
+        slots[i].device = db_take_text(&row);
+        slots[i].detail = db_take_text(&row);
+        slots[i].troubled_ms = db_take_integer(&row);
+        drives_take(&row, &slots[i].drive);
+    }
+    return slots;
+}
+
+const struct slot_record *slots_read(struct commit *commit, const char *name)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result, SELECT_SLOT " WHERE s.name = $1", db_text(name));
+    return db_rows(&result) == 0 ? NULL : take_slots(commit, &result, 1);
+}
+
+size_t slots_read_all(struct commit *commit, const struct slot_record **slots)
+{
+    struct db_result result;
+
+    db_ask(commit->db, &result, SELECT_SLOT " ORDER BY s.position");
+    *slots = take_slots(commit, &result, db_rows(&result));
+    return db_rows(&result);
 }
 
 static void list(struct commit *commit, struct job *base)
@@ -98,21 +158,10 @@ static void list(struct commit *commit, struct job *base)
     struct slots_query *query = CONTAINER_OF(base, struct slots_query, job);
     struct db_result result;
 
-    DB_ASK(
-        commit->db, &result,
-        "SELECT s.position, " HEALTH_COLUMNS ", s.name, s.pool, s.detail, d.serial,"
-        " d.last_number, d.shift_number, d.format, d.warnings, d.expires_s, d.checked_ms" FROM_SLOTS
-        " WHERE s.position > $1 ORDER BY s.position LIMIT $2",
-        db_integer(query->page.after), db_integer((int64_t)query->page.limit + 1));
+    DB_ASK(commit->db, &result, SELECT_SLOT " WHERE s.position > $1 ORDER BY s.position LIMIT $2",
+           db_integer(query->page.after), db_integer((int64_t)query->page.limit + 1));
     query->count = page_close(&query->page, &result);
-
-    struct slot_record *slots = arena_new(&commit->arena, query->count, sizeof *slots);
-    for (size_t i = 0; i < query->count; i++) {
-        struct db_row row = db_row(&result, i);
-
-        take_slot(&row, &slots[i]);
-    }
-    query->slots = slots;
+    query->slots = take_slots(commit, &result, query->count);
 }
 
 void store_list_slots(struct store *store, struct slots_query *query)

@@ -41,8 +41,12 @@ void store_count_slots(struct store *store, struct census_query *query);
 
 struct commit;
 
-void slots_note_status(struct commit *commit, const char *slot, const struct drive_status *status,
-                       int64_t checked_ms);
+/* Also tells the slot, and writes its event. */
+void slots_set_mode(struct commit *commit, const char *slot, enum mode mode, int64_t now_ms);
+
+/* NULL if the configuration has no such slot. */
+const struct slot_record *slots_read(struct commit *commit, const char *name);
+size_t slots_read_all(struct commit *commit, const struct slot_record **slots);
 
 /* Counts by health a pool's slots that could form one of `formats`: all, or only `slot`. */
 void slots_count(struct commit *commit, const char *pool, const char *slot, unsigned formats,

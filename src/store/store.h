@@ -47,8 +47,9 @@ struct notice {
         NOTICE_PINNED, /* `slot` may have work */
         NOTICE_FINAL,  /* `receipt` has ended */
         NOTICE_DUE,    /* a wait ends at `due_ms` */
-        NOTICE_UNBLOCKED,    /* an operator has acted on `slot`, which is NULL if it is gone */
-        NOTICE_EVENTS,       /* the log has grown */
+        NOTICE_SLOT,   /* the ledger, the mode or the hold of `slot` has been changed for it */
+        NOTICE_WATCH,  /* the cause of some review may have come or gone */
+        NOTICE_EVENTS, /* the log has grown */
         NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
     } kind;
     const char *pool, *slot;

@@ -4,6 +4,7 @@
 
 #include "base/json_write.h"
 #include "base/text.h"
+#include "wire/operations.h"
 #include "wire/records.h"
 
 /* Adding an optional member keeps it. Any other change raises it. */
@@ -87,7 +88,7 @@ void event_write(struct buffer *out, const struct event_record *event, struct uu
     else if (event->slot != NULL)
         put_slot(out, event->slot);
     else
-        records_write_review(out, event->review);
+        operations_write_review(out, event->review, event->at_ms);
     json_close_object(out);
     json_close_object(out);
 }

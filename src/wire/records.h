@@ -1,9 +1,8 @@
-/* Receipts, slots and reviews as the native API shows them. */
+/* Receipts as the native API shows them. Operators' records are in operations.h. */
 #pragma once
 
 #include "base/buffer.h"
 #include "core/record.h"
-#include "core/review.h"
 
 /* Each writes members into an object that the caller has opened. */
 
@@ -18,6 +17,7 @@ void records_write_history(struct buffer *out, const struct change_record *histo
 void records_write_waiting(struct buffer *out, const struct receipt_record *receipt,
                            const struct waiting_record *waiting);
 
-void records_write_slot(struct buffer *out, const struct slot_record *slot, int64_t now_ms);
-
-void records_write_review(struct buffer *out, const struct review *review);
+/* What other records share. The first two write nothing for 0. */
+void records_put_time(struct buffer *out, const char *key, int64_t unix_ms);
+void records_put_if_told(struct buffer *out, const char *key, int64_t number);
+void records_put_attributes(struct buffer *out, const struct attributes *attributes);

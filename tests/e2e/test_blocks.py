@@ -67,7 +67,9 @@ def test_a_doubt_that_the_archive_cannot_settle_stays_on_its_slot(lab, faults, k
     server.wait_for_state(receipt["id"], "review")
     [review] = reviews(server)
     assert (review["kind"], review["receipt"]) == (kind, receipt["id"])
-    assert review["actions"] == ["recheck"]
+    assert review["actions"] == {"lookalike": ["recheck", "confirm", "disown"],
+                                 "duplicate": ["recheck", "confirm"],
+                                 "other_drive": ["recheck", "write_off"]}[kind]
     assert resolve(server, review, "resume").status == 422
 
     resolve(server, review, "recheck").ok()

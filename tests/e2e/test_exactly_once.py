@@ -154,7 +154,8 @@ def test_a_doubt_waits_for_its_dark_device_while_the_rest_go_on(lab, mode):
 
     assert server.shop.post("/v1/receipts?wait=60", command("other")).json["slot"] == "rack2/1"
     assert server.wait_for_state(doubt["id"], "review")["waiting"]["reason"] == "doubt"
-    assert [(each["kind"], each["actions"]) for each in reviews(server)] == [("doubt", [])]
+    assert [(each["kind"], each["actions"]) for each in reviews(server)] == [
+        ("doubt", ["write_off"])]
     assert bright.names() == ["other"]
 
     tell(dark, "dark", {"mode": "off"})

@@ -79,6 +79,10 @@ static bool decide(struct clerk *clerk, const struct json *review)
 
     if (json_count(actions) > 0)
         action = json_text(json_at(actions, (size_t)world_below((int64_t)json_count(actions))));
+    if (offers(actions, "recheck") && !text_equal(action, "resume"))
+        action = "recheck";
+    if (text_equal(action, "write_off") || text_equal(action, "approve"))
+        action = NULL;
     if (hazard_is_calm())
         action = choose_calmly(review, action);
     else if (world_one_in(10))

@@ -98,7 +98,7 @@ static void each_archive_has_its_verdict(void **state)
         for (uint32_t k = 0; cases[i].documents[k] != '\0'; k++) {
             struct document document = document_of(&arena, cases[i].documents[k], k + 1);
 
-            archive_add(&archive, &document);
+            archive_add(&archive, k + 1, &document);
         }
 
         struct verdict verdict = archive_verdict(&archive);

@@ -64,10 +64,11 @@ static void late_evidence_ends_a_review(void **state)
 
 /* Walks every sequence of inputs, knowing by itself whether a document may exist. */
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than `depth` */
-static void explore(struct life life, bool may_exist, int depth)
+static void explore(struct life life, bool has_attempt, bool may_exist, int depth)
 {
     for (int input = LIFE_NONE; depth > 0 && input <= LIFE_REJECT; input++) {
-        bool is_verdict = input >= LIFE_FORMED && input <= LIFE_UNSETTLED;
+        bool ends_attempt =
+            (input >= LIFE_FORMED && input <= LIFE_RECALLED) || input == LIFE_WRITTEN_OFF;
         struct life next = life;
 
         assert_int_equal(life_can_cancel(&life),
@@ -78,18 +79,22 @@ static void explore(struct life life, bool may_exist, int depth)
         }
         assert_false(state_is_final(life.state));
         assert_int_equal(next.version, life.version + 1);
-        assert_int_equal(is_verdict, may_exist);
-        assert_int_equal(next.state == STATE_DONE, input == LIFE_FORMED);
+        assert_int_equal(ends_attempt, has_attempt);
+        assert_int_equal(next.state == STATE_DONE, input == LIFE_FORMED || input == LIFE_FOUND);
+        if (may_exist && !has_attempt)
+            assert_true(input == LIFE_FOUND || input == LIFE_RETRY || input == LIFE_REJECT);
 
-        bool next_may_exist = input == LIFE_CLAIMED || input == LIFE_UNSETTLED;
-        assert_int_equal(life_in_doubt(&next), next_may_exist);
-        explore(next, next_may_exist, depth - 1);
+        bool next_has_attempt = input == LIFE_CLAIMED || input == LIFE_UNSETTLED;
+        assert_int_equal(life_in_doubt(&next), next_has_attempt);
+        explore(next, next_has_attempt,
+                next_has_attempt || input == LIFE_MAYBE_FORMED || input == LIFE_WRITTEN_OFF,
+                depth - 1);
     }
 }
 
 static void only_its_drive_moves_a_receipt_in_doubt_and_nothing_moves_a_final_one(void **state)
 {
-    explore(LIFE_ACCEPTED, false, 12);
+    explore(LIFE_ACCEPTED, false, false, 12);
 }
 
 int main(void)

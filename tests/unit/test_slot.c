@@ -10,7 +10,7 @@
 #define INN "1234567894"
 #define ENDPOINT "atol http://rack 1"
 
-enum { OURS = 0xA1, LAST = 10 };
+enum { OURS = 0xA1, LAST = 10, QUIET_MS = 30000 };
 
 struct bench {
     struct arena arena;
@@ -62,6 +62,14 @@ static struct document ours(struct bench *b, uint32_t number)
     return specimen_document(&b->arena, number, (struct specimen){.marked_as = OURS});
 }
 
+/* A status with nothing new, after which the last document is read again and is as it was. */
+static enum slot_action nothing_new(struct bench *b)
+{
+    assert_int_equal(done(b), SLOT_READ);
+    assert_int_equal(b->slot.reading, b->ledger.last_number);
+    return told(b, (struct document){.kind = DOCUMENT_REPORT});
+}
+
 static void open_attempt(struct bench *b)
 {
     b->ledger.attempt = (struct attempt){.receipt = 1,
@@ -102,7 +110,7 @@ static int set_up(void **state)
     b->ledger = (struct ledger){.drive = 1, .serial = SPECIMEN_SERIAL, .last_number = LAST};
     b->drive = (struct drive_status){SPECIMEN_SERIAL,      INN, FORMAT_12, LAST, SHIFT_OPEN,
                                      (int64_t)20 * HOUR_MS};
-    slot_init(&b->slot, INN, ENDPOINT, &b->policy);
+    slot_init(&b->slot, INN, ENDPOINT, QUIET_MS, &b->policy);
     EXPECT(LOAD, just(b, SLOT_TIMER));
     return 0;
 }
@@ -209,8 +217,10 @@ static void a_success_that_is_not_the_expected_one_is_a_doubt(void **state)
 
 static void a_success_under_a_used_number_is_looked_into(void **state)
 {
-    struct bench *b = forming(state);
+    struct bench *b = *state;
 
+    b->ledger.last_sign = ours(b, LAST).attributes.sign;
+    forming(state);
     EXPECT(FENCE, told(b, ours(b, LAST)));
     EXPECT(STATUS, done(b));
     EXPECT(READ, done(b));
@@ -223,7 +233,7 @@ static void a_success_under_a_used_number_is_looked_into(void **state)
 
     b->slot = before;
     EXPECT(RECORD, told(b, ours(b, LAST)));
-    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(PARKED, recorded(b, LIFE_UNSETTLED, true));
     assert_int_equal(b->ledger.block, REASON_NUMBER_WENT_BACK);
 }
 
@@ -236,13 +246,14 @@ static void a_success_on_another_drive_is_never_taken_for_not_formed(void **stat
     EXPECT(FENCE, told(b, elsewhere));
     for (int audits = 0; audits < 2; audits++) {
         EXPECT(STATUS, done(b));
-        EXPECT(RECORD, done(b));
-        EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+        EXPECT(RECORD, nothing_new(b));
+        EXPECT(PARKED, recorded(b, LIFE_UNSETTLED, true));
         assert_int_equal(b->ledger.block, REASON_OTHER_DRIVE);
 
         /* An operator asks for a recheck, and the device has forgotten the job. */
         b->ledger.block = REASON_NONE;
-        EXPECT(LOAD, just(b, SLOT_WAKE));
+        b->ledger.version++;
+        EXPECT(LOAD, just(b, SLOT_NEWS));
         EXPECT(FENCE, just(b, SLOT_STORED));
     }
 }
@@ -255,7 +266,7 @@ static void a_success_from_before_first_contact_is_only_an_old_result(void **sta
     forming(state);
     EXPECT(FENCE, told(b, ours(b, LAST)));
     EXPECT(STATUS, done(b));
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     assert_int_equal(b->slot.entry.verdict, LIFE_NOT_FORMED);
 }
 
@@ -282,7 +293,7 @@ static void a_drive_that_signs_nothing_is_not_held_against_the_receipt(void **st
 {
     struct bench *b = fenced(state, BLAME_DRIVE);
 
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     EXPECT(REST, recorded(b, LIFE_TURNED_AWAY, true));
 }
 
@@ -294,7 +305,7 @@ static void a_slot_in_doubt_stops_only_for_a_successor(void **state)
     EXPECT(CARRY_ON, just(b, SLOT_STOP));
     b->drive.last_number--;
     EXPECT(RECORD, done(b));
-    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(PARKED, recorded(b, LIFE_UNSETTLED, true));
     b->leave = LEAVE_TO_SUCCESSOR;
     EXPECT(STOPPED, just(b, SLOT_STOP));
 }
@@ -317,7 +328,7 @@ static void an_empty_archive_behind_a_fence_means_not_formed(void **state)
 {
     struct bench *b = fenced(state, BLAME_LINK);
 
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     EXPECT(REST, recorded(b, LIFE_NOT_FORMED, true));
 }
 
@@ -326,11 +337,11 @@ static void a_refusal_says_whether_a_peer_could_try(void **state)
     struct bench *b = fenced(state, BLAME_CONTENT);
     struct slot before = b->slot;
 
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     assert_int_equal(b->slot.entry.verdict, LIFE_REFUSED_ALONE);
     b->slot = before;
     b->has_peer = true;
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     assert_int_equal(b->slot.entry.verdict, LIFE_REFUSED);
 }
 
@@ -394,11 +405,12 @@ static void another_drive_or_a_lower_number_blocks_and_leaves_the_doubt(void **s
     b->drive.last_number++;
     b->drive.serial[15] = '2';
     EXPECT(RECORD, done(b));
-    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(PARKED, recorded(b, LIFE_UNSETTLED, true));
     assert_int_equal(b->ledger.block, REASON_OTHER_DRIVE);
     assert_int_equal(b->ledger.last_number, LAST);
     EXPECT(LOAD, just(b, SLOT_TIMER));
-    EXPECT(BLOCKED, just(b, SLOT_STORED));
+    EXPECT(STATUS, just(b, SLOT_STORED));
+    EXPECT(PARKED, done(b));
 }
 
 static void a_short_record_does_not_advance_the_ledger(void **state)
@@ -409,8 +421,9 @@ static void a_short_record_does_not_advance_the_ledger(void **state)
     record.is_short = true;
     record.tags = (struct bytes){0};
     EXPECT(READ, done(b));
-    EXPECT(RECORD, told(b, record));
-    EXPECT(BLOCKED, recorded(b, LIFE_UNSETTLED, true));
+    EXPECT(READ, told(b, record));
+    EXPECT(RECORD, told(b, (struct document){.kind = DOCUMENT_REPORT}));
+    EXPECT(PARKED, recorded(b, LIFE_UNSETTLED, true));
     assert_int_equal(b->ledger.last_number, LAST);
 }
 
@@ -426,7 +439,7 @@ static void an_idle_audit_finds_a_foreign_receipt(void **state)
     b->drive.last_number++;
     EXPECT(READ, done(b));
     EXPECT(RECORD, told(b, specimen_document(&b->arena, LAST + 1, (struct specimen){0})));
-    EXPECT(BLOCKED, recorded(b, LIFE_NONE, true));
+    EXPECT(PARKED, recorded(b, LIFE_NONE, true));
     assert_int_equal(b->ledger.block, REASON_FOREIGN_DOCUMENT);
 }
 
@@ -459,14 +472,17 @@ static void a_shift_is_closed_before_it_expires(void **state)
 
     b->now_ms += b->drive.shift_left_ms - b->policy.shift_margin_ms;
     EXPECT(RECORD, told(b, ours(b, LAST + 1)));
-    EXPECT(CLOSE_SHIFT, recorded(b, LIFE_FORMED, true));
+    EXPECT(STATUS, recorded(b, LIFE_FORMED, true));
+    b->drive.last_number++;
+    b->drive.shift_left_ms = b->policy.shift_margin_ms;
+    EXPECT(CLOSE_SHIFT, done(b));
 }
 
 static void a_refusal_for_the_shift_closes_it_whatever_the_status_says(void **state)
 {
     struct bench *b = fenced(state, BLAME_SHIFT);
 
-    EXPECT(RECORD, done(b));
+    EXPECT(RECORD, nothing_new(b));
     EXPECT(REST, recorded(b, LIFE_NOT_FORMED, true));
     EXPECT(STATUS, just(b, SLOT_TIMER));
     EXPECT(CLOSE_SHIFT, done(b));
@@ -498,6 +514,8 @@ static void no_register_can_make_a_slot_burn_its_drive_on_shifts(void **state)
                 just(b, SLOT_TIMER);
             else if (action == SLOT_FORM)
                 failed(b, BLAME_SHIFT);
+            else if (action == SLOT_READ)
+                told(b, (struct document){.kind = DOCUMENT_REPORT});
             else
                 done(b);
         }

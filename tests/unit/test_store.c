@@ -16,8 +16,9 @@
 enum { SLOT_COUNT = 3 };
 
 static const struct enrolled_pool pools[] = {{"main", "1234567894"}, {"other", "123456789047"}};
-static const struct enrolled_slot slots[SLOT_COUNT] = {
-    {"a", "main", "at a"}, {"b", "main", "at b"}, {"old", "main", "at old"}};
+static const struct enrolled_slot slots[SLOT_COUNT] = {{"a", "main", "rack", "at a"},
+                                                       {"b", "main", "rack", "at b"},
+                                                       {"old", "main", "rack", "at old"}};
 
 /* A slot as the store sees it. The last one has a drive of format 1.05. */
 struct hand {
@@ -147,6 +148,7 @@ static int set_up(void **state)
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         b->hands[i].status.format = i + 1 < SLOT_COUNT ? FORMAT_12 : FORMAT_105;
         b->hands[i].status.last_number = 10;
+        TEXT_COPY(b->hands[i].status.inn, pools[0].inn);
         TEXT_FORMAT(b->hands[i].status.serial, "999907890000000%zu", i);
         store_attach_drive(b->store, job_of(b, i));
         assert_true(finish(b, i));
@@ -355,8 +357,9 @@ static void a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name(vo
     assert_false(finish(b, 0));
 
     struct ledger before = b->hands[0].ledger;
-    assert_true(enrol(b, (struct enrolment){pools, COUNT_OF(pools),
-                                            &(struct enrolled_slot){"new", "main", "at a"}, 1}));
+    assert_true(
+        enrol(b, (struct enrolment){pools, COUNT_OF(pools),
+                                    &(struct enrolled_slot){"new", "main", "rack", "at a"}, 1}));
     store_attach_drive(b->store, job);
     assert_true(finish(b, 0));
     assert_int_equal(b->hands[0].ledger.last_number, 10);
@@ -367,7 +370,7 @@ static void a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name(vo
 static void a_configuration_that_would_orphan_work_is_refused(void **state)
 {
     struct bench *b = *state;
-    struct enrolled_slot moved = {"a", "main", "elsewhere"};
+    struct enrolled_slot moved = {"a", "main", "rack", "elsewhere"};
     struct enrolled_pool sold = {"main", "123456789047"};
 
     offer(b, "1", tea);

@@ -1,0 +1,121 @@
+#include "store/recovery.h"
+
+#include "store/reviews.h"
+#include "store/trail.h"
+
+enum { NAMED_MAX = 8 }; /* obstacles; the rest are only counted */
+
+/* Of one pool, or with NULL of all. */
+static void tell_slots(struct commit *commit, const char *pool)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT name FROM slots WHERE pool = coalesce($1, pool) ORDER BY position",
+           db_text(pool));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+
+        commit_notify(commit, (struct notice){.kind = NOTICE_SLOT, .slot = db_take_text(&row)});
+    }
+    commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+}
+
+void recovery_declare(struct commit *commit, int64_t now_ms)
+{
+    /* One backup may be restored twice, so the clock tells incarnations apart. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE installation SET went_back = 0,"
+           " incarnation = CASE WHEN incarnation < $1 THEN $1 ELSE incarnation + 1 END",
+           db_integer(now_ms));
+
+    /* A drive that was out of service is read if it comes back, and no pool waits for that. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE drives SET slot = NULL, retired_ms = $1 WHERE slot IS NOT NULL"
+           " AND is_unread = 0 AND attempt_receipt IS NULL"
+           " AND NOT EXISTS (SELECT 1 FROM slots WHERE name = drives.slot)",
+           db_integer(now_ms));
+    db_run(commit->db, NULL,
+           "UPDATE drives SET is_unread = 1, ruling_seen_number = 0, ruling_document = 0,"
+           " version = version + (SELECT incarnation FROM installation)",
+           NULL, 0);
+
+    /* A vacant slot may have been given a drive since. */
+    DB_RUN(commit->db, NULL, "UPDATE slots SET mode = $1 WHERE mode = $2", db_integer(MODE_PAUSED),
+           db_integer(MODE_VACANT));
+    db_run(commit->db, NULL, "UPDATE pools SET is_held = 1", NULL, 0);
+    trail_add(commit, &(struct trail_record){.at_ms = now_ms, .action = "restore"});
+    tell_slots(commit, NULL);
+}
+
+bool recovery_declare_if_copy(struct commit *commit, int64_t now_ms)
+{
+    struct db_result copy, held;
+
+    db_run(commit->db, &copy, "SELECT went_back FROM installation", NULL, 0);
+    db_ask(commit->db, &held, "SELECT 1 FROM pools WHERE is_held = 1");
+    if (db_first_integer(&copy) == 0)
+        return db_rows(&held) > 0;
+    recovery_declare(commit, now_ms);
+    return true;
+}
+
+/* A drive may move between the pools of one INN, so they all wait for each other's. */
+const char *recovery_obstacles(struct commit *commit, const char *pool)
+{
+    struct db_result result;
+    struct buffer text = {0};
+
+    DB_ASK(commit->db, &result,
+           "SELECT d.slot, d.serial FROM drives d WHERE d.is_unread = 1 AND d.slot IS NOT NULL"
+           " AND d.inn = (SELECT inn FROM pools WHERE name = $1)"
+           " UNION ALL SELECT s.name, NULL FROM slots s JOIN pools p ON p.name = s.pool"
+           " WHERE s.mode <> $2 AND p.inn = (SELECT inn FROM pools WHERE name = $1)"
+           " AND NOT EXISTS (SELECT 1 FROM drives WHERE slot = s.name) ORDER BY 1",
+           db_text(pool), db_integer(MODE_VACANT));
+    if (db_rows(&result) == 0)
+        return NULL;
+    buffer_format(&text, "%zu yet to be read", db_rows(&result));
+    for (size_t i = 0; i < db_rows(&result) && i < NAMED_MAX; i++) {
+        struct db_row row = db_row(&result, i);
+        const char *slot = db_take_text(&row), *serial = db_take_text(&row);
+
+        buffer_format(&text, "%s %s (%s)", i == 0 ? ":" : ",", slot,
+                      serial != NULL ? serial : "no drive seen");
+    }
+
+    const char *obstacles = arena_copy_text(&commit->arena, buffer_text(&text));
+    buffer_clear(&text);
+    return obstacles;
+}
+
+const char *recovery_release(struct commit *commit, const char *pool)
+{
+    const char *obstacles = recovery_obstacles(commit, pool);
+
+    if (obstacles != NULL)
+        return arena_format(&commit->arena, "The pool cannot be released with %s.", obstacles);
+    DB_RUN(commit->db, NULL, "UPDATE pools SET is_held = 0 WHERE name = $1", db_text(pool));
+    tell_slots(commit, pool);
+    return NULL;
+}
+
+void recovery_watch(struct commit *commit, int64_t now_ms)
+{
+    struct db_result result;
+    struct buffer wanted = {0};
+
+    db_ask(commit->db, &result, "SELECT name FROM pools WHERE is_held = 1 ORDER BY name");
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        struct review review = {.subject = db_take_text(&row)};
+
+        review.detail = recovery_obstacles(commit, review.subject);
+        review.is_ready = review.detail == NULL;
+        if (review.is_ready)
+            review.detail = "every drive has been read or written off";
+        buffer_add(&wanted, &review, sizeof review);
+    }
+    reviews_uphold(commit, REASON_POOL_HELD, &wanted, now_ms);
+    buffer_clear(&wanted);
+}
