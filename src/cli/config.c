@@ -7,6 +7,7 @@
 #include "base/calendar.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "cli/config_device.h"
 #include "cli/config_sources.h"
 #include "cli/sheet.h"
 #include "store/db_shared.h"
@@ -56,9 +57,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
                    "synchronous_replication",
                    "drive_documents",
                    "drive_warning_days"}},
-    [KIND_DEVICE] = {"device",
-                     {"driver", "url", "user", "password", "password_file", "ca_file",
-                      "timeout_ms"}},
+    [KIND_DEVICE] = {"device", {DEVICE_KEYS}},
     [KIND_POOL] = {"pool",
                    {"inn", "slots", "sno", "email", "payment_address", "cashier", "atol_repeat",
                     "hold_ms", "after_ms"}},
@@ -68,8 +67,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
     [KIND_SOURCE] = {"source", {SOURCE_KEYS}},
 };
 
-static const char *const unsupported[] = {"subscription", "allow_callbacks_to", "link", "quiet_ms",
-                                          NULL};
+static const char *const unsupported[] = {"subscription", "allow_callbacks_to", NULL};
 
 struct device {
     struct device_settings settings;
@@ -189,34 +187,10 @@ static void read_top(struct loader *loader, const struct section *top)
 
 static void read_device(struct loader *loader, const struct section *section)
 {
-    const struct setting *driver = section_get(section, "driver");
-    const struct setting *url = section_get(section, "url");
     struct device *device = arena_new(loader->arena, 1, sizeof *device);
-    struct buffer plain = {0};
-    struct error why;
 
-    if (driver == NULL || url == NULL) {
-        section_fail(section, "add %s",
-                     driver == NULL ? "driver = \"atol\"" : "url = \"http://HOST:PORT\"");
-        return;
-    }
-    device->settings = (struct device_settings){
-        .name = section->name,
-        .driver = driver_find(driver->text),
-        .url = url->text,
-        .ca_file = section_path(section, "ca_file"),
-        .timeout_ms = section_number(section, "timeout_ms", 10, HOUR_MS, 30000),
-    };
-    section_credentials(section, &device->settings.user, &device->settings.password);
-    if (device->settings.driver == NULL)
-        setting_fail(driver, "this version of kvit has no such driver; use \"atol\"");
-    else if (!device->settings.driver->check_url(url->text, &plain, &why))
-        setting_fail(url, "%s", why.text);
-    while (plain.size > 0 && plain.data[plain.size - 1] == '/')
-        plain.size--;
-    device->endpoint = arena_format(loader->arena, "%s %s", driver->text, buffer_text(&plain));
+    device->endpoint = config_read_device(section, &device->settings);
     map_put(&loader->devices, section->name, device);
-    buffer_clear(&plain);
 }
 
 /* `slot` comes with its pool's settings. Two names for one drive would break its sequence. */
@@ -293,6 +267,10 @@ static void read_slots(struct loader *loader, const struct setting *entry,
     }
     if (device == NULL) {
         setting_fail(entry, "there is no device \"%s\"; add its section or correct the name", name);
+        return;
+    }
+    if (unit != NULL && device->settings.driver->has_one_slot) {
+        setting_fail(entry, "device \"%s\" is one register; write its name alone", name);
         return;
     }
     slot.device = &device->settings;

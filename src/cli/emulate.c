@@ -23,9 +23,10 @@ static void describe(struct buffer *out)
 static void read_arguments(int argc, char **argv, struct emulator_options *o, const char **faults)
 {
     const struct flag flags[] = {
-        {"driver", "NAME", &o->driver, "the protocol: atol, for ATOL Web Requests (atol)"},
+        {"driver", "NAME", &o->driver, "the protocol: atol or shtrih (atol)"},
         {"listen", "HOST:PORT", &o->listen, "port 0 takes a free one (127.0.0.1:16732)"},
-        {"slots", "N", NULL, "how many registers, numbered from 1 (1)", &o->slots},
+        {"control", "HOST:PORT", &o->control, "shtrih: where the control API listens (nowhere)"},
+        {"slots", "N", NULL, "how many registers; shtrih gives each the next port (1)", &o->slots},
         {"delay-ms", "MS", NULL, "the time to form a document (700)", &o->delay_ms},
         {"jitter", "PERCENT", NULL, "how far that varies each way (10)", &o->jitter_percent},
         {"inn", "INN", &o->inn, "the seller's INN (1234567894)"},
@@ -69,6 +70,8 @@ static bool run(const struct emulator_options *options, const char **faults, str
         is_ready = emulator_set_fault(emulator, *fault, error);
     if (is_ready) {
         (void)printf("%s\n", emulator_url(emulator));
+        if (emulator_control_url(emulator) != NULL)
+            (void)printf("%s\n", emulator_control_url(emulator));
         (void)fflush(stdout);
         loop_run(loop);
     }

@@ -71,6 +71,9 @@ const char *section_path(const struct section *section, const char *key);
 /* The one line of the file that the setting names, or NULL. */
 const char *setting_secret(const struct setting *setting);
 
+/* From password or password_file; NULL if there is neither. */
+const char *section_password(const struct section *section);
+
 /* From user, and password or password_file: both, or both NULL. */
 void section_credentials(const struct section *section, const char **user, const char **password);
 

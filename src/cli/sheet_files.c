@@ -51,16 +51,20 @@ const char *setting_secret(const struct setting *setting)
     return secret;
 }
 
-void section_credentials(const struct section *section, const char **user, const char **password)
+const char *section_password(const struct section *section)
 {
     const struct setting *file = section_get(section, "password_file");
+    const char *password = section_text(section, "password", NULL);
 
-    *user = section_text(section, "user", NULL);
-    *password = section_text(section, "password", NULL);
-    if (file != NULL && *password != NULL)
+    if (file != NULL && password != NULL)
         setting_fail(file, "password is set too; keep one of them");
-    else if (file != NULL)
-        *password = setting_secret(file);
+    return file != NULL && password == NULL ? setting_secret(file) : password;
+}
+
+void section_credentials(const struct section *section, const char **user, const char **password)
+{
+    *user = section_text(section, "user", NULL);
+    *password = section_password(section);
     if ((*user == NULL) != (*password == NULL))
         section_fail(section, "give both user and password, or neither");
 }

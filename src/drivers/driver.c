@@ -1,8 +1,9 @@
 #include "drivers/driver.h"
 
 #include "drivers/atol/atol.h"
+#include "drivers/shtrih/shtrih.h"
 
-static const struct driver *const drivers[] = {&atol_driver};
+static const struct driver *const drivers[] = {&atol_driver, &shtrih_driver};
 
 const struct driver *driver_find(const char *name)
 {

@@ -3,7 +3,7 @@
  *
  * A link reaches one slot and runs one command at a time. Each command ends with exactly one call
  * of the link's callback, never from inside the call that started it, and within a time that the
- * device's timeout bounds. A command that changes anything is sent at most once.
+ * device's timeout and quiet period bound. A command that changes anything is sent at most once.
  */
 #pragma once
 
@@ -17,6 +17,12 @@ struct device_settings {
     const char *url;
     const char *user, *password, *ca_file; /* each may be NULL */
     int64_t timeout_ms;
+    const char *trace_file; /* or NULL */
+
+    /* For a protocol that has them. */
+    int64_t link_layer;
+    int64_t quiet_ms;      /* the longest that a command can be on its way */
+    const char *vat_codes; /* NULL, or as in "vat22=90,vat122=A0" */
 };
 
 /* It may start the next command, or close the link. */
@@ -33,10 +39,15 @@ struct link_options {
 struct link;
 
 struct driver {
-    const char *name;
+    const char *name, *scheme;
+    const char *keys[4]; /* of the settings that not every driver has */
+    bool has_one_slot;   /* so a device is only ever named alone */
 
     /* Checks the URL and writes it to `endpoint` without secrets. */
     bool (*check_url)(const char *url, struct buffer *endpoint, struct error *error);
+
+    /* Checks the others. NULL if any value will do. */
+    bool (*check_settings)(const struct device_settings *device, struct error *error);
 
     /* Copies the options and sends nothing. NULL on failure. */
     struct link *(*open)(struct loop *loop, const struct link_options *options,
@@ -45,8 +56,14 @@ struct driver {
     /* A command in flight is dropped without its callback. */
     void (*close)(struct link *link);
 
-    /* Runs behind every command that the device accepted earlier. */
+    /* Changes nothing, and runs behind every command that the device accepted earlier. */
     void (*status)(struct link *link);
+
+    /*
+     * After a status: appends lines for a person, on the link and on the register's settings that
+     * matter. False if one of those keeps it from forming any receipt.
+     */
+    bool (*describe)(const struct link *link, struct buffer *out);
 
     void (*open_shift)(struct link *link);
     void (*close_shift)(struct link *link);
@@ -56,7 +73,7 @@ struct driver {
 
     /*
      * Done means that the attempt has ended or can no longer start, wherever its command may be.
-     * Safe to repeat, from a new process too.
+     * Safe to repeat, from a new process too, and for an attempt that the device never saw.
      */
     void (*fence)(struct link *link, struct uuid attempt);
 

@@ -36,6 +36,14 @@ static const struct setting {
     FLAG(broken),
     FLAG(offline),
     FLAG(disconnected),
+    NUMBER(aimed_command, 0, UINT16_MAX),
+    NUMBER(cut_at, 0, INT32_MAX),
+    NUMBER(mark_result, 0, UINT8_MAX),
+    FLAG(prints),
+    FLAG(no_paper),
+    FLAG(vat_by_host),
+    FLAG(turns_vat_20),
+    FLAG(is_nano),
 };
 
 /* What an action is given. It checks the whole body before it changes a slot. */

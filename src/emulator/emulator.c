@@ -8,13 +8,14 @@
 #include "emulator/control.h"
 #include "emulator/journal.h"
 #include "emulator/rack.h"
+#include "emulator/shtrih/counter.h"
 
 struct emulator {
     struct rack rack;
     char url[320];
 };
 
-static const struct face *const faces[] = {&service_face};
+static const struct face *const faces[] = {&service_face, &counter_face};
 
 struct emulator_options emulator_defaults(void)
 {
@@ -63,9 +64,12 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
         if (text_equal(options->driver, faces[i]->driver))
             rack->face = faces[i];
     if (rack->face == NULL)
-        return FAIL(error, "there is no emulator for the driver \"%s\"; use atol", options->driver);
+        return FAIL(error, "there is no emulator for the driver \"%s\"; use atol or shtrih",
+                    options->driver);
     if (!check_options(options, error) || !seller_init(&rack->site.seller, options, error))
         return false;
+    if (options->control != NULL && rack->face == &service_face)
+        return FAIL(error, "the atol emulator has its control API on its own port");
     if (options->journal != NULL) {
         rack->journal = journal_open(options->journal, error);
         if (rack->journal == NULL)
@@ -106,6 +110,11 @@ void emulator_free(struct emulator *emulator)
 const char *emulator_url(const struct emulator *emulator)
 {
     return emulator->url;
+}
+
+const char *emulator_control_url(const struct emulator *emulator)
+{
+    return emulator->rack.control_url[0] != '\0' ? emulator->rack.control_url : NULL;
 }
 
 struct emulator_counters emulator_counters(const struct emulator *emulator)

@@ -15,8 +15,9 @@ enum { EMULATOR_SLOTS_MAX = 9999 };
 struct emulator;
 
 struct emulator_options {
-    const char *driver;          /* the protocol: "atol" */
-    const char *listen;          /* HOST:PORT; port 0 takes a free one */
+    const char *driver;  /* the protocol: "atol" or "shtrih" */
+    const char *listen;  /* HOST:PORT; port 0 takes a free one */
+    const char *control; /* likewise, for the control API of a protocol that is not HTTP; or NULL */
     const char *user, *password; /* both NULL for no authentication */
     const char *journal;         /* a file that gets a JSON line per document, or NULL */
     const char *inn;
@@ -48,8 +49,11 @@ struct emulator *emulator_new(struct loop *loop, const struct emulator_options *
                               struct error *error);
 void emulator_free(struct emulator *emulator);
 
-/* Where a driver finds it: http://127.0.0.1:16732 */
+/* Where a driver finds it, or its first slot: http://127.0.0.1:16732 */
 const char *emulator_url(const struct emulator *emulator);
+
+/* NULL unless the option `control` was given. */
+const char *emulator_control_url(const struct emulator *emulator);
 
 /* Summed over the slots. */
 struct emulator_counters emulator_counters(const struct emulator *emulator);

@@ -22,6 +22,15 @@ static const char *const names[FAULT_NONE] = {
     [FAULT_RUN_TWICE] = "run_twice",
     [FAULT_SHORT_RECORD] = "short_record",
     [FAULT_READ_ERROR] = "read_error",
+    [FAULT_REPLY_DAMAGED] = "reply_damaged",
+    [FAULT_DEAF] = "deaf",
+    [FAULT_NUMBER_SKIPPED] = "number_skipped",
+    [FAULT_CUT] = "cut",
+    [FAULT_SHIFT_ONLY] = "shift_only",
+    [FAULT_DOCUMENT_STUCK] = "document_stuck",
+    [FAULT_READ_REFUSED] = "read_refused",
+    [FAULT_TAGS_CUT] = "tags_cut",
+    [FAULT_EMPTY_NUMBERS] = "empty_numbers",
 };
 
 const char *faults_name(enum fault_kind kind)

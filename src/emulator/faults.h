@@ -38,6 +38,19 @@ enum fault_kind {
     FAULT_SHORT_RECORD,
     FAULT_READ_ERROR,
 
+    /* Only Shtrih-M has the rest. Of any request. */
+    FAULT_REPLY_DAMAGED,
+    FAULT_DEAF,
+    FAULT_NUMBER_SKIPPED,
+    FAULT_CUT,
+    /* As a receipt is opened. */
+    FAULT_SHIFT_ONLY,
+    FAULT_DOCUMENT_STUCK,
+    /* Of a document's tags. */
+    FAULT_READ_REFUSED,
+    FAULT_TAGS_CUT,
+    FAULT_EMPTY_NUMBERS,
+
     FAULT_NONE,
 };
 

@@ -17,7 +17,8 @@ struct rack {
     struct site site;
     struct till *tills; /* slot N is at N - 1 */
     int count, port;
-    char address[300]; /* HOST:PORT, with the port that was taken */
+    char address[300];     /* HOST:PORT, with the port that was taken */
+    char control_url[320]; /* empty unless the control API has a port of its own */
     int64_t started_ms;
     struct journal *journal;
     const struct face *face;

@@ -49,6 +49,12 @@ struct till_settings {
     bool broken;             /* the drive has a critical fault */
     bool offline;            /* the register takes up no work */
     bool disconnected;       /* the service in front of it takes none either */
+
+    /* Only Shtrih-M has the rest. */
+    int64_t aimed_command; /* that armed faults wait for; 0 for those that close a receipt */
+    int64_t cut_at;        /* which byte from now, either way, is lost with the connection; or 0 */
+    int64_t mark_result;   /* tag 2106 of a marking check; 0 passes, and 255 is no answer */
+    bool prints, no_paper, vat_by_host, turns_vat_20, is_nano;
 };
 
 /* A drive that has been taken out of its register, with the settings that were its own. */

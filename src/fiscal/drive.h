@@ -29,6 +29,7 @@ struct drive_status {
     int64_t expires_s;                      /* Unix time, as are the next two */
     int64_t clock_s;                        /* the register's own */
     int64_t ofd_oldest_s;                   /* of the backlog, by the register's clock */
+    unsigned tax_systems;                   /* bits of enum tax_system: those registered */
     char registration[21], ofd_inn[13], fns_site[64];
 };
 

@@ -225,20 +225,20 @@ void runner_stop(struct runner *runner, enum slot_leave leave)
 
 /* Settings */
 
-enum { SETTING_COUNT = 11 };
+enum { SETTING_COUNT = 13 };
 
 _Static_assert(sizeof(struct slot_settings) + sizeof(struct device_settings) ==
-                   (SETTING_COUNT + 2) * sizeof(char *) + sizeof(int64_t),
+                   (SETTING_COUNT + 2) * sizeof(char *) + 3 * sizeof(int64_t),
                "a new setting must be copied and compared below");
 
 /* The places of every text in a slot's settings and its device's. */
 static void list_texts(struct slot_settings *slot, struct device_settings *device,
                        const char **texts[SETTING_COUNT])
 {
-    const char **all[SETTING_COUNT] = {&slot->name,       &slot->pool,     &slot->inn,
-                                       &slot->cashier,    &slot->unit,     &slot->endpoint,
-                                       &device->name,     &device->url,    &device->user,
-                                       &device->password, &device->ca_file};
+    const char **all[SETTING_COUNT] = {
+        &slot->name,      &slot->pool,         &slot->inn,        &slot->cashier, &slot->unit,
+        &slot->endpoint,  &device->name,       &device->url,      &device->user,  &device->password,
+        &device->ca_file, &device->trace_file, &device->vat_codes};
 
     memcpy(texts, all, sizeof all);
 }
@@ -254,7 +254,9 @@ bool runner_has_settings(const struct runner *runner, const struct slot_settings
     for (size_t i = 0; i < SETTING_COUNT; i++)
         if (!text_equal(*own[i], *other[i]))
             return false;
-    return devices[0].timeout_ms == devices[1].timeout_ms;
+    return devices[0].timeout_ms == devices[1].timeout_ms &&
+           devices[0].link_layer == devices[1].link_layer &&
+           devices[0].quiet_ms == devices[1].quiet_ms;
 }
 
 struct runner *runner_new(struct site *site, const struct slot_settings *settings,

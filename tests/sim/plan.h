@@ -12,8 +12,9 @@ enum {
     PLAN_RACKS_MAX = 3,
     PLAN_POOLS_MAX = 3,
     PLAN_SLOTS_MAX = 12,
-    PLAN_FIRST_PORT = 17000, /* of rack 0 */
-    PLAN_TIMEOUTS_MAX = 20,  /* no delay and no outage lasts more timeouts than this */
+    PLAN_FIRST_PORT = 17000,      /* of rack 0 */
+    PLAN_TIMEOUTS_MAX = 20,       /* no delay and no outage lasts more timeouts than this */
+    PLAN_STREAM_TIMEOUTS_MAX = 3, /* likewise, for bytes in a TCP stream */
 };
 
 struct plan {

@@ -178,6 +178,14 @@ static void ask_status(struct link *link)
     run(link, COMMAND_STATUS);
 }
 
+/* Each job says all that it needs, so no setting of the register matters. */
+static bool describe(const struct link *link, struct buffer *out)
+{
+    (void)link;
+    buffer_add_text(out, "ATOL Web Requests\n");
+    return true;
+}
+
 static void report_shift(struct link *link, const char *type)
 {
     struct buffer *out = begin_task(link, type);
@@ -264,10 +272,13 @@ static struct link *open_link(struct loop *loop, const struct link_options *opti
 
 const struct driver atol_driver = {
     .name = "atol",
+    .scheme = "http",
+    .keys = {"user", "ca_file"},
     .check_url = http_check_url,
     .open = open_link,
     .close = close_link,
     .status = ask_status,
+    .describe = describe,
     .open_shift = open_shift,
     .close_shift = close_shift,
     .form = form,
