@@ -13,6 +13,7 @@
 #include "store/steady.h"
 
 #define WRITE_LOCK "1802922356" /* "kvit" */
+#define TAKE_WRITE_LOCK "SELECT pg_advisory_xact_lock(" WRITE_LOCK ")"
 
 enum {
     RUNS_PER_PLANNING = 50000,
@@ -90,6 +91,38 @@ static bool follow_leader(struct server *server, struct error *error)
 
 /* Transactions */
 
+/*
+ * No timeout of the server's runs while it waits for the rest of a pipeline, or for a client to
+ * take its answers. A node that froze just then would keep the lock, so the others end its session.
+ */
+static void evict_frozen_holder(struct pg_link *link)
+{
+    struct buffer sql = {0};
+
+    buffer_format(&sql,
+                  "SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a"
+                  " USING (pid) WHERE locktype = 'advisory' AND granted AND classid = 0"
+                  " AND objid = " WRITE_LOCK " AND objsubid = 1 AND datname = current_database()"
+                  " AND wait_event_type = 'Client'"
+                  " AND query_start < clock_timestamp() - interval '%lld ms'",
+                  (long long)pg_link_idle_ms(link));
+    PQclear(pg_link_ask(link, buffer_text(&sql)));
+    buffer_clear(&sql);
+}
+
+/* For a transaction that will wait without end: whoever is ahead of it must be alive. */
+static void await_lock(struct pg_link *link)
+{
+    for (bool has_missed = true; has_missed;) {
+        PGresult *result = pg_link_ask(link, TAKE_WRITE_LOCK);
+
+        has_missed = pg_link_has_missed_lock(result);
+        PQclear(result);
+        if (has_missed)
+            evict_frozen_holder(link);
+    }
+}
+
 static void begin(struct db *db, enum db_purpose purpose)
 {
     struct server *server = server_of(db);
@@ -116,10 +149,11 @@ static void begin(struct db *db, enum db_purpose purpose)
     db_run(db, NULL, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);
     server->link.is_patient = purpose == DB_WRITE_LONG;
     if (purpose == DB_WRITE_LONG) {
+        await_lock(&server->link);
         db_run(db, NULL, "SET LOCAL statement_timeout = 0", NULL, 0);
         db_run(db, NULL, "SET LOCAL lock_timeout = 0", NULL, 0);
     }
-    db_run(db, NULL, "SELECT pg_advisory_xact_lock(" WRITE_LOCK ")", NULL, 0);
+    db_run(db, NULL, TAKE_WRITE_LOCK, NULL, 0);
 }
 
 static void run(struct db *db, struct db_result *result, const char *sql,
@@ -181,25 +215,6 @@ static bool scan(struct db *db, const char *sql, db_visitor *visit, void *contex
     if (link->connection == NULL || !pg_link_check(link, PQenterPipelineMode(link->connection)))
         db_fail(db, DB_FAILED, link->error.text);
     return goes_on;
-}
-
-/*
- * No timeout of the server's runs while it waits for the rest of a pipeline, or for a client to
- * take its answers. A node that froze just then would keep the lock, so the others end its session.
- */
-static void evict_frozen_holder(struct pg_link *link)
-{
-    struct buffer sql = {0};
-
-    buffer_format(&sql,
-                  "SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a"
-                  " USING (pid) WHERE locktype = 'advisory' AND granted AND classid = 0"
-                  " AND objid = " WRITE_LOCK " AND objsubid = 1 AND datname = current_database()"
-                  " AND wait_event_type = 'Client'"
-                  " AND query_start < clock_timestamp() - interval '%lld ms'",
-                  (long long)pg_link_idle_ms(link));
-    PQclear(pg_link_ask(link, buffer_text(&sql)));
-    buffer_clear(&sql);
 }
 
 static void end(struct db *db)
@@ -327,8 +342,14 @@ static void release(struct db *db)
 
 struct db *db_postgres_open(const struct db_options *options, struct error *error)
 {
-    static const struct db_backend backend = {true,   begin, run,     finish_round,
-                                              script, end,   release, scan};
+    static const struct db_backend backend = {.is_shared = true,
+                                              .begin = begin,
+                                              .run = run,
+                                              .sync = finish_round,
+                                              .script = script,
+                                              .scan = scan,
+                                              .end = end,
+                                              .release = release};
 
     if (!db_check_url(options->location, error))
         return NULL;

@@ -44,6 +44,11 @@ PGresult *pg_link_ask(struct pg_link *link, const char *sql);
 /* The server's own words for a result that is an error, or else NULL. They quote no row. */
 const char *pg_link_complaint(const PGresult *result);
 
+static inline bool pg_link_has_missed_lock(const PGresult *result)
+{
+    return text_equal(PQresultErrorField(result, PG_DIAG_SQLSTATE), "55P03");
+}
+
 /* How long a transaction may leave the server waiting for its next statement. */
 static inline int64_t pg_link_idle_ms(const struct pg_link *link)
 {

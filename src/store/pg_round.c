@@ -188,7 +188,7 @@ bool pg_round_check(struct pg_round *round, const PGresult *result)
     bool is_bad_row = code != NULL && (strncmp(code, "22", 2) == 0 || strncmp(code, "23", 2) == 0 ||
                                        strncmp(code, "54", 2) == 0);
     db_fail(round->db, is_bad_row ? DB_BAD_ROW : DB_FAILED, complaint);
-    round->has_missed_lock |= text_equal(code, "55P03");
+    round->has_missed_lock |= pg_link_has_missed_lock(result);
     return false;
 }
 

@@ -148,14 +148,15 @@ static void keep_earliest(struct candidates *candidates)
 static void find_by_id(struct commit *commit, const struct list_query *query,
                        struct candidates *candidates)
 {
-    for (size_t i = 0; i < query->id_count; i++) {
-        struct db_result result;
+    struct db_result *results = arena_new(&commit->arena, query->id_count, sizeof *results);
 
-        DB_ASK(commit->db, &result,
+    for (size_t i = 0; i < query->id_count; i++)
+        DB_RUN(commit->db, &results[i],
                "SELECT accepted_ms, sequence, 1 FROM receipts r WHERE id = $1 AND " NOT_AWAITED,
                db_blob(query->ids[i].bytes, sizeof query->ids[i].bytes));
-        add_candidates(candidates, &result);
-    }
+    db_sync(commit->db);
+    for (size_t i = 0; i < query->id_count; i++)
+        add_candidates(candidates, &results[i]);
 }
 
 static void find_by_document(struct commit *commit, const struct list_query *query,
@@ -226,14 +227,16 @@ static bool is_wanted(const struct list_query *query, const struct receipt_recor
                                       record->attributes.number == query->number));
 }
 
-static bool read_record(struct commit *commit, int64_t sequence, struct receipt_record *record)
+static void read_record(struct commit *commit, struct db_result *result, int64_t sequence)
 {
-    struct db_result result;
+    DB_RUN(commit->db, result, SELECT_RECORD " WHERE r.sequence = $1", db_integer(sequence));
+}
 
-    DB_ASK(commit->db, &result, SELECT_RECORD " WHERE r.sequence = $1", db_integer(sequence));
-    if (db_rows(&result) == 0)
+static bool take_record(const struct db_result *result, struct receipt_record *record)
+{
+    if (db_rows(result) == 0)
         return false;
-    struct db_row row = db_row(&result, 0);
+    struct db_row row = db_row(result, 0);
     receipts_take_record(&row, record);
     return true;
 }
@@ -256,10 +259,31 @@ static bool find_place(struct commit *commit, struct uuid id, struct list_cursor
     return true;
 }
 
+/* Reads, in one round, up to `room` candidates from `*next` on. Returns how many. */
+static size_t read_next(struct commit *commit, struct candidates *candidates, size_t *next,
+                        struct db_result *results, size_t room)
+{
+    size_t count = 0;
+
+    for (; *next < count_of(candidates) && count < room; ++*next) {
+        const struct candidate *candidate =
+            &BUFFER_ITEMS(&candidates->items, struct candidate)[*next];
+
+        if (compare_places(&candidate->place, &candidates->after) <= 0)
+            continue;
+        candidates->after = candidate->place;
+        if (candidate->is_on_slot)
+            read_record(commit, &results[count++], candidate->place.sequence);
+    }
+    db_sync(commit->db);
+    return count;
+}
+
 static void list(struct commit *commit, struct job *base)
 {
     struct list_query *query = CONTAINER_OF(base, struct list_query, job);
     struct receipt_record *records = arena_new(&commit->arena, query->limit, sizeof *records);
+    struct db_result *results = arena_new(&commit->arena, query->limit, sizeof *results);
     struct candidates candidates = {.most = SIZE_MAX};
     size_t next = 0;
 
@@ -267,23 +291,23 @@ static void list(struct commit *commit, struct job *base)
         find_candidates(commit, query, &candidates);
     query->records = records;
     query->count = 0;
-    for (; next < count_of(&candidates) && query->count < query->limit; next++) {
-        const struct candidate *candidate =
-            &BUFFER_ITEMS(&candidates.items, struct candidate)[next];
+    while (next < count_of(&candidates) && query->count < query->limit) {
+        size_t asked = read_next(commit, &candidates, &next, results, query->limit - query->count);
 
-        if (compare_places(&candidate->place, &candidates.after) <= 0)
-            continue;
-        candidates.after = candidate->place;
-        if (candidate->is_on_slot &&
-            read_record(commit, candidate->place.sequence, &records[query->count]) &&
-            is_wanted(query, &records[query->count]))
-            query->count++;
+        for (size_t i = 0; i < asked; i++)
+            query->count += take_record(&results[i], &records[query->count]) &&
+                            is_wanted(query, &records[query->count]);
     }
     query->has_more = next < count_of(&candidates) || next == candidates.most;
+    if (query->has_more) {
+        struct receipt_record last;
+        struct db_result result;
 
-    struct receipt_record last;
-    if (query->has_more && read_record(commit, candidates.after.sequence, &last))
-        query->next = last.id;
+        read_record(commit, &result, candidates.after.sequence);
+        db_sync(commit->db);
+        if (take_record(&result, &last))
+            query->next = last.id;
+    }
     buffer_clear(&candidates.items);
 }
 

@@ -6,7 +6,7 @@
 enum {
     WAKES_USUAL = 16, /* of a pool's slots; the queue may hold only what none of them can take */
     WAKES_MAX = 5000,
-    ENDINGS_MAX = 100000, /* the latest; whoever awaited an earlier one is answered by his timer */
+    ENDINGS_MAX = 100000, /* the latest; whoever awaited an earlier one is answered by a timer */
 };
 
 static void wake_slots(struct commit *commit, const struct survey_job *job,

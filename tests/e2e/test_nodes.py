@@ -124,6 +124,14 @@ def test_a_session_that_hangs_with_the_lock_is_ended(lab, database):
         assert post_until_answered(server.shop, command("order")).status == 202
 
 
+def test_such_a_session_does_not_keep_a_node_from_starting(lab, database):
+    with closing(database.connect()) as frozen:
+        frozen.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+        server = lab.server(config(store=database.url, lease_ms=2000))
+
+    assert post_until_answered(server.shop, command("order")).ok()
+
+
 def test_a_node_frozen_in_a_transaction_stops_no_one(lab, database):
     rack = lab.emulator(slots=4)
     gateway, front = two_nodes(lab, database, rack, lease_ms=3000)

@@ -101,6 +101,18 @@ def test_commits_are_at_least_synchronous(lab, database, given, used):
     assert database.sql("SELECT durability FROM bodies") == [(used,)]
 
 
+def test_the_queue_is_vacuumed_as_receipts_pass_through(lab, database):
+    server = node_on(lab, database, lab.emulator(slots=112, delay_ms=0))
+    database.sql("ALTER TABLE queue SET (autovacuum_enabled = off)")
+
+    for batch in range(10):
+        server.shop.post("/v1/receipts/batch?wait=60",
+                         [command(f"order-{batch}-{n}") for n in range(1000)]).ok()
+
+    wait_until(lambda: database.value(
+        "SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'queue'"), "a vacuum")
+
+
 def test_nothing_is_lost_or_doubled_when_postgresql_is_killed(lab, own_postgres):
     rack = faulty_rack(lab)
     server = node_on(lab, own_postgres.database(), rack, timeout_ms=600)
