@@ -10,6 +10,7 @@ int emulate_main(int argc, char **argv);
 int init_main(int argc, char **argv);
 int outbox_schema_main(int argc, char **argv);
 int move_main(int argc, char **argv);
+int pool_main(int argc, char **argv);
 int restore_main(int argc, char **argv);
 int review_main(int argc, char **argv);
 int send_main(int argc, char **argv);

@@ -91,7 +91,7 @@ struct loader {
 };
 
 /* Names go into URLs, logs and metrics as they are. */
-static bool is_name(const char *text)
+bool config_is_name(const char *text)
 {
     size_t length = strlen(text);
 
@@ -260,7 +260,7 @@ static void read_slots(struct loader *loader, const struct setting *entry,
     const char *unit = entry->text[length] == '/' ? entry->text + length + 1 : NULL;
     const struct device *device = map_get(&loader->devices, name);
 
-    if (!is_name(name) || (unit != NULL && !is_name(unit))) {
+    if (!config_is_name(name) || (unit != NULL && !config_is_name(unit))) {
         setting_fail(entry, "write each as \"DEVICE\", \"DEVICE/ID\" or \"DEVICE/FIRST-LAST\", in "
                             "quotes of its own");
         return;
@@ -432,7 +432,7 @@ static void check_title(struct loader *loader, const struct section *section)
         map_add(&loader->sections, arena_format(loader->arena, "%s %s", kind->name, section->name),
                 section);
 
-    if (!is_name(section->name))
+    if (!config_is_name(section->name))
         section_fail(section,
                      "a name starts with a Latin letter or a digit, goes on with those and . _ -, "
                      "and has at most %d characters",

@@ -34,6 +34,9 @@ struct config {
 struct config *config_load(const char *path, struct error *error);
 void config_free(struct config *config);
 
+/* Whether a pool, a device or any other section may be called so. */
+bool config_is_name(const char *text);
+
 struct token_text {
     char text[49];
 };

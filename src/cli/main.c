@@ -24,6 +24,7 @@ static const struct {
     {"backup", backup_main, "write a backup of a running server's store"},
     {"restore", restore_main, "make the store of a backup, while no server runs"},
     {"move", move_main, "move a SQLite store into PostgreSQL, likewise"},
+    {"pool", pool_main, "rename or retire a pool that has receipts, likewise"},
 };
 
 static void show_help(FILE *stream)

@@ -97,9 +97,13 @@ static void take_value(struct flags *flags, int index, int argc, char **argv)
 
 static void take_operand(const struct usage *usage, const char *command, const char *text)
 {
-    if (usage->operand == NULL || *usage->operand != NULL)
-        usage_fail(command, "\"%s\" is one argument too many", text);
-    *usage->operand = text;
+    for (size_t i = 0; usage->operand != NULL && i <= usage->more_operands; i++) {
+        if (usage->operand[i] == NULL) {
+            usage->operand[i] = text;
+            return;
+        }
+    }
+    usage_fail(command, "\"%s\" is one argument too many", text);
 }
 
 void usage_parse(const struct usage *usage, int argc, char **argv)

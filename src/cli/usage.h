@@ -18,6 +18,7 @@ struct usage {
     const char *example;
     const struct flag *flags, *more_flags; /* each may be NULL */
     const char **operand;                  /* NULL if it takes none */
+    size_t more_operands;                  /* that `operand` has room for after the first */
 };
 
 /* Ends the process after --help, or with EXIT_USAGE after a mistake. */

@@ -239,6 +239,24 @@ static void end(struct db *db)
         server->confirmed = link->started_us;
 }
 
+bool db_has_company(struct db *db)
+{
+    enum { LOOKS = 10 };
+    struct db_result others;
+
+    /* A session outlives its client by a moment, and a transaction's view of sessions is cached. */
+    for (int look = 0; look < LOOKS; look++) {
+        db_ask(db, &others,
+               "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+               " AND application_name = current_setting('application_name')"
+               " AND pid <> pg_backend_pid()");
+        if (db_first_integer(&others) == 0)
+            return false;
+        db_script(db, "SELECT pg_sleep(0.05), pg_stat_clear_snapshot()");
+    }
+    return true;
+}
+
 void db_resume_keys(struct db *db)
 {
     db_script(db, "DO $$ DECLARE k record; BEGIN FOR k IN SELECT table_name t, column_name c"

@@ -44,6 +44,9 @@ int db_descriptor(const struct db *db);
 /* Takes the oldest message that db_is_connected or a transaction has read. NULL for none. */
 const char *db_hear(struct db *db, struct arena *arena);
 
+/* Whether the database has any other session under this one's application_name. It syncs. */
+bool db_has_company(struct db *db);
+
 /* In a transaction that has inserted rows with their own keys: new keys will follow those. */
 void db_resume_keys(struct db *db);
 

@@ -12,29 +12,50 @@ struct enrol_job {
     bool is_accepted;
 };
 
+static bool keeps_names(struct commit *commit, const struct enrol_job *job)
+{
+    struct db_result result;
+
+    db_ask(commit->db, &result, "SELECT name, pool FROM former_names");
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        const char *name = db_take_text(&row), *owner = db_take_text(&row);
+
+        if (map_get(&job->pools, name) != NULL)
+            return FAIL(job->error,
+                        "pool \"%s\" has been renamed to \"%s\", and no other may have its old "
+                        "name; use the new one, or undo that with `kvit pool rename %s %s`",
+                        name, owner, owner, name);
+    }
+    return true;
+}
+
 static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
 {
     struct db_result result;
 
     db_ask(commit->db, &result,
-           "SELECT name, inn FROM pools"
+           "SELECT name, inn, is_retired FROM pools"
            " WHERE queued + sent + review + done + failed + cancelled > 0");
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row), *inn = db_take_text(&row);
         const struct enrolled_pool *pool = map_get(&job->pools, name);
 
+        if (pool == NULL && db_take_integer(&row) == 1)
+            continue;
+
         /* Under a new name the pool's keys would be forgotten, and a repeat formed again. */
         if (pool == NULL)
             return FAIL(job->error,
-                        "pool \"%s\" has receipts, so it cannot be dropped or renamed; to retire "
-                        "it, keep it with inn = \"%s\" and no slots",
-                        name, inn);
+                        "pool \"%s\" has receipts, so it cannot be dropped or renamed here; stop "
+                        "the server, and run `kvit pool retire %s` or `kvit pool rename %s NEW`",
+                        name, name, name);
         if (!text_equal(pool->inn, inn))
             return FAIL(job->error,
                         "pool \"%s\" has receipts of INN %s, so it cannot become %s; add a new "
-                        "pool for that INN",
-                        name, inn, pool->inn);
+                        "pool for that INN, and to drop this one run `kvit pool retire %s`",
+                        name, inn, pool->inn, name);
     }
     return true;
 }
@@ -118,7 +139,7 @@ static void enrol(struct commit *commit, struct job *base)
     /* A front end has no say in the slots, which are the other nodes'. */
     bool is_front_end = db_is_shared(commit->db) && enrolment->slot_count == 0;
 
-    job->is_accepted = keeps_pools(commit, job) &&
+    job->is_accepted = keeps_names(commit, job) && keeps_pools(commit, job) &&
                        (is_front_end || (keeps_attempts(commit, job) && keeps_pins(commit, job)));
     if (!job->is_accepted)
         return;
@@ -132,7 +153,7 @@ static void enrol(struct commit *commit, struct job *base)
 
         DB_RUN(commit->db, NULL,
                "INSERT INTO pools (name, inn, is_held) VALUES ($1, $2, $3)"
-               " ON CONFLICT (name) DO UPDATE SET inn = $2",
+               " ON CONFLICT (name) DO UPDATE SET inn = $2, is_retired = 0",
                db_text(pool->name), db_text(pool->inn), db_integer(is_held));
         pools_learn_formats(commit, pool->name);
     }

@@ -34,6 +34,8 @@ static const char *const migrations[] = {
     "  name TEXT PRIMARY KEY,"
     "  inn TEXT NOT NULL,"
     "  formats INTEGER NOT NULL DEFAULT 0,"
+    "  key_name TEXT," /* its first name, once it has been renamed */
+    "  is_retired INTEGER NOT NULL DEFAULT 0,"
     "  unseen_slots INTEGER NOT NULL DEFAULT 0,"
     "  is_held INTEGER NOT NULL DEFAULT 0,"
     "  queued INTEGER NOT NULL DEFAULT 0,"
@@ -42,6 +44,10 @@ static const char *const migrations[] = {
     "  done INTEGER NOT NULL DEFAULT 0,"
     "  failed INTEGER NOT NULL DEFAULT 0,"
     "  cancelled INTEGER NOT NULL DEFAULT 0);"
+
+    "CREATE TABLE former_names ("
+    "  name TEXT PRIMARY KEY,"
+    "  pool TEXT NOT NULL);"
 
     /* Those of the configuration, as last found. */
     "CREATE TABLE slots ("
@@ -335,9 +341,14 @@ int64_t schema_version(struct db *db)
     return db_first_integer(&result);
 }
 
+int64_t schema_latest(void)
+{
+    return COUNT_OF(migrations);
+}
+
 bool schema_is_known(int64_t version, struct error *error)
 {
-    return (version >= 0 && version <= (int64_t)COUNT_OF(migrations)) ||
+    return (version >= 0 && version <= schema_latest()) ||
            FAIL(error, "it has format %lld, and this kvit knows formats up to %zu; upgrade kvit",
                 (long long)version, COUNT_OF(migrations));
 }
@@ -396,7 +407,7 @@ bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct error *error)
     struct arena arena = {0};
 
     db_begin_to(db, DB_WRITE_LONG, &arena);
-    int64_t found = schema_migrate(db, COUNT_OF(migrations));
+    int64_t found = schema_migrate(db, schema_latest());
     bool is_ready =
         schema_is_known(found, error) && schema_is_in_place(db, error) &&
         (read_salt(db, salt, found == 0) || FAIL(error, "its table \"installation\" is damaged"));

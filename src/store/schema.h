@@ -14,6 +14,7 @@ MUST_USE bool schema_prepare(struct db *db, uint8_t salt[SALT_SIZE], struct erro
 /* Its steps, inside the caller's transaction. */
 
 int64_t schema_version(struct db *db);
+int64_t schema_latest(void);
 MUST_USE bool schema_is_known(int64_t version, struct error *error);
 
 /* Brings the store up to a version that is known, and returns the one that it had: 0 if none. */

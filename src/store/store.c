@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "store/db_shared.h"
+#include "store/pool_names.h"
 #include "store/schema.h"
 #include "store/worker.h"
 
@@ -31,7 +32,8 @@ struct store {
     struct signer *signer; /* keyed by the installation's salt */
     struct buffer id_input;
 
-    struct map pools; /* of struct known_pool, in `arena` */
+    struct map pools;     /* of struct known_pool, in `arena` */
+    struct map key_names; /* of the pools that have been renamed, likewise */
     struct arena arena;
     int64_t complained_ms;
 };
@@ -54,7 +56,8 @@ static bool start(struct store *store, const struct store_options *options, stru
     struct db *writer = db_open_with(&access, error), *reader = NULL;
     struct peers *peers = NULL;
 
-    if (writer != NULL && schema_prepare(writer, salt, error)) {
+    if (writer != NULL && schema_prepare(writer, salt, error) &&
+        pool_names_read_keys(writer, &store->arena, &store->key_names, error)) {
         store->signer = signer_new(bytes_of(salt, sizeof salt));
         store->is_shared = db_is_shared(writer);
         access = (struct db_options){options->location, false, options->lease_ms, writer};
@@ -111,6 +114,7 @@ void store_close(struct store *store)
     signer_free(store->signer);
     buffer_clear(&store->id_input);
     map_clear(&store->pools, NULL);
+    map_clear(&store->key_names, NULL);
     arena_clear(&store->arena);
     free(store);
 }
@@ -189,7 +193,8 @@ int store_descriptor(const struct store *store)
 
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id)
 {
-    const char *parts[] = {pool, external_id};
+    const char *key_name = map_get(&store->key_names, pool);
+    const char *parts[] = {key_name != NULL ? key_name : pool, external_id};
 
     store->id_input.size = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {

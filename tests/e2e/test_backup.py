@@ -13,7 +13,7 @@ from contextlib import closing
 import pytest
 
 from harness import BINARY, SHOP_TOKEN, command, config, environment_with, wait_until
-from ledger import all_receipts, assert_formed_once, tell
+from ledger import all_receipts, assert_formed_once, reviews, tell
 
 pytestmark = pytest.mark.own_store
 
@@ -173,6 +173,7 @@ def test_a_restore_sets_the_store_aside_and_knows_its_keys(lab, worked):
     assert worked.store_path.stat().st_mode & 0o777 == 0o600
     worked.start()
     assert all_receipts(worked.shop) == receipts and set(send(worked, ids("old", 20))) == {200}
+    wait_until(lambda: "pool_held" in [each["kind"] for each in reviews(worked)], "the hold")
 
     worked.stop()
     run(lab, worked, "restore", aside, says="no seal")
