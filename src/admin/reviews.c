@@ -1,158 +1,174 @@
-#include "store/reviews.h"
-
-#include <stdlib.h>
-
+/* Operators' decisions about reviews. Each reader answers the request if it refuses it. */
 #include "admin/admin.h"
-#include "api/exchange.h"
-#include "base/json_write.h"
-#include "base/log.h"
-#include "base/memory.h"
-#include "store/decisions.h"
+#include "admin/docket.h"
 #include "wire/operations.h"
 
-enum { COMMENT_MAX = 2000 }; /* characters */
-
-static void write_review(struct buffer *out, const struct review *review, int64_t now_ms)
+static bool read_action(struct docket *docket, enum review_action *action)
 {
-    json_open_object(out, NULL);
-    operations_write_review(out, review, now_ms);
-    json_close_object(out);
+    docket->action = json_text(json_get(docket->body, "action"));
+    return review_action_find(docket->action, action) ||
+           docket_refuse(docket, "", "action", "must be one of the review's actions");
 }
 
-struct listing {
-    struct reviews_query query;
-    struct http_request *request;
-};
-
-static void on_listed(struct job *job)
+static bool read_version(const struct docket *docket, const char *place, const struct json *object,
+                         int64_t *version)
 {
-    struct listing *listing = CONTAINER_OF(job, struct listing, query.job);
-    struct buffer body = {0};
+    const struct json *value = json_get(object, "version");
 
-    if (job->succeeded) {
-        exchange_open_list(&body);
-        for (size_t i = 0; i < listing->query.count; i++)
-            write_review(&body, &listing->query.reviews[i], job->now_ms);
-        exchange_reply_page(listing->request, &body, listing->query.page.next);
-    } else {
-        problem_store_failed(listing->request);
-    }
-    free(listing);
+    return value == NULL || json_integer(value, 1, INT64_MAX, version) ||
+           docket_refuse(docket, place, "version", "must be the review's version");
 }
 
-void admin_reviews(const struct call *call)
+/* A path that names no review is left for the store to find so. */
+static int64_t id_in_path(const struct docket *docket)
 {
-    struct reviews_query query = {
-        .job = {.now_ms = loop_wall_ms(call->services->loop), .done = on_listed},
-        .page.limit = PAGE_DEFAULT};
+    int64_t id;
 
-    if (!exchange_page(call->request, &query.page.after, &query.page.limit))
-        return;
-    struct listing *listing = memory_new(1, sizeof *listing);
-    *listing = (struct listing){query, call->request};
-    store_list_reviews(call->services->store, &listing->query);
+    return text_to_integer(docket->argument, 1, INT64_MAX, &id) ? id : 0;
 }
 
-struct resolving {
-    struct resolve_job job;
-    struct http_request *request;
-    struct json *body; /* owns the comment */
-};
-
-static void say_no_such_review(struct http_request *request)
+static bool is_serial(const char *text)
 {
-    problem_say(request, PROBLEM_NOT_FOUND, "There is no review with this id.");
+    return text != NULL && strlen(text) == SERIAL_SIZE - 1 &&
+           strspn(text, "0123456789") == SERIAL_SIZE - 1;
 }
 
-static void answer(struct http_request *request, const struct resolve_job *job)
+static bool read_document(const struct docket *docket, const struct json *value,
+                          struct attributes *document)
 {
-    struct buffer body = {0};
+    static const char *const keys[] = {"fiscal_document_number", "fn_number",
+                                       "fiscal_document_attribute", "receipt_datetime", NULL};
+    static const char counted[] = "must be a whole number from 1 to 4294967295";
+    const struct json *serial = json_get(value, "fn_number");
+    const struct json *attribute = json_get(value, "fiscal_document_attribute");
+    const struct json *time = json_get(value, "receipt_datetime");
+    int64_t number, sign = 0;
 
-    switch (job->decision.result) {
-    case DECISION_MADE:
-        log_info("operator %s resolved review %lld: %s", job->decision.operator_name,
-                 (long long)job->id, review_action_name(job->action));
-        write_review(&body, &job->review, job->decision.job.now_ms);
-        exchange_reply(request, 200, &body);
-        break;
-    case DECISION_NO_SUBJECT:
-        say_no_such_review(request);
-        break;
-    case DECISION_OUTDATED:
-        problem_say(request, PROBLEM_REVIEW_CHANGED,
-                    "The review is closed, or no longer at that version. Read it again.");
-        break;
-    case DECISION_NOT_ALLOWED:
-        problem_at(request, PROBLEM_INVALID, "action", "is not among this review's actions");
-        break;
-    case DECISION_BAD_DOCUMENT:
-        problem_at(request, PROBLEM_INVALID, "document", "%s", job->decision.refusal);
-        break;
-    case DECISION_REFUSED:
-        problem_say(request, PROBLEM_REVIEW_CHANGED, "%s", job->decision.refusal);
-        break;
-    }
+    if (!docket_check_keys(docket, "document", value, keys))
+        return false;
+    if (!json_integer(json_get(value, "fiscal_document_number"), 1, UINT32_MAX, &number))
+        return docket_refuse(docket, "document", "fiscal_document_number", counted);
+    if (attribute != NULL && !json_integer(attribute, 1, UINT32_MAX, &sign))
+        return docket_refuse(docket, "document", "fiscal_document_attribute", counted);
+    if (serial != NULL && !is_serial(json_text(serial)))
+        return docket_refuse(docket, "document", "fn_number", "must be a string of 16 digits");
+    if (time != NULL &&
+        (json_text(time) == NULL || !calendar_parse_local(json_text(time), &document->time)))
+        return docket_refuse(docket, "document", "receipt_datetime",
+                             "must be the time on the receipt, like 2027-01-02T12:00:00");
+    TEXT_COPY(document->serial, json_text(serial));
+    document->number = (uint32_t)number;
+    document->sign = (uint32_t)sign;
+    return true;
 }
 
-static void resolving_free(struct resolving *resolving)
+static bool read_resolution(struct docket *docket, struct resolve_job *job)
 {
-    json_free(resolving->body);
-    free(resolving);
+    const struct json *document = json_get(docket->body, "document");
+
+    job->id = id_in_path(docket);
+    if (!read_action(docket, &job->action) ||
+        !read_version(docket, "", docket->body, &job->version))
+        return false;
+    if (job->action != ACTION_CONFIRM)
+        return document == NULL || docket_refuse(docket, "", "document", "goes only with confirm");
+    if (document == NULL)
+        return docket_refuse(docket, "", "document", "name the document that is this receipt");
+    return read_document(docket, document, &job->document);
 }
 
-static void on_resolved(struct job *job)
+static bool read_resolutions(struct docket *docket)
 {
-    struct resolving *resolving = CONTAINER_OF(job, struct resolving, job.decision.job);
+    static const char *const keys[] = {"id", "version", NULL};
+    enum review_action action;
 
-    if (job->succeeded)
-        answer(resolving->request, &resolving->job);
-    else
-        problem_store_failed(resolving->request);
-    resolving_free(resolving);
-}
+    if (!read_action(docket, &action))
+        return false;
+    if (action == ACTION_CONFIRM)
+        return docket_refuse(docket, "", "action",
+                             "confirm names a document, so it takes one review at a time");
+    for (size_t i = 0; i < docket->count; i++) {
+        const struct json *named = json_at(docket->list, i);
+        struct resolve_job *job = &docket->motions[i].resolve;
+        char place[32];
 
-/* Answers the request if it refuses it. */
-static bool read_decision(struct http_request *request, const struct json *body,
-                          struct resolve_job *job)
-{
-    const struct json *version = json_get(body, "version");
-
-    for (struct json_member m = json_first(body); m.key != NULL; m = json_next(m)) {
-        if (!text_equal(m.key, "action") && !text_equal(m.key, "comment") &&
-            !text_equal(m.key, "version")) {
-            problem_at(request, PROBLEM_INVALID, m.key, "unknown key");
+        TEXT_FORMAT(place, "reviews/%zu", i);
+        job->action = action;
+        if (!docket_check_keys(docket, place, named, keys) ||
+            !read_version(docket, place, named, &job->version))
             return false;
-        }
+        if (!json_integer(json_get(named, "id"), 1, INT64_MAX, &job->id))
+            return docket_refuse(docket, place, "id", "must be a review's id");
     }
-    job->decision.comment = json_text(json_get(body, "comment"));
-    if (!review_action_find(json_text(json_get(body, "action")), &job->action))
-        problem_at(request, PROBLEM_INVALID, "action", "must be one of the review's actions");
-    else if (job->decision.comment == NULL || job->decision.comment[0] == '\0' ||
-             text_length(job->decision.comment) > COMMENT_MAX)
-        problem_at(request, PROBLEM_INVALID, "comment", "say why, in 1 to %d characters",
-                   COMMENT_MAX);
-    else if (version != NULL && !json_integer(version, 1, INT64_MAX, &job->version))
-        problem_at(request, PROBLEM_INVALID, "version", "must be the review's version");
-    else
-        return true;
-    return false;
+    return true;
+}
+
+static void write_resolved(struct buffer *out, const struct motion *motion)
+{
+    operations_write_review(out, &motion->resolve.review, motion->decision.job.now_ms);
 }
 
 void admin_resolve(const struct call *call)
 {
-    struct resolving *resolving = memory_new(1, sizeof *resolving);
-    struct resolve_job *job = &resolving->job;
+    static const char *const keys[] = {"action", "comment", "version", "document", NULL};
+    static const struct docket_kind kind = {"review", keys, .write = write_resolved};
+    struct docket *docket = docket_open(call, &kind, NULL);
 
-    resolving->request = call->request;
-    job->decision.job =
-        (struct job){.now_ms = loop_wall_ms(call->services->loop), .done = on_resolved};
-    job->decision.operator_name = call->caller->account->name;
-    if (!text_to_integer(call->arguments[0], 1, INT64_MAX, &job->id)) {
-        say_no_such_review(call->request);
-    } else if (exchange_json(call->request, &resolving->body) &&
-               read_decision(call->request, resolving->body, job)) {
-        store_resolve_review(call->services->store, job);
+    if (docket == NULL)
+        return;
+    if (read_resolution(docket, &docket->motions->resolve))
+        store_resolve_review(call->services->store, &docket->motions->resolve);
+    else
+        docket_drop(docket);
+}
+
+void admin_resolve_many(const struct call *call)
+{
+    static const char *const keys[] = {"action", "comment", "reviews", NULL};
+    static const struct docket_kind kind = {"review", keys, .write = write_resolved};
+    struct docket *docket = docket_open(call, &kind, "reviews");
+
+    if (docket == NULL)
+        return;
+    if (!read_resolutions(docket)) {
+        docket_drop(docket);
         return;
     }
-    resolving_free(resolving);
+    for (size_t i = 0; i < docket->count; i++)
+        store_resolve_review(call->services->store, &docket->motions[i].resolve);
+}
+
+/* The key must be there even for nobody, lest an empty body take a review from its owner. */
+static bool read_owner(const struct docket *docket, const char **owner)
+{
+    for (struct json_member m = json_first(docket->body); m.key != NULL; m = json_next(m)) {
+        *owner = json_text(m.value);
+        if (text_equal(m.key, "owner") &&
+            (m.value == NULL || gate_has_operator(docket->services->gate, *owner)))
+            return true;
+    }
+    return docket_refuse(docket, "", "owner", "must be an operator's name, or null for nobody");
+}
+
+static void write_assigned(struct buffer *out, const struct motion *motion)
+{
+    operations_write_review(out, &motion->assign.review, motion->decision.job.now_ms);
+}
+
+void admin_assign(const struct call *call)
+{
+    static const char *const keys[] = {"owner", "comment", NULL};
+    static const struct docket_kind kind = {"review", keys, true, write_assigned};
+    struct docket *docket = docket_open(call, &kind, NULL);
+
+    if (docket == NULL)
+        return;
+
+    struct assign_job *job = &docket->motions->assign;
+    docket->action = "assign";
+    job->id = id_in_path(docket);
+    if (read_owner(docket, &job->owner))
+        store_assign_review(call->services->store, job);
+    else
+        docket_drop(docket);
 }

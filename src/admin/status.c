@@ -5,7 +5,6 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "store/slots.h"
-#include "wire/operations.h"
 
 struct census {
     struct census_query query;
@@ -13,10 +12,12 @@ struct census {
     const struct services *services;
 };
 
-static void write_pool(struct buffer *out, const struct pool_record *pool, const int64_t *slots)
+static void write_pool(struct buffer *out, const struct pool_record *pool, const int64_t *slots,
+                       bool is_held)
 {
     json_open_object(out, NULL);
     json_put_text(out, "name", pool->name);
+    json_put_boolean(out, "held", is_held);
     json_open_object(out, "receipts");
     for (int state = 0; state < STATE_COUNT; state++)
         json_put_integer(out, state_name((enum state)state), pool->receipts[state]);
@@ -41,7 +42,7 @@ static void on_counted(struct job *job)
         json_open_array(&body, "pools");
         for (size_t i = 0; i < query->count; i++)
             write_pool(&body, store_pool(census->services->store, query->pools[i]),
-                       &query->slots[i * HEALTH_COUNT]);
+                       &query->slots[i * HEALTH_COUNT], query->are_held[i]);
         json_close_array(&body);
         json_close_object(&body);
         exchange_reply(census->request, 200, &body);
@@ -61,44 +62,4 @@ void admin_status(const struct call *call)
                               call->request,
                               call->services};
     store_count_slots(call->services->store, &census->query);
-}
-
-struct listing {
-    struct slots_query query;
-    struct http_request *request;
-    const struct policy *policy;
-};
-
-static void on_listed(struct job *job)
-{
-    struct listing *listing = CONTAINER_OF(job, struct listing, query.job);
-    const struct slots_query *query = &listing->query;
-    struct buffer body = {0};
-
-    if (job->succeeded) {
-        exchange_open_list(&body);
-        for (size_t i = 0; i < query->count; i++) {
-            json_open_object(&body, NULL);
-            operations_write_slot(&body, &query->slots[i], listing->policy, job->now_ms);
-            json_close_object(&body);
-        }
-        exchange_reply_page(listing->request, &body, query->page.next);
-    } else {
-        problem_store_failed(listing->request);
-    }
-    free(listing);
-}
-
-void admin_slots(const struct call *call)
-{
-    /* A rack is seen whole by default. */
-    struct slots_query query = {
-        .job = {.now_ms = loop_wall_ms(call->services->loop), .done = on_listed},
-        .page.limit = PAGE_MAX};
-
-    if (!exchange_page(call->request, &query.page.after, &query.page.limit))
-        return;
-    struct listing *listing = memory_new(1, sizeof *listing);
-    *listing = (struct listing){query, call->request, call->services->policy};
-    store_list_slots(call->services->store, &listing->query);
 }

@@ -103,6 +103,17 @@ const struct caller *gate_shop(const struct gate *gate, const char *name)
     return map_get(&gate->shops, name);
 }
 
+bool gate_has_operator(const struct gate *gate, const char *name)
+{
+    for (size_t i = 0; i < gate->caller_count; i++) {
+        const struct account *account = gate->callers[i].account;
+
+        if (account->is_operator && text_equal(account->name, name))
+            return true;
+    }
+    return false;
+}
+
 const struct pool *caller_pool(const struct caller *caller, const char *name)
 {
     return map_get(&caller->pools, name);

@@ -36,5 +36,7 @@ struct clearance gate_check(struct gate *gate, struct credentials credentials, i
 /* NULL if no shop has this name. It proves nothing about who asks. */
 const struct caller *gate_shop(const struct gate *gate, const char *name);
 
+bool gate_has_operator(const struct gate *gate, const char *name);
+
 /* NULL alike for a pool that does not exist and for one that is somebody else's. */
 const struct pool *caller_pool(const struct caller *caller, const char *name);

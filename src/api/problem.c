@@ -16,6 +16,7 @@ static const struct {
     [PROBLEM_CONFLICT] = {409, "conflict", "The external_id is taken by other content"},
     [PROBLEM_TOO_LATE] = {409, "too_late", "The receipt can no longer be cancelled"},
     [PROBLEM_REVIEW_CHANGED] = {409, "review_changed", "The review has changed"},
+    [PROBLEM_REFUSED] = {409, "refused", "That cannot be done as things stand"},
     [PROBLEM_BUSY] = {409, "busy", "A backup is under way"},
     [PROBLEM_TOO_LARGE] = {413, "too_large", "The request is too large"},
     [PROBLEM_INVALID] = {422, "invalid", "The request is invalid"},

@@ -227,6 +227,7 @@ static void on_answer(void *context, const struct answer *answer, size_t count)
     case ADMISSION_BACKLOG_FULL:
         put_off(reply, answer, ATOL_LIMITED, "The account is at its backlog_max");
         return;
+    case ADMISSION_UNDECIDED:
     case ADMISSION_UNAVAILABLE:
         put_off(reply, answer, ATOL_UNAVAILABLE,
                 "Ошибка сервера: the receipt cannot be stored now, or it is not known whether it "

@@ -227,8 +227,10 @@ static void take_results(struct submission *submission)
         const struct offer *offer = &submission->job.offers[i];
         struct answer *answer = submission->offered[i];
 
-        if (!submission->job.job.succeeded || offer->result == OFFER_UNDECIDED) {
+        if (!submission->job.job.succeeded) {
             *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
+        } else if (offer->result == OFFER_UNDECIDED) {
+            *answer = (struct answer){.admission = ADMISSION_UNDECIDED};
         } else if (offer->result == OFFER_ABSENT && answer->admission == ADMISSION_VALID) {
             answer->record = &offer->given;
         } else if (offer->result != OFFER_ABSENT && answer->record == NULL) {

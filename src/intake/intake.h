@@ -43,6 +43,7 @@ enum admission {
     ADMISSION_TOO_LARGE,
     ADMISSION_RATE_LIMITED,
     ADMISSION_BACKLOG_FULL,
+    ADMISSION_UNDECIDED, /* a cancel, of a receipt that a restored store may have forgotten */
 
     ADMISSION_UNAVAILABLE, /* it may or may not be stored: the caller sends it again */
 };

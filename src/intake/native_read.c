@@ -22,6 +22,16 @@ static void say_no_such_receipt(struct http_request *request)
     problem_say(request, PROBLEM_NOT_FOUND, "The account has no receipt with this id.");
 }
 
+static void write_reversals(struct buffer *out, const struct receipt_query *query)
+{
+    if (query->reversal_count == 0)
+        return;
+    json_open_array(out, "reversals");
+    for (size_t i = 0; i < query->reversal_count; i++)
+        json_put_text(out, NULL, uuid_format(query->reversals[i]).text);
+    json_close_array(out);
+}
+
 static void on_got(struct job *job)
 {
     struct getting *getting = CONTAINER_OF(job, struct getting, query.job);
@@ -36,6 +46,7 @@ static void on_got(struct job *job)
         json_open_object(&body, NULL);
         records_write_receipt(&body, &query->record);
         records_write_waiting(&body, &query->record, &query->waiting);
+        write_reversals(&body, query);
         records_write_history(&body, query->history, query->history_count);
         json_put_raw(&body, "request", query->request);
         json_close_object(&body);

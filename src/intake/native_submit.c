@@ -50,6 +50,12 @@ static bool find_problem(const struct answer *answer, struct problem *problem, s
         problem->kind = PROBLEM_BACKLOG_FULL;
         problem->detail = "The account is at its backlog_max. Send the same command later.";
         return true;
+    case ADMISSION_UNDECIDED:
+        problem->kind = PROBLEM_UNAVAILABLE;
+        problem->detail = "The store has been restored, and the receipt may have been formed in "
+                          "the time that it has lost. It is not cancelled. Send the same cancel "
+                          "again once the drives are read and their documents accounted for.";
+        return true;
     case ADMISSION_UNAVAILABLE:
         problem->kind = PROBLEM_UNAVAILABLE;
         problem->detail = "The receipt cannot be stored now, or it is not known whether it was. "

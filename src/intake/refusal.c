@@ -20,6 +20,8 @@ const char *refusal_delay(const struct answer *answer)
         return "the account is at its rate_per_s";
     if (answer->admission == ADMISSION_BACKLOG_FULL)
         return "the account is at its backlog_max";
+    if (answer->admission == ADMISSION_UNDECIDED)
+        return "a cancel waits until the drives of a restored store are accounted for";
     return answer->admission == ADMISSION_UNAVAILABLE ? REFUSAL_STORE_DELAY : NULL;
 }
 
@@ -60,6 +62,7 @@ static struct problem find_problem(struct arena *arena, const struct answer *ans
     case ADMISSION_VALID:
     case ADMISSION_RATE_LIMITED:
     case ADMISSION_BACKLOG_FULL:
+    case ADMISSION_UNDECIDED:
     case ADMISSION_UNAVAILABLE:
         break;
     }

@@ -195,9 +195,17 @@ static void take_census(struct commit *commit, struct job *base)
 {
     struct census_query *query = CONTAINER_OF(base, struct census_query, job);
     int64_t *slots = arena_new(&commit->arena, query->count * HEALTH_COUNT, sizeof *slots);
+    bool *are_held = arena_new(&commit->arena, query->count, sizeof *are_held);
 
-    for (size_t i = 0; i < query->count; i++)
+    for (size_t i = 0; i < query->count; i++) {
+        struct db_result held;
+
+        DB_RUN(commit->db, &held, "SELECT 1 FROM pools WHERE name = $1 AND is_held = 1",
+               db_text(query->pools[i]));
         slots_count(commit, query->pools[i], NULL, FORMAT_ANY, &slots[i * HEALTH_COUNT]);
+        are_held[i] = db_rows(&held) > 0;
+    }
+    query->are_held = are_held;
     query->slots = slots;
 }
 

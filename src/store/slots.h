@@ -33,6 +33,7 @@ struct census_query {
     size_t count;
 
     const int64_t *slots; /* HEALTH_COUNT numbers for each pool */
+    const bool *are_held;
 };
 
 void store_count_slots(struct store *store, struct census_query *query);
