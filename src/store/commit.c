@@ -78,6 +78,7 @@ struct commit *commit_jobs(struct db *db, struct job *jobs)
         for (struct job *job = jobs; job != NULL; job = job->next)
             if (job->kind->rank == rank)
                 buffer_add(&ranked, &job, sizeof(struct job *));
+    CHECK(ranked.data != NULL);
     commit_some(db, BUFFER_ITEMS(&ranked, struct job *), BUFFER_COUNT(&ranked, struct job *),
                 &commits);
     buffer_clear(&ranked);

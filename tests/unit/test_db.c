@@ -195,8 +195,7 @@ static void a_round_larger_than_any_buffer_goes_both_ways(void **state)
 static const char *const statements[] = {
     "INSERT INTO things (name, size) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING",
     "INSERT INTO things (size, name) VALUES ($2, $1) ON CONFLICT (name) DO NOTHING",
-    "INSERT INTO things (name, size) VALUES ($1, $2)"
-    " ON CONFLICT (name) DO UPDATE SET size = things.size + 1",
+    "INSERT INTO things (name, size) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET size = $2",
     "INSERT INTO notes (size) VALUES (coalesce($2, 0) + length(coalesce($1, '')))",
     "INSERT INTO notes (size) VALUES ((SELECT count(*) FROM notes WHERE size <> $2 OR $1 = 'a'))",
     "INSERT INTO notes (size) VALUES ((SELECT count(*) FROM things WHERE size <> $2 OR name = $1))",
