@@ -282,9 +282,10 @@ void finds_dismiss(struct commit *commit, const struct review *review)
 static void ask_unclaimed(struct commit *commit, struct db_result *result, const char *inn,
                           int64_t after, size_t limit)
 {
+#define AND_UNCLAIMED " AND f.state = 0 AND f.id > $2 AND f.receipt IS NULL ORDER BY f.id LIMIT $3"
     DB_ASK(commit->db, result,
-           SELECT_FIND JOIN_DRIVE "f.state = 0 AND f.inn = $1 AND f.id > $2 AND f.receipt IS NULL"
-                                  " ORDER BY f.id LIMIT $3",
+           inn != NULL ? SELECT_FIND JOIN_DRIVE "f.inn = $1" AND_UNCLAIMED
+                       : SELECT_FIND JOIN_DRIVE "$1 IS NULL" AND_UNCLAIMED,
            db_text(inn), db_integer(after), db_integer((int64_t)limit));
 }
 

@@ -16,7 +16,7 @@
 struct finds_query {
     struct job job;
     struct page page;
-    const char *inn;
+    const char *inn; /* or NULL for all */
 
     const struct stray *strays;
     size_t count;

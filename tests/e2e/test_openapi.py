@@ -74,10 +74,10 @@ class Witness:
         """`status` is the one expected, or None for any. The token is the right one by default."""
         operation = OPERATIONS[name]
         arguments = {"id": 1, "version": "v5", "group_code": "main", "operation": "sell",
-                     "uuid": NO_SUCH_ID} | arguments
-        path = operation["path"].format(**arguments)
+                     "uuid": NO_SUCH_ID, "drive": "0"} | arguments
+        path = operation["path"].replace("fn_number", "drive").format(**arguments)
         query = {key: value for key, value in arguments.items() if key not in (
-            "id", "version", "group_code", "operation", "uuid", "session")}
+            "id", "version", "group_code", "operation", "uuid", "drive", "session")}
         if "session" in arguments:
             query["token"] = arguments["session"]
         if token is None and name in NATIVE:
@@ -157,8 +157,8 @@ def test_the_routes_and_their_parameters_are_the_routers(lab):
     for path, item in PATHS.items():
         url = re.sub(r"\{\w+\}", "1", path.replace("{version}", "v5"))
         allowed = server.anyone.request("PATCH", url).headers["Allow"].lower().split(", ")
-        if path == "/v1/receipts/batch":
-            allowed.remove("get")  # it reads as a receipt's id
+        if path in ("/v1/receipts/batch", "/v1/reviews/resolve"):
+            allowed.remove("get")  # it reads as an id
         assert sorted(allowed) == sorted(set(item) & set(METHODS)), path
 
 
@@ -195,6 +195,8 @@ def test_query_parameters_take_what_they_say(lab, name):
             if bound in schema:
                 assert refused(**{key: schema[bound]}) == []
                 assert refused(**{key: schema[bound] + step}) == [f"/{key}"]
+        for word in schema.get("enum", []):
+            assert refused(**{key: word}) == [] and refused(**{key: "other"}) == [f"/{key}"]
         if words := schema.get("items", {}).get("enum"):
             assert refused(**{key: words}) == [] and refused(**{key: "other"}) == [f"/{key}"]
 
@@ -263,7 +265,34 @@ def provoke_decisions(ask, review):
     ask("resolveReview", 404, decision, id=review["id"] + 1)
     ask("resolveReview", 409, decision | {"comment": "я" * comment["maxLength"],
                                           "version": review["version"] + 1}, id=review["id"])
+    [assignment] = examples_of("assignReview")
+    for status, body, number in [(200, assignment, review["id"]), (404, assignment, 99),
+                                 (422, {}, review["id"])]:
+        ask("assignReview", status, body, id=number)
     ask("resolveReview", 200, decision, id=review["id"])
+    ask("assignReview", 409, assignment, id=review["id"])
+    ask("getReview", 200, id=review["id"])
+    ask("getReview", 404, id=99)
+    ask("resolveReviews", 200, examples_of("resolveReviews")[0])
+    ask("resolveReviews", 422, decision)
+    assert len(ask("listAudit", 200).json["items"]) == 2
+    ask("listUnclaimed", 200)
+
+
+def provoke_orders(ask, rack):
+    [order], [write_off] = examples_of("orderSlots"), examples_of("writeOffDrive")
+    items = ask("orderSlots", 200, order | {"slots": ["rack1/1", "none"]}).json["items"]
+    assert [item["status"] for item in items] == [200, 404]
+    ask("orderSlots", 422, write_off)
+    [drive] = ask("listDrives", 200).json["items"]
+    ask("writeOffDrive", 404, write_off)
+    ask("writeOffDrive", 422, order, drive=drive["fn_number"])
+    rack.stop()
+    ask("orderSlots", 200, order | {"action": "resume"})
+    ask("sendReceipt", 202, command("caller"))
+    wait_until(lambda: ask("listSlots", 200).json["items"][0]["state"] == "offline")
+    for status in (200, 409):
+        ask("writeOffDrive", status, write_off, drive=drive["fn_number"])
 
 
 def provoke_backups(ask, server):
@@ -316,7 +345,9 @@ def provoke_full_disk(ask, server, session, review):
     ask("isReady", 503)
     ask("sendBatch", 503, [command("late")])
     ask("atolRegister", 500, command("late"), session=session)
-    ask("resolveReview", 503, examples_of("resolveReview")[0], id=review["id"])
+    for name in ("resolveReview", "assignReview"):
+        ask(name, 503, examples_of(name)[0], id=review["id"])
+    ask("writeOffDrive", 503, examples_of("writeOffDrive")[0], drive=review["evidence"]["fn_number"])
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     if server.database is not None:
         server.sql("ALTER TABLE lineage DROP CONSTRAINT no_room")
@@ -358,6 +389,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab):
     session = provoke_atol(ask, [formed, failed, waiting])
     provoke_full_disk(ask, server, session, review)
     provoke_decisions(ask, review)
+    provoke_orders(ask, rack)
     server.configure(config(rack, account={"rate_per_s": 10}))
     server.restart()
     provoke_refusals(ask, session)
