@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -31,11 +33,30 @@ struct snapshot {
     bool is_cancelled;
 };
 
+/*
+ * With less room than twice its log, SQLite's writer tries to empty the log at every commit, and
+ * would wait each time for the snapshot that is being read.
+ */
+static bool has_room(struct snapshot *snapshot, struct error *error)
+{
+    const char *folder = buffer_text(&snapshot->folder);
+    uint64_t needed_megabytes = SPARE_MEGABYTES;
+    char log_path[PATH_MAX];
+    struct statvfs disk;
+    struct stat log;
+
+    TEXT_FORMAT(log_path, "%s-wal", snapshot->location);
+    if (!db_is_url(snapshot->location) && stat(log_path, &log) == 0)
+        needed_megabytes += 2 * (uint64_t)log.st_size >> 20;
+    if (statvfs(folder, &disk) != 0 || disk.f_bavail * disk.f_frsize >> 20 >= needed_megabytes)
+        return true;
+    return FAIL(error, "less than %" PRIu64 " MB are free on the disk of %s", needed_megabytes,
+                folder);
+}
+
 static bool note_progress(void *context, const char *step, int64_t rows, struct error *error)
 {
     struct snapshot *snapshot = context;
-    const char *folder = buffer_text(&snapshot->folder);
-    struct statvfs disk;
 
     (void)step;
     pthread_mutex_lock(&snapshot->mutex);
@@ -43,9 +64,7 @@ static bool note_progress(void *context, const char *step, int64_t rows, struct 
     bool is_cancelled = snapshot->is_cancelled;
     pthread_mutex_unlock(&snapshot->mutex);
 
-    if (statvfs(folder, &disk) == 0 && disk.f_bavail * disk.f_frsize >> 20 < SPARE_MEGABYTES)
-        return FAIL(error, "less than %d MB are free on the disk of %s", SPARE_MEGABYTES, folder);
-    return !is_cancelled || FAIL(error, "it was cancelled");
+    return is_cancelled ? FAIL(error, "it was cancelled") : has_room(snapshot, error);
 }
 
 /* A file has one server, so there a fixed name lets each backup clear what a crash has left. */

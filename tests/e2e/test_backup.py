@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import sqlite3
@@ -136,9 +137,10 @@ def test_a_backup_does_not_fill_the_servers_disk(lab):
                      'mount -t tmpfs -o size=64m none disk && exec "$@"', "sh"]
     if subprocess.run([*server.prefix, "true"], cwd=lab.directory).returncode != 0:
         pytest.skip("this machine lets no test mount a small disk")
-    server.start()
+    send(server.start(), ids("in-the-log", 1000))
 
-    run(lab, server, "backup", "backup.db", status=1, says="256 MB are free")
+    result = run(lab, server, "backup", "backup.db", status=1)
+    assert int(re.search(r"less than (\d+) MB are free", result.stderr)[1]) > 256
     assert send(server, ["after"]) == [202]
 
 
