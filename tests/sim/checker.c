@@ -1,6 +1,8 @@
 #include "checker.h"
 
 #include "dispatch.h"
+#include "drivers/shtrih/shtrih_command.h"
+#include "drivers/shtrih/shtrih_frame.h"
 #include "racks.h"
 #include "shops.h"
 #include "tally.h"
@@ -29,17 +31,13 @@ static void require_no_paper(const struct order *order, enum promise promise, co
 
 /* The drives */
 
-void checker_note_command(int rack, const char *unit, const char *body)
+static void note_command(int slot, struct bytes command, bool reads_archive)
 {
-    int64_t number;
+    struct order *order = book_find_order(command), *open = book.slots[slot].attempt;
 
-    CHECK(text_to_integer(unit, 1, plan->racks[rack].slot_count, &number));
-
-    int slot = plan->racks[rack].first_slot + (int)number - 1;
-    struct order *order = book_find_order(bytes_of_text(body)), *open = book.slots[slot].attempt;
     racks_look(slot);
     if (order == NULL) {
-        if (open != NULL && strstr(body, "getFnDocument") != NULL)
+        if (open != NULL && reads_archive)
             open->was_looked_for = true;
         return;
     }
@@ -48,6 +46,29 @@ void checker_note_command(int rack, const char *unit, const char *body)
     REQUIRE(!order->was_sent, PROMISE_ATTEMPT, ORDER " is sent twice in one attempt",
             NUMBER(order));
     order->was_sent = true;
+}
+
+void checker_note_command(int rack, const char *unit, const char *body)
+{
+    int64_t number;
+
+    CHECK(text_to_integer(unit, 1, plan->racks[rack].slot_count, &number));
+    note_command(plan->racks[rack].first_slot + (int)number - 1, bytes_of_text(body),
+                 strstr(body, "getFnDocument") != NULL);
+}
+
+void checker_note_bytes(int slot, struct bytes sent)
+{
+    struct shtrih_reader reader = {plan->racks[plan->slots[slot].rack].link};
+
+    for (size_t i = 0; i < sent.size; i++) {
+        if (shtrih_frame_read(&reader, sent.data[i]) != SHTRIH_TOKEN_FRAME)
+            continue;
+
+        struct bytes request = reader.payload;
+        note_command(slot, reader.payload, shtrih_command_take(&request) == SHTRIH_BEGIN_READING);
+    }
+    buffer_clear(&reader.frame);
 }
 
 void checker_note_paper(struct paper *paper)

@@ -19,6 +19,9 @@ struct checker_change {
 /* kvit has sent a request to a register. */
 void checker_note_command(int rack, const char *unit, const char *body);
 
+/* Likewise, to a Shtrih-M register. */
+void checker_note_bytes(int slot, struct bytes sent);
+
 /* A drive has signed. */
 void checker_note_paper(struct paper *paper);
 

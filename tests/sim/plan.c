@@ -18,6 +18,8 @@ static void draw_fleet(void)
         rack->first_slot = drawn.slot_count;
         rack->slot_count = (int)world_between(1, PLAN_SLOTS_MAX / PLAN_RACKS_MAX);
         rack->is_new_format = !world_one_in(3);
+        rack->link = world_one_in(2) ? 0 : (int)world_between(1, 2);
+        rack->port = PLAN_FIRST_PORT + (rack->link == 0 ? i : 100 * (i + 1));
         for (int unit = 1; unit <= rack->slot_count; unit++)
             drawn.slots[drawn.slot_count++] = (struct plan_slot){.rack = i, .unit = unit};
     }
@@ -27,7 +29,8 @@ static void draw_fleet(void)
     for (int i = 0; i < drawn.slot_count; i++) {
         struct plan_slot *slot = &drawn.slots[i];
 
-        TEXT_FORMAT(slot->name, "rack%d/%d", slot->rack, slot->unit);
+        TEXT_FORMAT(slot->name, drawn.racks[slot->rack].link == 0 ? "rack%d/%d" : "till%d-%d",
+                    slot->rack, slot->unit);
         slot->pool = i < drawn.pool_count ? i : (int)world_below(drawn.pool_count);
         drawn.pools[slot->pool].has_new_format |= drawn.racks[slot->rack].is_new_format;
     }
@@ -80,6 +83,15 @@ int plan_find_slot(const char *name)
     return -1;
 }
 
+int plan_slot_on(int port)
+{
+    int slot = 0;
+
+    while (drawn.racks[drawn.slots[slot].rack].port + drawn.slots[slot].unit - 1 != port)
+        CHECK(++slot < drawn.slot_count);
+    return slot;
+}
+
 bool plan_has_left_out(int slot)
 {
     return left_out[slot];
@@ -88,6 +100,27 @@ bool plan_has_left_out(int slot)
 int64_t plan_trouble_ms(void)
 {
     return world_between(1, drawn.timeout_ms * world_span(2 * PLAN_TIMEOUTS_MAX) / 2);
+}
+
+static void write_devices(struct buffer *out, int index, bool is_varied)
+{
+    const struct plan_rack *rack = &drawn.racks[index];
+    long long timeout_ms = drawn.timeout_ms + (is_varied && world_one_in(2));
+
+    /* A command may be held up in its stream, and then again by the register. */
+    long long quiet_ms = (2 * PLAN_STREAM_TIMEOUTS_MAX + 1) * drawn.timeout_ms;
+
+    if (rack->link == 0)
+        buffer_format(out,
+                      "device \"rack%d\" {\n driver = \"atol\"\n url = \"http://127.0.0.1:%d\"\n"
+                      " timeout_ms = %lld\n}\n",
+                      index, rack->port, timeout_ms);
+    for (int i = 0; rack->link != 0 && i < rack->slot_count; i++)
+        buffer_format(out,
+                      "device \"%s\" {\n driver = \"shtrih\"\n url = \"tcp://127.0.0.1:%d\"\n"
+                      " link = %d\n timeout_ms = %lld\n quiet_ms = %lld\n}\n",
+                      drawn.slots[rack->first_slot + i].name, rack->port + i, rack->link,
+                      timeout_ms, quiet_ms);
 }
 
 static void write_pool(struct buffer *out, int pool, bool is_varied)
@@ -123,11 +156,7 @@ void plan_write_config(struct buffer *out, bool is_varied)
         buffer_format(out, " backlog_max = %lld\n", (long long)world_span(100));
     buffer_add_text(out, "}\n");
     for (int i = 0; i < drawn.rack_count; i++)
-        buffer_format(out,
-                      "device \"rack%d\" {\n driver = \"atol\"\n url = \"http://127.0.0.1:%d\"\n"
-                      " timeout_ms = %lld\n}\n",
-                      i, PLAN_FIRST_PORT + i,
-                      (long long)drawn.timeout_ms + (is_varied && world_one_in(2)));
+        write_devices(out, i, is_varied);
     for (int i = 0; i < drawn.pool_count; i++)
         write_pool(out, i, is_varied);
 }

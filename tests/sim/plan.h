@@ -21,6 +21,9 @@ struct plan {
     struct plan_rack {
         int first_slot, slot_count;
         bool is_new_format; /* 1.2 */
+        int port;
+        int link; /* 0 for ATOL; else Shtrih-M's link layer, with a port and a device for each slot
+                   */
     } racks[PLAN_RACKS_MAX];
     struct plan_slot {
         char name[16];
@@ -48,6 +51,9 @@ void plan_draw(void);
 
 /* The index of the slot, or -1. */
 int plan_find_slot(const char *name);
+
+/* The index of the slot that a Shtrih-M port leads to. */
+int plan_slot_on(int port);
 
 /* How long a delay or an outage lasts. */
 int64_t plan_trouble_ms(void);

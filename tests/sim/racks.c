@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "emulator/atol/service.h"
 #include "emulator/control.h"
+#include "emulator/shtrih/counter.h"
 #include "fiscal/tlv.h"
 #include "network.h"
 #include "tally.h"
@@ -110,10 +111,16 @@ static bool is_grave(enum fault_kind kind)
     return kind == FAULT_DRIVE_SWAPPED || kind == FAULT_DRIVE_WOUND_BACK || kind == FAULT_RUN_TWICE;
 }
 
+static bool is_of_any_request(enum fault_kind kind)
+{
+    return kind <= FAULT_STALLED || (kind >= FAULT_REPLY_DAMAGED && kind <= FAULT_CUT);
+}
+
 static void draw_faults(struct rack *rack)
 {
     for (enum fault_kind kind = 0; kind < FAULT_NONE; kind++) {
-        int64_t occasions = is_grave(kind) ? 200 : kind <= FAULT_STALLED ? 40 : 5;
+        int64_t requests = rack->face == &service_face ? 40 : 200;
+        int64_t occasions = is_grave(kind) ? 200 : is_of_any_request(kind) ? requests : 5;
 
         if (!world_one_in(is_grave(kind) || kind == FAULT_SHORT_RECORD ? 10 : 4))
             continue;
@@ -134,13 +141,15 @@ void racks_begin(void)
         struct error error;
         char address[32];
 
-        TEXT_FORMAT(address, "127.0.0.1:%d", PLAN_FIRST_PORT + i);
+        TEXT_FORMAT(address, "127.0.0.1:%d", plan->racks[i].port);
         options.listen = address;
         options.slots = plan->racks[i].slot_count;
         options.format = plan->racks[i].is_new_format ? "1.2" : "1.05";
         options.delay_ms = world_one_in(3) ? 0 : plan->document_ms;
         options.late_ms = plan_trouble_ms();
-        rack->face = &service_face;
+        if (plan->racks[i].link != 0)
+            options.late_ms = lesser(options.late_ms, PLAN_STREAM_TIMEOUTS_MAX * plan->timeout_ms);
+        rack->face = plan->racks[i].link == 0 ? &service_face : &counter_face;
         rack->site = (struct site){.loop = loop_new(), .witness = witness, .context = rack};
         rack->site.jitter_percent = world_below(50);
         rack->site.shift_ms = WORLD_PICK(shifts_ms);

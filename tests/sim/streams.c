@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "base/memory.h"
+#include "checker.h"
 #include "clock.h"
 #include "hazard.h"
 #include "host.h"
@@ -193,6 +194,8 @@ void tcp_send(struct tcp_stream *stream, struct bytes data)
         TRACE("%s %d: %s", is_kvits ? "to" : "from", stream->port, hex);
     }
     world_absorb(data);
+    if (is_kvits)
+        checker_note_bytes(plan_slot_on(stream->port), data);
     if (stream->peer != NULL)
         carry(stream, data, is_kvits);
     if (is_kvits)

@@ -129,7 +129,6 @@ static const struct question {
     {SHTRIH_LONG_STATUS, read_register},
     {SHTRIH_DRIVE_STATUS, read_drive},
     {SHTRIH_REGISTRATION, read_registration},
-    {SHTRIH_SHIFT_STATUS, read_shift},
     {SHTRIH_OFD_STATUS, read_backlog, true},
     {SHTRIH_DRIVE_EXPIRY, read_expiry, true},
     {SHTRIH_READ_SETTING, read_format, false, SHTRIH_SETTING_FORMAT},
@@ -138,6 +137,9 @@ static const struct question {
     {SHTRIH_READ_SETTING, .setting = SHTRIH_SETTING_VAT_SOURCE, offsetof(struct link, vat_source)},
     {SHTRIH_READ_SETTING, .setting = SHTRIH_SETTING_NO_PAPER, offsetof(struct link, paper_setting)},
     {SHTRIH_READ_SETTING, .setting = SHTRIH_SETTING_VAT_20, offsetof(struct link, vat_20_setting)},
+
+    /* A late command's reply would put those alike out of step, which only another can show. */
+    {SHTRIH_SHIFT_STATUS, read_shift},
 };
 
 static void conclude(struct link *link)
