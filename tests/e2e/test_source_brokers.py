@@ -1,0 +1,303 @@
+"""What is particular to RabbitMQ, to Kafka and to an outbox, when a server reads from them."""
+
+import socket
+import threading
+from contextlib import closing
+
+import pika.exceptions
+import pytest
+from confluent_kafka import KafkaError
+
+from brokers import PASSWORD, USER, encode
+from harness import HOST, command, config, render_config, wait_until
+from ledger import assert_formed_once
+from test_sources import accepted, commands, names
+from ways import Outbox, Queue, Topic, sources, wait_for_source, with_sources
+
+
+def probe(lab, **sections):
+    """Returns each source's row of `kvit check --probe`, and the exit status."""
+    path = lab.directory / "probed.conf"
+    path.write_text(render_config(config() | {
+        f'source "{name}"': {"account": "shop", **settings} for name, settings in sections.items()}))
+    result = lab.run("check", "--probe", "--config", path)
+    assert PASSWORD not in result.stdout + result.stderr
+    rows = [line.split(maxsplit=4) for line in result.stdout.splitlines()]
+    return {row[0]: row[4] for row in rows if row[:1] and row[0] in sections}, result.returncode
+
+
+# RabbitMQ
+
+def test_a_missing_queue_is_declared_and_a_deleted_one_again(lab, rabbitmq):
+    way = Queue(lab, rabbitmq)
+    way.name = way.settings["queue"] = rabbitmq.name()
+    assert probe(lab, a=way.settings) == (
+        {"a": "ok; the queue is not there yet, and will be declared"}, 0)
+    server = lab.server(with_sources(way))
+    wait_for_source(server, state="reading")
+
+    with rabbitmq.channel() as channel:
+        channel.queue_declare(way.name, durable=True)  # it would fail if the queue were not
+        channel.queue_delete(way.name)
+    wait_until(lambda: server.log().count("is connected") == 2)
+    way.send(commands(names(3)))
+
+    wait_for_source(server, accepted=3)
+    assert "the queue was deleted" in server.log()
+
+
+def test_a_quorum_queue_is_used_as_it_is(lab, rabbitmq):
+    way = Queue(lab, rabbitmq)
+    way.name = way.settings["queue"] = rabbitmq.queue(**{"x-queue-type": "quorum"})
+    way.send(commands(names(20)))
+
+    server = lab.server(with_sources(way))
+
+    wait_for_source(server, accepted=20, lag=0)
+
+
+def test_consumers_compete(lab, rabbitmq, database):
+    way = Queue(lab, rabbitmq)
+    nodes = [lab.server(with_sources(way, store=database.url)) for _ in range(2)]
+    for node in nodes:
+        wait_for_source(node, state="reading")
+
+    way.send(commands(names(200)))
+
+    for node in nodes:
+        wait_for_source(node, accepted=100, repeats=0)
+    assert sorted(accepted(nodes[0])) == names(200)
+
+
+def test_a_silent_broker_is_noticed_and_a_quiet_one_is_kept(lab, rabbitmq):
+    quiet, silent = Queue(lab, rabbitmq), Queue(lab, rabbitmq)
+    servers = [lab.server(with_sources(way, source={"timeout_ms": 2000})) for way in (quiet, silent)]
+    for server in servers:
+        wait_for_source(server, state="reading")
+
+    silent.cable.loses_replies = True
+    silent.send(commands(names(5)))
+    wait_until(lambda: "heartbeat timeout" in servers[1].log())
+    silent.cable.loses_replies = False
+
+    wait_for_source(servers[1], state="reading", accepted=5)
+    assert "is down" not in servers[0].log()
+
+
+def test_tls_is_verified(lab, rabbitmq):
+    way = Queue(lab, rabbitmq)
+    way.settings |= {"url": rabbitmq.tls_url, **rabbitmq.tls}
+    way.send(commands(names(300)))
+    stranger, _ = lab.certificate()
+
+    rows, status = probe(
+        lab, right=way.settings, public=way.settings | {"ca_file": None},
+        other=way.settings | {"ca_file": stranger},
+        misnamed=way.settings | {"url": rabbitmq.tls_url.replace(HOST, "localhost")},
+        anonymous=way.settings | {"certificate_file": None, "key_file": None},
+        password=way.settings | {"user": USER, "password": PASSWORD + "-mistyped"})
+
+    assert status == 1 and rows.pop("right") == "ok"
+    assert "ACCESS_REFUSED" in rows.pop("password")
+    assert rows.pop("anonymous").startswith("FAILED")
+    assert set(rows.values()) == {
+        "FAILED: the broker's certificate is not trusted, or not its host's"}
+    wait_for_source(lab.server(with_sources(way)), accepted=300)
+
+
+def test_rabbitmq_is_killed_under_load(lab, rabbitmq):
+    """The sender does its part: it repeats whatever the broker has not confirmed."""
+    rack = lab.emulator(slots=8, delay_ms=0)
+    way = Queue(lab, rabbitmq)
+    server = lab.server(with_sources(way, racks=[rack], account={"rate_per_s": 500}))
+    is_back = threading.Event()
+
+    def send_all():
+        for start in range(0, 3000, 100):
+            try:
+                way.send(commands(names(100, start)))
+            except pika.exceptions.AMQPError:
+                is_back.wait()
+                way.send(commands(names(100, start)))
+
+    sender = threading.Thread(target=send_all)
+    sender.start()
+    try:
+        wait_until(lambda: sources(server)[0]["accepted"] >= 600)
+        rabbitmq.kill()
+        assert wait_for_source(server, state="down")["accepted"] < 3000
+        rabbitmq.start()
+    finally:
+        is_back.set()
+        sender.join()
+
+    assert_formed_once(server, [rack], names(3000))
+    wait_for_source(server, state="reading", lag=0)
+    server.stop()
+    assert way.unsettled() == 0
+
+
+# Kafka
+
+def test_kafka_fails_and_goes_away_under_load(lab, kafka):
+    way = Topic(lab, kafka, partitions=3)
+    kafka.fail(kafka.FETCH, KafkaError._TRANSPORT, KafkaError.NOT_LEADER_FOR_PARTITION)
+    kafka.fail(kafka.OFFSET_COMMIT, KafkaError._TRANSPORT, KafkaError.NOT_COORDINATOR)
+    way.send(commands(names(1500)))
+    server = lab.server(with_sources(way, account={"rate_per_s": 500}))
+
+    wait_until(lambda: sources(server)[0]["accepted"] > 0)
+    kafka.stop()
+    assert "no broker answers" in wait_for_source(server, state="down")["detail"]
+    kafka.start()
+    way.send(commands(names(30, start=1500)))
+
+    wait_until(lambda: way.unsettled() == 0, "every offset to be committed")
+    assert sorted(accepted(server)) == names(1530)
+
+
+def test_a_rebalance_steps_over_nothing(lab, kafka, database):
+    way = Topic(lab, kafka, partitions=4)
+    way.send(commands(names(2400)))
+    source = {"timeout_ms": 3000}
+    slow = lab.server(with_sources(way, store=database.url, source=source,
+                                   account={"rate_per_s": 100}))
+    wait_until(lambda: sources(slow)[0]["accepted"] > 0)
+
+    fast = lab.server(with_sources(way, store=database.url, source=source))
+    wait_until(lambda: sources(fast)[0]["accepted"] > 0, "the second member to get partitions")
+    slow.reload(with_sources(way, store=database.url, source=source))
+
+    wait_until(lambda: way.unsettled() == 0, "every offset to be committed")
+    order = accepted(fast)
+    for partition in range(4):
+        own = names(2400)[partition::4]
+        assert sorted(set(order) & set(own), key=order.index) == own
+
+
+def test_a_missing_topic_is_reported_and_waited_for(lab, kafka):
+    way = Topic(lab, kafka)
+    way.send(commands(names(3)))
+    assert probe(lab, a=way.settings) == ({"a": "ok"}, 0)
+    kafka.hide(way.name)
+
+    rows, status = probe(lab, a=way.settings, secure=way.settings | {"tls": True})
+    server = lab.server(with_sources(way))
+
+    assert status == 1 and "Unknown topic" in rows["a"] and "no broker answers" in rows["secure"]
+    assert "Unknown topic" in wait_for_source(server, state="down")["detail"]
+    kafka.hide(way.name, 0)
+    wait_for_source(server, accepted=3)
+
+
+# The outbox
+
+INSERT = "INSERT INTO kvit_outbox (command) VALUES (%s)"
+
+
+def insert(connection, key):
+    connection.cursor().execute(INSERT, [encode(command(key)).decode()])
+
+
+def test_a_row_that_commits_late_is_collected_and_one_rolled_back_is_not(lab, database):
+    way = Outbox(lab, database)
+    server = lab.server(with_sources(way))
+
+    with closing(database.connect()) as late, closing(database.connect()) as abandoned:
+        insert(late, "late")
+        insert(abandoned, "abandoned")
+        way.send(commands(["early"]))
+        wait_until(lambda: way.unsettled() == 0)
+        late.commit()
+    wait_until(lambda: way.unsettled() == 0)
+
+    assert accepted(server) == ["early", "late"]
+    for receipt_id, key in database.sql(
+            "SELECT receipt_id, command::json ->> 'external_id' FROM kvit_outbox"):
+        assert server.receipt(receipt_id)["external_id"] == key
+
+
+def test_a_row_that_the_shop_holds_blocks_no_other_and_is_marked_as_it_ends_up(lab, database):
+    way = Outbox(lab, database)
+    way.send(commands(["held", "behind"]))
+
+    with closing(database.connect()) as shop:
+        shop.cursor().execute("UPDATE kvit_outbox SET command = %s WHERE id = 1",
+                              [encode(command("rewritten")).decode()])
+        server = lab.server(with_sources(way))
+        wait_until(lambda: way.unsettled() == 1)
+        way.send(commands(["later"]))
+        wait_until(lambda: way.unsettled() == 1)
+        shop.commit()
+    wait_until(lambda: way.unsettled() == 0)
+
+    receipt_id = database.value("SELECT receipt_id FROM kvit_outbox WHERE id = 1")
+    assert server.receipt(receipt_id)["external_id"] == "rewritten"
+
+
+def test_the_table_may_have_another_name_and_hold_jsonb(lab, database):
+    source = {"type": "outbox", "url": database.url, "table": "sales.order", "account": "shop"}
+    rows, status = probe(lab, a=source)
+    assert status == 1 and 'relation "sales.order" does not exist' in rows["a"]
+    database.sql("CREATE SCHEMA sales")
+    database.sql(lab.run("outbox-schema", "--table", "sales.order").stdout)
+    database.sql('ALTER TABLE sales."order" ALTER command TYPE jsonb USING command::jsonb')
+    database.sql('INSERT INTO sales."order" (command) VALUES (%s)',
+                 encode(command("чай", name="Чай")).decode())
+
+    assert probe(lab, a=source) == ({"a": "ok"}, 0)
+    server = lab.server(config() | {'source "a"': source})
+
+    wait_until(lambda: database.value('SELECT receipt_id FROM sales."order"'))
+    assert accepted(server) == ["чай"]
+    assert lab.run("outbox-schema", "--table", 'a"; drop table b').returncode == 2
+
+
+def test_a_database_in_another_encoding_is_refused(lab, postgres):
+    database = lab.keep(postgres.database("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0"))
+
+    assert probe(lab, a=Outbox(lab, database).settings) == (
+        {"a": "FAILED: the database's encoding must be UTF8"}, 1)
+
+
+def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
+    way = Outbox(lab, own_postgres.database())
+    way.send(commands(names(1500)))
+    server = lab.server(with_sources(way, source={"timeout_ms": 1000},
+                                     account={"rate_per_s": 500}))
+
+    wait_until(lambda: sources(server)[0]["accepted"] > 0)
+    own_postgres.restart(kill=True)
+    wait_until(lambda: way.unsettled() == 0)
+    wait_for_source(server, state="reading")
+    own_postgres.freeze()
+    wait_until(lambda: "the database does not answer" in server.log())
+    own_postgres.thaw()
+    way.send(commands(["last"]))
+
+    wait_until(lambda: way.unsettled() == 0)
+    assert accepted(server) == names(1500) + ["last"]
+
+
+# Any of them
+
+@pytest.mark.parametrize("source", [
+    {"type": "amqp", "url": "amqp://user:secret-word@{}", "queue": "q"},
+    {"type": "kafka", "brokers": "{}", "topic": "t", "user": "u", "password": "secret-word",
+     "sasl": "PLAIN"},
+    {"type": "outbox", "url": "postgresql://user:secret-word@{}/shop"},
+], ids=lambda source: source["type"])
+def test_a_broker_that_never_answers_keeps_neither_receipts_nor_the_stop_waiting(lab, source):
+    with socket.create_server((HOST, 0)) as mute:
+        address = f"{HOST}:{mute.getsockname()[1]}"
+        source = {key: value.format(address) for key, value in source.items()}
+        # The harness gives a server half as long to stop.
+        server = lab.server(config() | {
+            'source "mute"': source | {"account": "shop", "timeout_ms": 120000}})
+        with mute.accept()[0]:
+            assert sources(server)[0]["state"] == "connecting"
+            assert server.shop.post("/v1/receipts", command("order-1")).status == 202
+            server.stop()
+
+    server.start()
+    assert "secret-word" not in wait_for_source(server, state="down")["detail"] + server.log()
