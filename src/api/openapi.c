@@ -7,7 +7,12 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char openapi_text[];
 
+struct bytes openapi_document(void)
+{
+    return bytes_of_text(openapi_text);
+}
+
 void openapi_serve(const struct call *call)
 {
-    http_reply(call->request, 200, "application/json; charset=utf-8", bytes_of_text(openapi_text));
+    http_reply(call->request, 200, "application/json; charset=utf-8", openapi_document());
 }

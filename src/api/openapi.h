@@ -3,4 +3,5 @@
 
 #include "api/router.h"
 
+struct bytes openapi_document(void);
 void openapi_serve(const struct call *call);

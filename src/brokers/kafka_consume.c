@@ -13,6 +13,7 @@ struct session {
     struct kafka kafka;
     struct inflow *inflow;
     bool is_member;
+    bool has_been_admitted; /* by the group, which may refuse one that the cluster has let in */
     rd_kafka_topic_partition_list_t *assigned; /* each with the first offset that is not settled */
 };
 
@@ -55,6 +56,7 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
 
     store_offsets(session);
     session->inflow->epoch++;
+    session->has_been_admitted = true;
     rd_kafka_topic_partition_list_destroy(session->assigned);
     session->assigned = is_assigned ? rd_kafka_topic_partition_list_copy(partitions)
                                     : rd_kafka_topic_partition_list_new(0);
@@ -156,7 +158,9 @@ static bool serve(struct session *session)
             return true;
         if ((!session->is_member && inflow->held == 0 && !join(session)) || !receive(session))
             return false;
-        courier_report(inflow->courier, session->assigned->cnt > 0 ? BROKER_UP : BROKER_STANDBY);
+        if (session->has_been_admitted || !session->is_member)
+            courier_report(inflow->courier,
+                           session->assigned->cnt > 0 ? BROKER_UP : BROKER_STANDBY);
         if (inflow_is_time_to_measure(inflow))
             courier_report_lag(inflow->courier, measure_lag(session));
         courier_wait(inflow->courier, -1, COURIER_TICK_MS);

@@ -19,6 +19,8 @@ static const struct {
     {"status", status_main, "show the pools, or one receipt"},
     {"slots", slots_main, "show the slots and their drives"},
     {"sources", sources_main, "show the queues, topics and outboxes that are read"},
+    {"rejected", rejected_main, "show or correct a command that a source brought in vain"},
+    {"schema", schema_main, "print the JSON Schema of commands or of events"},
     {"outbox-schema", outbox_schema_main, "print the SQL for a shop's outbox table"},
     {"review", review_main, "show what needs a person, and decide it"},
     {"backup", backup_main, "write a backup of a running server's store"},

@@ -38,6 +38,7 @@ static void on_notice(void *context, const struct notice *notice)
 
     gateway_notice(node->gateway, notice);
     intake_notice(node->services.intake, notice);
+    sources_notice(node->services.sources, notice);
 }
 
 /* It leaves the store drained, so that nothing still points into the configuration before. */

@@ -2,6 +2,7 @@
 
 #include "admin/admin.h"
 #include "admin/backup.h"
+#include "admin/rejections.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
 #include "intake/atol_online.h"
@@ -38,6 +39,8 @@ const struct route routes[] = {
     {"POST", "/v1/slots/orders", ACCESS_OPERATOR, "", admin_order_slots},
     {"GET", "/v1/drives", ACCESS_OPERATOR, "limit after", admin_drives},
     {"POST", "/v1/drives/{fn_number}/write_off", ACCESS_OPERATOR, "", admin_write_off},
+    {"GET", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "", admin_command},
+    {"POST", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "review_version", admin_correct},
     {"GET", "/v1/sources", ACCESS_OPERATOR, "limit after", sources_list},
     {"GET", "/v1/reviews", ACCESS_OPERATOR, "state kind owner slot subject overdue limit after",
      admin_reviews},

@@ -63,6 +63,10 @@ static const struct reason_words words[] = {
                               "The receipt had been formed under its id with another operation "
                               "or total."},
     [REASON_REPAIR] = {"repair", "A document exists that should not, and must be reversed."},
+    [REASON_COMMAND_REJECTED] = {"command_rejected",
+                                 "A source brought a command that cannot be accepted."},
+    [REASON_SOURCE_DOWN] = {"source_down",
+                            "A source cannot read from its broker. Its commands wait there."},
 };
 
 struct reason_words reason_words(enum reason reason)

@@ -52,6 +52,8 @@ enum reason {
     REASON_UNCLAIMED = 66,
     REASON_FOUND_DIFFERS = 67,
     REASON_REPAIR = 68,
+    REASON_COMMAND_REJECTED = 90,
+    REASON_SOURCE_DOWN = 91,
 };
 
 static inline bool reason_is_block(enum reason reason)

@@ -116,6 +116,13 @@ static const struct offer {
     {REASON_POOL_HELD, ACTION_RELEASE, is_ready,
      "The pool forms receipts again. One that was cancelled or rejected in the time that the "
      "store has lost is formed too, unless it has been cancelled again."},
+
+    {REASON_COMMAND_REJECTED, ACTION_RETRY, is_ready,
+     "The command, or its correction, is offered again. The review closes if it is accepted."},
+    {REASON_COMMAND_REJECTED, ACTION_REJECT, is_ready,
+     "The command is given up, and nothing is formed for it. Its text is kept."},
+    {REASON_SOURCE_DOWN, ACTION_DISMISS, NULL,
+     "For a source that is no longer used: nothing more is said of this outage."},
 };
 
 const char *review_consequence(const struct review *review, enum review_action action)

@@ -52,6 +52,7 @@ struct review {
     const char *serial;
     bool is_drive_unread;
     struct review_receipt about;
+    const char *excerpt; /* of a rejected command; only in lists, since events must not have it */
 };
 
 /* What the action would do, in words for the operator. NULL if the review does not allow it. */

@@ -184,6 +184,7 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
     case NOTICE_FINAL:
     case NOTICE_EVENTS:
     case NOTICE_SUBSCRIPTION:
+    case NOTICE_RETRY:
         break;
     }
     if (runner != NULL)

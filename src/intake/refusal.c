@@ -20,8 +20,6 @@ const char *refusal_delay(const struct answer *answer)
         return "the account is at its rate_per_s";
     if (answer->admission == ADMISSION_BACKLOG_FULL)
         return "the account is at its backlog_max";
-    if (answer->admission == ADMISSION_UNDECIDED)
-        return "a cancel waits until the drives of a restored store are accounted for";
     return answer->admission == ADMISSION_UNAVAILABLE ? REFUSAL_STORE_DELAY : NULL;
 }
 
@@ -56,13 +54,17 @@ static struct problem find_problem(struct arena *arena, const struct answer *ans
             &answer->faults};
     case ADMISSION_TOO_LARGE:
         return (struct problem){PROBLEM_TOO_LARGE, "a command may take at most 1 MiB"};
+    case ADMISSION_UNDECIDED: /* it waits for a person, and for resends that may lie behind it */
+        return (struct problem){
+            PROBLEM_UNAVAILABLE,
+            "the store has been restored, and the receipt may have been formed "
+            "in the time that it lost; retry once the pool's reviews are settled"};
     case ADMISSION_CREATED:
     case ADMISSION_REPEAT:
     case ADMISSION_CANCELLED:
     case ADMISSION_VALID:
     case ADMISSION_RATE_LIMITED:
     case ADMISSION_BACKLOG_FULL:
-    case ADMISSION_UNDECIDED:
     case ADMISSION_UNAVAILABLE:
         break;
     }

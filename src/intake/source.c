@@ -9,6 +9,7 @@
 #include "brokers/consumer.h"
 #include "core/backoff.h"
 #include "intake/refusal.h"
+#include "intake/vigil.h"
 #include "store/rejections.h"
 
 enum {
@@ -33,6 +34,7 @@ struct source {
     struct arena arena;
     struct source_settings settings;
     struct consumer *consumer;
+    struct vigil *vigil;
     struct timer *timer;
     struct round round;
     bool is_in_store;
@@ -197,6 +199,7 @@ struct source *source_new(const struct services *services, const struct source_s
     source->consumer =
         consumer_new(services->loop, arena_format(arena, "source \"%s\"", settings->name),
                      &settings->broker, on_messages, source);
+    source->vigil = vigil_new(services, source->settings.name, source->consumer);
     return source;
 }
 
@@ -204,6 +207,8 @@ void source_stop(struct source *source)
 {
     if (source->is_in_store)
         store_drain(source->services->store);
+    vigil_free(source->vigil);
+    source->vigil = NULL;
     timer_stop(source->timer);
     consumer_stop(source->consumer);
 }

@@ -5,19 +5,36 @@
 #include "api/exchange.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "intake/retrier.h"
 
 struct sources {
     const struct services *services;
     struct source **all; /* in the order of the configuration */
     size_t count;
+    struct retrier *retrier;
     bool is_stopped;
 };
+
+static const char *find_account(void *context, const char *name)
+{
+    const struct sources *sources = context;
+
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct source_settings *settings =
+            sources->all[i] == NULL ? NULL : source_report(sources->all[i]).settings;
+
+        if (settings != NULL && text_equal(settings->name, name))
+            return settings->account;
+    }
+    return NULL;
+}
 
 struct sources *sources_new(const struct services *services)
 {
     struct sources *sources = memory_new(1, sizeof *sources);
 
     sources->services = services;
+    sources->retrier = retrier_new(services, find_account, sources);
     return sources;
 }
 
@@ -38,6 +55,7 @@ void sources_free(struct sources *sources)
     if (sources == NULL)
         return;
     end_all(sources);
+    retrier_free(sources->retrier);
     free(sources);
 }
 
@@ -80,8 +98,15 @@ void sources_configure(struct sources *sources, const struct source_settings *se
 void sources_stop(struct sources *sources)
 {
     sources->is_stopped = true;
+    retrier_stop(sources->retrier);
     for (size_t i = 0; i < sources->count; i++)
         source_stop(sources->all[i]);
+}
+
+void sources_notice(struct sources *sources, const struct notice *notice)
+{
+    if (notice->kind == NOTICE_RETRY)
+        retrier_rouse(sources->retrier);
 }
 
 static void write_source(struct buffer *out, const struct source_report *report)

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "intake/source.h"
+#include "store/store.h"
 
 struct sources *sources_new(const struct services *services);
 
-/* Takes a second at most, beside what the store takes. */
+/* They must have been stopped, and the store drained since. It takes a second at most. */
 void sources_free(struct sources *sources);
 
 /* The gate must know their accounts. A source whose settings are the same keeps its connection. */
@@ -14,6 +15,8 @@ void sources_configure(struct sources *sources, const struct source_settings *se
 
 /* They take no more, and begin to disconnect. */
 void sources_stop(struct sources *sources);
+
+void sources_notice(struct sources *sources, const struct notice *notice);
 
 /* GET /v1/sources */
 void sources_list(const struct call *call);

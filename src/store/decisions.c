@@ -4,6 +4,7 @@
 #include "store/finds.h"
 #include "store/receipts.h"
 #include "store/recovery.h"
+#include "store/rejections.h"
 #include "store/repairs.h"
 #include "store/reviews.h"
 #include "store/slots.h"
@@ -116,11 +117,14 @@ static const char *act(struct commit *commit, const struct resolve_job *job, int
             drives_unblock(commit, review->drive, ruling_on(review, 0), now_ms);
         return NULL;
     case ACTION_RETRY:
-        receipts_apply(commit, review->receipt,
-                       &(struct change){.input = LIFE_RETRY, .now_ms = now_ms});
+        if (review->kind == REASON_COMMAND_REJECTED)
+            rejections_retry(commit, review);
+        else
+            receipts_apply(commit, review->receipt,
+                           &(struct change){.input = LIFE_RETRY, .now_ms = now_ms});
         return NULL;
     case ACTION_REJECT:
-        return reject(commit, review, now_ms);
+        return review->kind == REASON_COMMAND_REJECTED ? NULL : reject(commit, review, now_ms);
     case ACTION_WRITE_OFF:
         return drives_write_off(commit, review->drive, now_ms);
     case ACTION_APPROVE:
@@ -151,6 +155,13 @@ static struct trail_record trail_of(struct commit *commit, const struct review *
                                  .detail = detail};
 }
 
+/* A repair is in sight until its reversal is formed, and a command until it is accepted. */
+static bool stays_open(const struct review *review, enum review_action action)
+{
+    return action == ACTION_APPROVE ||
+           (action == ACTION_RETRY && review->kind == REASON_COMMAND_REJECTED);
+}
+
 static void resolve(struct commit *commit, struct job *base)
 {
     struct resolve_job *job = CONTAINER_OF(begin(base), struct resolve_job, decision);
@@ -174,8 +185,7 @@ static void resolve(struct commit *commit, struct job *base)
     if (decision->result == DECISION_REFUSED && job->action == ACTION_CONFIRM)
         decision->result = DECISION_BAD_DOCUMENT;
 
-    /* An approved repair stays in sight until its reversal is formed. */
-    if (decision->result == DECISION_MADE && job->action != ACTION_APPROVE)
+    if (decision->result == DECISION_MADE && !stays_open(review, job->action))
         reviews_close(commit, job->id, base->now_ms);
     reviews_read(commit, job->id, review);
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "store/events.h"
 #include "store/receipts.h"
+#include "store/rejections.h"
 
 enum { OVERDUE_MAX = 200 }; /* in one commit, so that drives do not wait behind it */
 
@@ -115,6 +116,7 @@ static void list(struct commit *commit, struct job *base)
         struct review *review = arena_new(&commit->arena, 1, sizeof *review);
 
         query->count = reviews_read(commit, query->id, review);
+        rejections_add_excerpts(commit, review, query->count);
         query->reviews = review;
         return;
     }
@@ -127,6 +129,7 @@ static void list(struct commit *commit, struct job *base)
     struct review *reviews = arena_new(&commit->arena, query->count, sizeof *reviews);
     for (size_t i = 0; i < query->count; i++)
         reviews[i] = take_review(commit, db_row(&result, i));
+    rejections_add_excerpts(commit, reviews, query->count);
     query->reviews = reviews;
 }
 

@@ -51,6 +51,7 @@ struct notice {
         NOTICE_WATCH,  /* the cause of some review may have come or gone */
         NOTICE_EVENTS, /* the log has grown */
         NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
+        NOTICE_RETRY,        /* an operator wants some rejected command offered again */
     } kind;
     const char *pool, *slot;
     unsigned formats;

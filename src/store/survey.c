@@ -70,8 +70,10 @@ void survey_take(struct commit *commit, struct job *base)
                       (struct notice){.kind = NOTICE_DUE, .due_ms = db_first_integer(&due)});
     if (job->last_event != job->after)
         commit_notify(commit, (struct notice){.kind = NOTICE_EVENTS});
-    if (job->has_missed_news)
+    if (job->has_missed_news) {
+        commit_notify(commit, (struct notice){.kind = NOTICE_RETRY});
         commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION});
+    }
     wake_slots(commit, job, &pools);
 }
 

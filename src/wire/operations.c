@@ -105,6 +105,7 @@ static void put_evidence(struct buffer *out, const struct review *review)
     json_put_optional(out, "fn_number", review->serial);
     json_put_optional(out, "cause", reason_words(review->cause).code);
     json_put_optional(out, "detail", review->detail);
+    json_put_optional(out, "command", review->excerpt);
     put_store_view(out, review);
     json_open_object(out, "archive");
     json_put_optional(out, "fn_number", review->found_serial);

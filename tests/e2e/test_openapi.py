@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator, FormatChecker
 
 from harness import INN, OPERATOR_TOKEN, ROOT, SHOP_TOKEN, command, config, wait_until
 from ledger import tell
+from ways import Outbox, with_sources
 
 METHODS = ("get", "post", "put", "patch", "delete")
 NO_SUCH_ID = "00000000-0000-4000-8000-000000000000"
@@ -334,7 +335,19 @@ def provoke_atol(ask, receipts):
     return session
 
 
-def provoke_full_disk(ask, server, session, review):
+def provoke_rejection(ask, outbox):
+    outbox.send([{"pool": "main"}])
+    [review] = wait_until(
+        lambda: ask("listReviews", 200, kind="command_rejected").json["items"], "a rejection")
+    for status, more in (200, {}), (409, {"review_version": 1}), (404, {"id": 9999}):
+        ask("correctCommand", status, {}, **{"id": review["id"]} | more)
+    assert "correction" in ask("getRejectedCommand", 200, id=review["id"]).json
+    ask("getRejectedCommand", 404, id=9999)
+    assert ask("listSources", 200).json["items"]
+    return review["id"]
+
+
+def provoke_full_disk(ask, server, session, review, rejection):
     if server.database is not None:
         server.sql("ALTER TABLE lineage ADD CONSTRAINT no_room CHECK (false) NOT VALID")
     else:
@@ -343,6 +356,7 @@ def provoke_full_disk(ask, server, session, review):
         resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (size // 2, resource.RLIM_INFINITY))
     ask("sendReceipt", 503, command("late"))
     ask("isReady", 503)
+    ask("correctCommand", 503, {}, id=rejection)
     ask("sendBatch", 503, [command("late")])
     ask("atolRegister", 500, command("late"), session=session)
     for name in ("resolveReview", "assignReview"):
@@ -375,9 +389,9 @@ def provoke_refusals(ask, session):
     ask("atolLogInByQuery", 429, **{"login": "shop", "pass": "one-more-guess"})
 
 
-def test_each_described_reply_comes_and_has_the_described_shape(lab):
-    rack = lab.emulator(slots=1, start=False)
-    server = lab.server(config(rack))
+def test_each_described_reply_comes_and_has_the_described_shape(lab, database):
+    rack, outbox = lab.emulator(slots=1, start=False), Outbox(lab, database)
+    server = lab.server(with_sources(outbox, racks=[rack]))
     ask = Witness(server)
     for name in ("isAlive", "isReady", "describe", "getStatus", "listSlots"):
         ask(name, 200)
@@ -387,7 +401,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab):
     formed, failed = provoke_receipts(ask, rack)
     review, waiting = provoke_block(ask, rack)
     session = provoke_atol(ask, [formed, failed, waiting])
-    provoke_full_disk(ask, server, session, review)
+    provoke_full_disk(ask, server, session, review, provoke_rejection(ask, outbox))
     provoke_decisions(ask, review)
     provoke_orders(ask, rack)
     server.configure(config(rack, account={"rate_per_s": 10}))

@@ -19,7 +19,7 @@ def probe(lab, **sections):
     """Returns each source's row of `kvit check --probe`, and the exit status."""
     path = lab.directory / "probed.conf"
     path.write_text(render_config(config() | {
-        f'source "{name}"': {"account": "shop", **settings} for name, settings in sections.items()}))
+        f'source "{name}"': {"account": "shop", **each} for name, each in sections.items()}))
     result = lab.run("check", "--probe", "--config", path)
     assert PASSWORD not in result.stdout + result.stderr
     rows = [line.split(maxsplit=4) for line in result.stdout.splitlines()]
@@ -71,7 +71,7 @@ def test_consumers_compete(lab, rabbitmq, database):
 
 def test_a_silent_broker_is_noticed_and_a_quiet_one_is_kept(lab, rabbitmq):
     quiet, silent = Queue(lab, rabbitmq), Queue(lab, rabbitmq)
-    servers = [lab.server(with_sources(way, source={"timeout_ms": 2000})) for way in (quiet, silent)]
+    servers = [lab.server(with_sources(way)) for way in (quiet, silent)]
     for server in servers:
         wait_for_source(server, state="reading")
 
@@ -159,14 +159,12 @@ def test_kafka_fails_and_goes_away_under_load(lab, kafka):
 def test_a_rebalance_steps_over_nothing(lab, kafka, database):
     way = Topic(lab, kafka, partitions=4)
     way.send(commands(names(2400)))
-    source = {"timeout_ms": 3000}
-    slow = lab.server(with_sources(way, store=database.url, source=source,
-                                   account={"rate_per_s": 100}))
+    slow = lab.server(with_sources(way, store=database.url, account={"rate_per_s": 100}))
     wait_until(lambda: sources(slow)[0]["accepted"] > 0)
 
-    fast = lab.server(with_sources(way, store=database.url, source=source))
+    fast = lab.server(with_sources(way, store=database.url))
     wait_until(lambda: sources(fast)[0]["accepted"] > 0, "the second member to get partitions")
-    slow.reload(with_sources(way, store=database.url, source=source))
+    slow.reload(with_sources(way, store=database.url))
 
     wait_until(lambda: way.unsettled() == 0, "every offset to be committed")
     order = accepted(fast)

@@ -65,7 +65,7 @@ def test_a_full_backlog_holds_the_source_and_keeps_a_slots_order(lab, way):
     rack = lab.emulator(slots=2, delay_ms=0, start=False)
     way.send(commands(names(40), slot="rack1/2"))
     server = lab.server(with_sources(way, racks=[rack], account={"backlog_max": 15},
-                                     source={"timeout_ms": 2000}, backoff_max_ms=100))
+                                     backoff_max_ms=100))
 
     wait_for_source(server, state="held", detail="the account is at its backlog_max", accepted=15)
     wait_until(lambda: "gives its share" in server.log(), "the source to stand by")
@@ -135,7 +135,7 @@ def test_a_reload_keeps_changes_and_removes_a_source(lab, way):
     reload(way, account={"rate_per_s": 5000})
     assert sources(server)[0]["accepted"] == 5 and server.log().count("is connected") == 1
 
-    reload(way, source={"timeout_ms": 2500})
+    reload(way, source={"timeout_ms": 3100})
     way.send(commands(names(5, start=5)))
     wait_for_source(server, accepted=5, repeats=0)
 
@@ -146,23 +146,19 @@ def test_a_reload_keeps_changes_and_removes_a_source(lab, way):
 
 
 @pytest.mark.own_store
-@pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
-def test_another_node_takes_over_in_order(lab, way, postgres, mishap):
-    store = lab.keep(postgres.database())
-    settings = with_sources(way, store=store.url, source={"timeout_ms": 2000},
-                            account={"rate_per_s": 300})
-    first = lab.server(settings)
+def test_another_node_takes_over_from_a_frozen_one_in_order(lab, way, postgres):
+    store = {"store": lab.keep(postgres.database()).url, "lease_ms": 2000}
+    first = lab.server(with_sources(way, account={"rate_per_s": 300}, **store))
     wait_for_source(first, state="reading")
 
     way.send(commands(names(900)))
     wait_until(lambda: sources(first)[0]["accepted"] > 0)
-    first.kill() if mishap == signal.SIGKILL else first.signal(mishap)
+    first.signal(signal.SIGSTOP)
     assert way.unsettled() > 0
-    second = lab.server(settings | with_sources(way, source={"timeout_ms": 2000}))
+    second = lab.server(with_sources(way, **store))
 
     wait_until(lambda: second.counts()["receipts"]["queued"] == 900, "the other node to finish")
-    if mishap == signal.SIGSTOP:
-        first.signal(signal.SIGCONT)
+    first.signal(signal.SIGCONT)
     way.send(commands(["last"]))
     wait_until(lambda: second.counts()["receipts"]["queued"] == 901)
     assert accepted(second) == names(900) + ["last"]

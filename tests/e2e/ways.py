@@ -20,7 +20,7 @@ class Queue:
         self.broker, self.name = rabbitmq, rabbitmq.queue()
         self.cable = lab.keep(Cable(rabbitmq.port))
         self.settings = {"type": "amqp", "url": rabbitmq.url_at(self.cable.port),
-                         "queue": self.name}
+                         "queue": self.name, "timeout_ms": 2000}
 
     def send(self, bodies):
         self.broker.publish(self.name, bodies)
@@ -41,9 +41,9 @@ class Queue:
 class Topic:
     def __init__(self, lab, kafka, partitions=1):
         self.broker, self.name, self.sent = kafka, kafka.topic(partitions), 0
-        # The mock makes a group wait this long for a member that has left.
+        # The mock forms a group in 3 s, and again in a second less than its members' timeout.
         self.settings = {"type": "kafka", "brokers": kafka.brokers, "topic": self.name,
-                         "timeout_ms": 2000}
+                         "timeout_ms": 3200}
 
     def send(self, bodies):
         self.broker.produce(self.name, bodies)
@@ -64,7 +64,7 @@ class Topic:
 class Outbox:
     def __init__(self, lab, database):
         self.database = database
-        self.settings = {"type": "outbox", "url": database.url, "poll_ms": 20}
+        self.settings = {"type": "outbox", "url": database.url, "poll_ms": 20, "timeout_ms": 2000}
         database.sql(lab.run("outbox-schema").stdout)
 
     def send(self, bodies):
