@@ -5,10 +5,12 @@
 #include "admin/backup.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "cli/accord.h"
 #include "cli/routes.h"
 #include "gateway/gateway.h"
 #include "intake/intake.h"
 #include "intake/sources.h"
+#include "store/db.h"
 
 enum { LAST_REPLIES_MS = 50 }; /* for the last answers to leave before the loop ends */
 
@@ -46,11 +48,18 @@ static bool apply(struct node *node, const struct config *config, struct error *
 {
     const struct directory *directory = &config->directory;
     struct enrolled_pool *pools = memory_new(directory->pool_count, sizeof *pools);
+    struct buffer settings = {0};
 
     for (size_t i = 0; i < directory->pool_count; i++)
         pools[i] = (struct enrolled_pool){directory->pools[i].name, directory->pools[i].seller.inn};
-    bool is_applied =
-        gateway_configure(node->gateway, &config->fleet, pools, directory->pool_count, error);
+    accord_write(&settings, config);
+    bool is_applied = gateway_configure(node->gateway, &config->fleet,
+                                        &(struct enrolment){.pools = pools,
+                                                            .pool_count = directory->pool_count,
+                                                            .node = config->node,
+                                                            .settings = buffer_text(&settings)},
+                                        error);
+    buffer_clear(&settings);
     free(pools);
     if (is_applied) {
         gate_configure(node->services.gate, directory);
@@ -75,7 +84,8 @@ static bool start(struct node *node, struct error *error)
     services->backups = backups_new(services->loop, config->store);
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
-    node->gateway = gateway_new(services->loop, services->store);
+    node->gateway = gateway_new(services->loop, services->store,
+                                store_is_shared(services->store) ? config->lease_ms : 0);
     node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
                                        on_store_ready, services->store);
     node->server =
@@ -143,6 +153,8 @@ static const char *fixed_setting_changed(const struct config *old, const struct 
         return "listen";
     if (!text_equal(old->store, new->store))
         return "store";
+    if (!text_equal(old->node, new->node) && db_is_url(old->store))
+        return "node";
     if (old->lease_ms != new->lease_ms ||
         old->has_synchronous_replication != new->has_synchronous_replication)
         return "lease_ms or synchronous_replication";

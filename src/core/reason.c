@@ -45,6 +45,9 @@ static const struct reason_words words[] = {
                                "settled through that one."},
     [REASON_SPENT] = {"spent", "The drive is about to expire or fill up, and takes no receipts."},
     [REASON_OFD_BEHIND] = {"ofd_behind", "The OFD has not confirmed all of the drive's documents."},
+    [REASON_NO_NODE] = {"no_node", "No live node has the slot in its configuration."},
+    [REASON_NODES_DISAGREE] =
+        {"nodes_disagree", "A node's configuration differs from another's where they must agree."},
     [REASON_OUTAGE] = {"outage", "Slots of a device have been out of work for too long."},
     [REASON_STALLED] = {"stalled", "Receipts of a pool have waited too long for a slot."},
     [REASON_DRIVE_ENDING] = {"drive_ending", "Drives of a device must be replaced soon."},

@@ -41,6 +41,7 @@ enum reason {
     REASON_OTHER_ENDPOINT = 44,
     REASON_SPENT = 45,
     REASON_OFD_BEHIND = 46,
+    REASON_NO_NODE = 47,
 
     /* Only of a review. */
     REASON_OUTAGE = 60,
@@ -52,6 +53,7 @@ enum reason {
     REASON_UNCLAIMED = 66,
     REASON_FOUND_DIFFERS = 67,
     REASON_REPAIR = 68,
+    REASON_NODES_DISAGREE = 69,
     REASON_COMMAND_REJECTED = 90,
     REASON_SOURCE_DOWN = 91,
 };

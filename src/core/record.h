@@ -65,6 +65,7 @@ struct drive_record {
 struct slot_record {
     int64_t position; /* in the configuration */
     const char *name, *pool, *device;
+    const char *node; /* that holds it */
     enum mode mode;
     enum health health;
     enum reason reason;
@@ -79,6 +80,13 @@ struct trail_record {
     const char *operator_name, *action;
     int64_t review, review_version; /* as the operator found it */
     const char *subject, *detail, *comment;
+};
+
+struct node_record {
+    const char *name, *version;
+    bool is_alive, is_leaving;
+    int64_t enrolled_ms, seen_ms; /* by its own clock */
+    int64_t offered, held;        /* slots */
 };
 
 struct pool_record {

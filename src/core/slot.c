@@ -239,7 +239,8 @@ static enum slot_action decide(struct slot *slot, const struct slot_event *event
         slot->has_news = true;
         return SLOT_CARRY_ON;
     case SLOT_STOP:
-        slot->leave = event->leave;
+        if (slot->leave != LEAVE_AT_ONCE)
+            slot->leave = event->leave;
         return SLOT_CARRY_ON;
     case SLOT_REPLIED:
         return on_reply(slot, event);
@@ -271,6 +272,8 @@ static bool may_leave(const struct slot *slot)
         return !slot_has_attempt(slot) || slot->ledger.block != REASON_NONE;
     case LEAVE_TO_SUCCESSOR:
         return slot->action != SLOT_FORM && slot->unstored != SLOT_RECORD;
+    case LEAVE_AT_ONCE:
+        return true;
     }
     UNREACHABLE();
 }
@@ -292,7 +295,7 @@ enum slot_action slot_step(struct slot *slot, const struct slot_event *event)
 
     if (next != SLOT_CARRY_ON)
         slot->action = next;
-    if (heeds_news(slot))
+    if (heeds_news(slot) && slot->leave != LEAVE_AT_ONCE)
         next = slot->action = SLOT_LOAD;
     if (next == SLOT_LOAD)
         slot->has_news = false;

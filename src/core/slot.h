@@ -49,12 +49,19 @@ enum slot_action {
     SLOT_STOPPED,
 };
 
-/* When a slot that claims no more will stop. It never stops between a claim and its sending. */
+static inline bool slot_is_for_device(enum slot_action action)
+{
+    return action >= SLOT_STATUS && action <= SLOT_READ;
+}
+
+/* When a slot that claims no more will stop. Only the last stops between a claim and its sending.
+ */
 enum slot_leave {
     LEAVE_NEVER,
     LEAVE_WHEN_SETTLED,  /* once no attempt is open: nobody else will settle it */
     LEAVE_WHEN_HELPLESS, /* then, or when blocked: the process is ending */
     LEAVE_TO_SUCCESSOR,  /* unless it is forming: another takes over at the same endpoint */
+    LEAVE_AT_ONCE,       /* another may have taken over already */
 };
 
 enum slot_event_kind {

@@ -34,6 +34,9 @@ struct link_options {
     const char *cashier; /* for shift reports; may be NULL */
     link_callback *callback;
     void *context;
+
+    /* By loop_now_ms; may be NULL. A command of many writes makes none from then on, and fails. */
+    const int64_t *lease_until_ms;
 };
 
 struct link;

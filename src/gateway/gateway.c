@@ -2,17 +2,20 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "gateway/lease.h"
 #include "gateway/runner.h"
 #include "gateway/sweeper.h"
 #include "gateway/watchman.h"
 
 struct gateway {
     struct site site;
+    struct lease *lease;
     struct sweeper *sweeper;
     struct watchman *watchman;
-    LIST_HEAD(, runner) runners;
+    LIST_HEAD(, runner) runners; /* one for each slot, started only while this node holds it */
     struct map by_name;
     struct map crews; /* by pool, in `arena` */
     struct arena arena;
@@ -35,12 +38,11 @@ static struct crew *crew_of(struct gateway *gateway, const char *pool)
     return crew;
 }
 
-static void start(struct gateway *gateway, struct runner *runner)
+static void seat(struct gateway *gateway, struct runner *runner)
 {
     runner->generation = gateway->generation;
     LIST_INSERT_HEAD(&gateway->runners, runner, in_gateway);
     map_put(&gateway->by_name, runner->settings.name, runner);
-    runner_start(runner, crew_of(gateway, runner->settings.pool));
 }
 
 /* Returns its successor, which the caller now owns. */
@@ -54,16 +56,110 @@ static struct runner *dismiss(struct gateway *gateway, struct runner *runner)
     return successor;
 }
 
+/* Grants */
+
+static void release(struct gateway *gateway, struct runner *runner)
+{
+    lease_release(gateway->lease, &(struct grant){.slot = runner->settings.name,
+                                                  .epoch = runner->granted,
+                                                  .is_unreachable = runner->gives_up});
+    runner->granted = 0;
+}
+
+/* Starts, stops or gives back the slot, as its grant says. The runner may be freed. */
+static void heed_grant(struct gateway *gateway, struct runner *runner)
+{
+    /* A slot that no node offers any more is on no roster, and its runner finishes in peace. */
+    bool is_dropped = runner->granted == 0 && runner->generation != gateway->generation;
+
+    if (runner->epoch == 0 && runner->granted != 0 && runner->is_recalled)
+        release(gateway, runner);
+    else if (runner->epoch == 0 && runner->granted != 0)
+        runner_start(runner, crew_of(gateway, runner->settings.pool), runner->granted);
+    else if (runner->epoch != runner->granted && !is_dropped)
+        runner_stop(runner, LEAVE_AT_ONCE);
+    else if (runner->is_recalled && runner->epoch != 0 && runner->slot.leave == LEAVE_NEVER)
+        runner_stop(runner, LEAVE_TO_SUCCESSOR);
+}
+
+static void on_grants(void *context, const struct grant *grants, size_t count, bool is_anew)
+{
+    struct gateway *gateway = context;
+    struct runner *runner, *next;
+
+    for (runner = LIST_FIRST(&gateway->runners); runner != NULL; runner = next) {
+        next = LIST_NEXT(runner, in_gateway);
+        runner->granted = 0;
+        if (is_anew && runner->epoch != 0)
+            runner_stop(runner, LEAVE_AT_ONCE);
+    }
+    for (const struct grant *grant = grants; grant < grants + count; grant++) {
+        runner = map_get(&gateway->by_name, grant->slot);
+        if (runner == NULL) {
+            lease_release(gateway->lease,
+                          &(struct grant){grant->slot, grant->epoch, .is_unreachable = true});
+            continue;
+        }
+        runner->granted = grant->epoch;
+        runner->is_recalled = grant->is_recalled;
+        runner->has_rival = grant->has_rival;
+    }
+    for (runner = LIST_FIRST(&gateway->runners); runner != NULL; runner = next) {
+        next = LIST_NEXT(runner, in_gateway);
+        heed_grant(gateway, runner);
+    }
+}
+
+static void on_renewed(void *context, int64_t until_ms)
+{
+    struct gateway *gateway = context;
+    bool had_lapsed = loop_now_ms(gateway->site.loop) >= gateway->site.lease_until_ms;
+
+    gateway->site.lease_until_ms = until_ms;
+    for (struct runner *runner = LIST_FIRST(&gateway->runners); had_lapsed && runner != NULL;
+         runner = LIST_NEXT(runner, in_gateway))
+        runner_go_on(runner);
+}
+
+/* A runner works once. While its slot is configured, a new one waits in its place. */
+static struct runner *successor_of(struct gateway *gateway, struct runner *runner)
+{
+    struct error error;
+
+    if (runner->successor == NULL && runner->generation == gateway->generation) {
+        runner->successor = runner_new(&gateway->site, &runner->settings, &error);
+        if (runner->successor == NULL)
+            log_error("slot %s is left until the next reload: %s", runner->settings.name,
+                      error.text);
+    }
+    return runner->successor;
+}
+
 static void on_runner_stopped(struct site *site, struct runner *runner)
 {
     struct gateway *gateway = CONTAINER_OF(site, struct gateway, site);
-    struct runner *successor = dismiss(gateway, runner);
+    struct runner *successor = successor_of(gateway, runner);
 
-    if (successor != NULL)
-        start(gateway, successor);
+    if (runner->is_lost && runner->granted == runner->epoch) {
+        runner->granted = 0;
+        lease_refresh(gateway->lease, 0);
+    }
+    if (runner->granted != 0 && (successor == NULL || runner->gives_up))
+        release(gateway, runner);
+    if (successor != NULL) {
+        successor->granted = runner->granted;
+        successor->is_recalled = runner->is_recalled;
+        successor->has_rival = runner->has_rival;
+    }
+    if (dismiss(gateway, runner) != NULL) {
+        seat(gateway, successor);
+        heed_grant(gateway, successor);
+    }
     if (gateway->on_stop != NULL && LIST_EMPTY(&gateway->runners))
         timer_start(gateway->stop_timer, 0);
 }
+
+/* Configurations */
 
 static void retire(struct gateway *gateway, struct runner *runner, struct runner *successor)
 {
@@ -74,7 +170,10 @@ static void retire(struct gateway *gateway, struct runner *runner, struct runner
         leave = LEAVE_TO_SUCCESSOR;
     runner_free(runner->successor);
     runner->successor = successor;
-    runner_stop(runner, leave);
+    if (runner->epoch == 0)
+        on_runner_stopped(&gateway->site, runner);
+    else
+        runner_stop(runner, leave);
 }
 
 /* Retires every runner that the configuration in force does not name. */
@@ -93,7 +192,7 @@ static void employ(struct gateway *gateway, struct runner *candidate)
     struct runner *present = map_get(&gateway->by_name, candidate->settings.name);
 
     if (present == NULL) {
-        start(gateway, candidate);
+        seat(gateway, candidate);
         return;
     }
     present->generation = gateway->generation;
@@ -113,16 +212,14 @@ static bool enrol(struct gateway *gateway, const struct fleet *fleet, struct enr
                                           fleet->slots[i].device->name, fleet->slots[i].endpoint};
     enrolment.slots = slots;
     enrolment.slot_count = fleet->slot_count;
-    enrolment.is_start = gateway->generation == 0;
 
-    bool is_enrolled =
-        store_enrol(gateway->site.store, &enrolment, loop_wall_ms(gateway->site.loop), error);
+    bool is_enrolled = lease_enrol(gateway->lease, &enrolment, error);
     free(slots);
     return is_enrolled;
 }
 
 bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
-                       const struct enrolled_pool *pools, size_t pool_count, struct error *error)
+                       const struct enrolment *enrolment, struct error *error)
 {
     struct runner **candidates = memory_new(fleet->slot_count, sizeof(struct runner *));
     bool is_sound = gateway->on_stop == NULL || FAIL(error, "the server is stopping");
@@ -132,9 +229,7 @@ bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
         candidates[i] = runner_new(&gateway->site, &fleet->slots[i], error);
         is_sound = candidates[i] != NULL;
     }
-    is_sound =
-        is_sound &&
-        enrol(gateway, fleet, (struct enrolment){.pools = pools, .pool_count = pool_count}, error);
+    is_sound = is_sound && enrol(gateway, fleet, *enrolment, error);
     if (is_sound) {
         gateway->generation++;
         gateway->site.policy = fleet->policy;
@@ -175,6 +270,9 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
     case NOTICE_SLOT:
         runner = notice->slot == NULL ? NULL : map_get(&gateway->by_name, notice->slot);
         break;
+    case NOTICE_ROSTER:
+        lease_refresh(gateway->lease, notice->stamp);
+        break;
     case NOTICE_WATCH:
         watchman_rouse(gateway->watchman);
         break;
@@ -187,7 +285,7 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
     case NOTICE_RETRY:
         break;
     }
-    if (runner != NULL)
+    if (runner != NULL && runner->epoch != 0)
         runner_tell(runner, notice->kind == NOTICE_SLOT ? SLOT_NEWS : SLOT_WAKE);
 }
 
@@ -209,6 +307,7 @@ void gateway_stop(struct gateway *gateway, loop_callback *callback, void *contex
     gateway->on_stop = callback;
     gateway->stop_context = context;
     timer_start(gateway->stop_timer, patience_ms);
+    lease_leave(gateway->lease);
     gateway->generation++;
     retire_unnamed(gateway);
 }
@@ -216,15 +315,20 @@ void gateway_stop(struct gateway *gateway, loop_callback *callback, void *contex
 void gateway_halt(struct gateway *gateway)
 {
     gateway->site.is_halted = true;
+    gateway->site.lease_until_ms = 0;
+    lease_end(gateway->lease);
     sweeper_halt(gateway->sweeper);
     watchman_halt(gateway->watchman);
 }
 
-struct gateway *gateway_new(struct loop *loop, struct store *store)
+struct gateway *gateway_new(struct loop *loop, struct store *store, int64_t lease_ms)
 {
     struct gateway *gateway = memory_new(1, sizeof *gateway);
 
-    gateway->site = (struct site){.loop = loop, .store = store, .on_stopped = on_runner_stopped};
+    gateway->site = (struct site){
+        .loop = loop, .store = store, .lease_ms = lease_ms, .on_stopped = on_runner_stopped};
+    gateway->lease =
+        lease_new(loop, store, lease_ms, (struct lease_hooks){on_grants, on_renewed, gateway});
     gateway->sweeper = sweeper_new(loop, store);
     gateway->watchman = watchman_new(loop, store, &gateway->site.policy);
     gateway->stop_timer = timer_new(loop, on_stop_timer, gateway);
@@ -239,6 +343,7 @@ void gateway_free(struct gateway *gateway)
         runner_free(dismiss(gateway, LIST_FIRST(&gateway->runners)));
     timer_free(gateway->stop_timer);
     watchman_free(gateway->watchman);
+    lease_free(gateway->lease);
     sweeper_free(gateway->sweeper);
     map_clear(&gateway->crews, NULL);
     arena_clear(&gateway->arena);

@@ -55,6 +55,7 @@ static void report(struct runner *runner)
         .job = {.now_ms = loop_wall_ms(runner->site->loop), .done = on_reported},
         .slot = runner->settings.name,
         .pool = runner->settings.pool,
+        .epoch = runner->epoch,
         .condition = slot->condition,
         .status = slot->status,
         .checked_ms = slot->checked_ms};
@@ -83,6 +84,12 @@ static void on_stored(struct job *base)
     struct runner *runner = CONTAINER_OF(base, struct runner, job.job);
     struct ledger_job *job = &runner->job;
 
+    if (base->succeeded && job->is_lost) {
+        runner->is_lost = true;
+        runner_stop(runner, LEAVE_AT_ONCE);
+        step(runner, (struct slot_event){.kind = SLOT_NOT_STORED});
+        return;
+    }
     if (!base->succeeded || job->is_stale) {
         step(runner, (struct slot_event){.kind = base->succeeded ? SLOT_STALE : SLOT_NOT_STORED});
         return;
@@ -91,8 +98,14 @@ static void on_stored(struct job *base)
     step(runner, (struct slot_event){.kind = SLOT_STORED, .ledger = &job->ledger});
 }
 
-static void on_reply(void *runner, const struct reply *reply)
+static void on_reply(void *context, const struct reply *reply)
 {
+    struct runner *runner = context;
+
+    if (reply->outcome == OUTCOME_DONE || reply->fault.blame != BLAME_LINK)
+        runner->unreachable_ms = 0;
+    else if (runner->unreachable_ms == 0)
+        runner->unreachable_ms = runner->asked_ms;
     step(runner, (struct slot_event){.kind = SLOT_REPLIED, .reply = reply});
 }
 
@@ -111,6 +124,7 @@ static struct ledger_job *new_job(struct runner *runner, int64_t wall_ms)
                                       .slot = runner->settings.name,
                                       .pool = runner->settings.pool,
                                       .endpoint = runner->settings.endpoint,
+                                      .epoch = runner->epoch,
                                       .status = &slot->status,
                                       .seen = &slot->ledger,
                                       .entry = &slot->entry,
@@ -170,6 +184,34 @@ static void perform(struct runner *runner, enum slot_action action, int64_t wall
     }
 }
 
+/* Once the lease has run out the slot may be another node's, so no command starts. */
+static void perform_in_lease(struct runner *runner, enum slot_action action, int64_t now_ms,
+                             int64_t wall_ms)
+{
+    if (action == SLOT_CARRY_ON)
+        return;
+    runner->asked_ms = now_ms;
+    runner->awaits_lease = slot_is_for_device(action) && now_ms >= runner->site->lease_until_ms;
+    if (!runner->awaits_lease)
+        perform(runner, action, wall_ms);
+}
+
+void runner_go_on(struct runner *runner)
+{
+    struct loop *loop = runner->site->loop;
+
+    if (runner->awaits_lease && !runner->site->is_halted)
+        perform_in_lease(runner, runner->slot.action, loop_now_ms(loop), loop_wall_ms(loop));
+}
+
+/* Another node gets its turn at a slot that this one has not reached for half a lease. */
+static bool should_give_up(const struct runner *runner, int64_t now_ms)
+{
+    return runner->has_rival && runner->slot.action == SLOT_REST &&
+           runner->slot.unstored == SLOT_CARRY_ON && runner->unreachable_ms != 0 &&
+           now_ms - runner->unreachable_ms >= runner->site->lease_ms / 2;
+}
+
 /* Keeps the crew's list and count true to the slot's state. */
 static void take_place(struct runner *runner)
 {
@@ -197,19 +239,25 @@ static void step(struct runner *runner, struct slot_event event)
     event.has_working_peer = runner->crew->working > runner->is_working;
 
     enum slot_action action = slot_step(&runner->slot, &event);
+    if (should_give_up(runner, event.now_ms)) {
+        runner->gives_up = true;
+        action = slot_step(&runner->slot,
+                           &(struct slot_event){.kind = SLOT_STOP, .leave = LEAVE_AT_ONCE});
+    }
     if (action != SLOT_CARRY_ON)
         timer_stop(runner->timer);
     take_place(runner);
-    perform(runner, action, event.wall_ms);
+    perform_in_lease(runner, action, event.now_ms, event.wall_ms);
     if (action != SLOT_STOPPED)
         report(runner);
     else if (!runner->is_reporting)
         site->on_stopped(site, runner);
 }
 
-void runner_start(struct runner *runner, struct crew *crew)
+void runner_start(struct runner *runner, struct crew *crew, int64_t epoch)
 {
     runner->crew = crew;
+    runner->epoch = epoch;
     on_timer(runner);
 }
 
@@ -282,6 +330,7 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
                                     &(struct link_options){.device = &runner->device,
                                                            .unit = runner->settings.unit,
                                                            .cashier = runner->settings.cashier,
+                                                           .lease_until_ms = &site->lease_until_ms,
                                                            .callback = on_reply,
                                                            .context = runner},
                                     error);

@@ -15,7 +15,8 @@ struct site {
     struct loop *loop;
     struct store *store;
     struct policy policy;
-    bool is_halted; /* events are dropped, so that nothing more is sent */
+    int64_t lease_ms, lease_until_ms; /* nothing is sent to a device after that */
+    bool is_halted;                   /* events are dropped, so that nothing more is sent */
 
     /* The runner has stopped and holds no job. The callback may free it. */
     void (*on_stopped)(struct site *site, struct runner *runner);
@@ -34,6 +35,10 @@ struct runner {
     struct slot_settings settings; /* a copy, since a slot may outlive its configuration */
     struct device_settings device;
 
+    int64_t epoch;          /* that it works under; 0 until it is started */
+    bool has_rival;         /* another node may be able to reach the slot */
+    bool is_lost, gives_up; /* why it stops by itself: the slot is another's, or out of reach */
+
     struct slot slot;
     struct link *link;
     struct timer *timer;
@@ -41,12 +46,16 @@ struct runner {
     struct buffer attempt_bytes; /* what the ledger's open attempt points to */
     struct report_job report;    /* the latest */
     bool is_reporting, is_idle, is_working;
+    bool awaits_lease;                /* its action is yet to be performed */
+    int64_t asked_ms, unreachable_ms; /* when the last command began; the first that failed so */
     TAILQ_ENTRY(runner) in_idle;
 
     /* The gateway's. */
     LIST_ENTRY(runner) in_gateway;
     struct runner *successor; /* starts under this name once this one has stopped */
     uint64_t generation;
+    int64_t granted; /* the epoch by the latest roster, or 0 */
+    bool is_recalled;
 };
 
 /* NULL on failure. It does nothing until it is started. */
@@ -58,6 +67,10 @@ void runner_free(struct runner *runner);
 
 bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings);
 
-void runner_start(struct runner *runner, struct crew *crew);
+void runner_start(struct runner *runner, struct crew *crew, int64_t epoch);
+
+/* The lease has been renewed. */
+void runner_go_on(struct runner *runner);
+
 void runner_tell(struct runner *runner, enum slot_event_kind wake_or_news);
 void runner_stop(struct runner *runner, enum slot_leave leave);

@@ -21,7 +21,9 @@ struct watchman {
 static void schedule(struct watchman *watchman)
 {
     const struct policy *policy = watchman->policy;
-    int64_t pause_ms = lesser(lesser(policy->outage_ms, policy->stall_ms), policy->overdue_ms) / 4;
+    int64_t pause_ms = lesser(lesser(policy->outage_ms, policy->stall_ms),
+                              lesser(policy->doubt_ms, policy->overdue_ms)) /
+                       4;
 
     pause_ms = lesser(greater(pause_ms, PAUSE_MIN_MS), PAUSE_MAX_MS);
     if (!watchman->is_halted)

@@ -59,20 +59,32 @@ static struct bytes keep_scratch(struct submission *submission)
     return copy;
 }
 
+static bool names_foreign_slot(const struct command *command, const struct pool *pool)
+{
+    const char *slot = command->schedule.slot;
+
+    return slot != NULL && !command->is_cancel &&
+           !bsearch(&slot, pool->slots, pool->slot_count, sizeof slot, text_order);
+}
+
+static void note_no_slot(struct notes *faults, const char *slot)
+{
+    notes_add(faults, "/slot", "the pool has no slot \"%s\"", slot);
+}
+
 /* What would become of the command if its key were free. */
 static enum admission judge(struct submission *submission, struct command *command,
                             const struct pool *pool)
 {
     struct intake *intake = submission->intake;
     unsigned formats = store_pool(intake->store, pool->name)->formats;
-    const char *slot = command->schedule.slot;
 
     if (command->is_cancel && command->faults.count > 0)
         return ADMISSION_INVALID;
     if (command->is_cancel)
         return submission->options.is_dry_run ? ADMISSION_VALID : ADMISSION_CANCELLED;
-    if (slot != NULL && !bsearch(&slot, pool->slots, pool->slot_count, sizeof slot, text_order))
-        notes_add(&command->faults, "/slot", "the pool has no slot \"%s\"", slot);
+    if (names_foreign_slot(command, pool) && !store_is_shared(intake->store))
+        note_no_slot(&command->faults, command->schedule.slot);
     if (!command_complete(command, &pool->seller, formats != 0 ? formats : FORMAT_ANY,
                           submission->job.job.now_ms))
         return ADMISSION_INVALID;
@@ -120,6 +132,7 @@ static void add_offer(struct submission *submission, struct answer *answer,
     offer->given = keep_receipt(submission, command, pool);
     offer->given.id = store_receipt_id(intake->store, command->pool, command->external_id);
     offer->cancels = command->is_cancel;
+    offer->checks_slot = names_foreign_slot(command, pool) && store_is_shared(intake->store);
     answer->may_repeat = command->may_repeat;
     if (!command->is_cancel)
         offer->fingerprint = arena_copy(
@@ -231,6 +244,9 @@ static void take_results(struct submission *submission)
             *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
         } else if (offer->result == OFFER_UNDECIDED) {
             *answer = (struct answer){.admission = ADMISSION_UNDECIDED};
+        } else if (offer->result == OFFER_ABSENT && offer->lacks_slot) {
+            answer->admission = ADMISSION_INVALID;
+            note_no_slot(&answer->faults, offer->given.schedule.slot);
         } else if (offer->result == OFFER_ABSENT && answer->admission == ADMISSION_VALID) {
             answer->record = &offer->given;
         } else if (offer->result != OFFER_ABSENT && answer->record == NULL) {
@@ -257,8 +273,10 @@ static void on_waited(void *context)
     struct submission *submission = context;
 
     submission->waiter = NULL;
-    for (size_t i = 0; i < submission->job.count; i++)
+    for (size_t i = 0; i < submission->job.count; i++) {
         submission->job.offers[i].only_look_up = true;
+        submission->job.offers[i].checks_slot = false;
+    }
     submission->job.job.done = on_looked_up;
     count_pending(submission, 1);
     store_accept(submission->intake->store, &submission->job);

@@ -13,6 +13,11 @@ struct step {
     struct db_result eviction, result;
 };
 
+static bool may_write(const struct step *step)
+{
+    return !step->offer->only_look_up && !step->offer->lacks_slot;
+}
+
 static struct db_value id_of(const struct step *step)
 {
     return db_blob(&step->offer->given.id, sizeof(struct uuid));
@@ -102,7 +107,7 @@ static void compare(struct commit *commit, const struct step *step)
                        : fingerprint.size == 0 || bytes_equal(fingerprint, offer->fingerprint);
 
     offer->result = is_same ? OFFER_REPEAT : OFFER_CONFLICT;
-    if (fingerprint.size == 0 && !offer->cancels && !offer->only_look_up)
+    if (fingerprint.size == 0 && !offer->cancels && may_write(step))
         DB_RUN(commit->db, NULL,
                "UPDATE receipts SET fingerprint = $2 WHERE id = $1 AND length(fingerprint) = 0",
                id_of(step), blob_of(offer->fingerprint));
@@ -131,14 +136,14 @@ static void take_together(struct commit *commit, struct step *steps, size_t coun
     int64_t first_new = INT64_MAX;
 
     for (size_t i = 0; i < count; i++)
-        if (!steps[i].offer->only_look_up)
+        if (may_write(&steps[i]))
             evict(commit, &steps[i]);
     for (size_t i = 0; i < count; i++)
-        if (!steps[i].offer->only_look_up)
+        if (may_write(&steps[i]))
             insert(commit, &steps[i]);
     db_sync(commit->db);
     for (size_t i = 0; i < count; i++) {
-        if (!steps[i].offer->only_look_up && db_synced(&steps[i].result)->changes == 1) {
+        if (may_write(&steps[i]) && db_synced(&steps[i].result)->changes == 1) {
             complete(commit, &steps[i]);
             first_new = lesser(first_new, steps[i].offer->record.sequence);
         }
@@ -202,6 +207,25 @@ static void take_cancel(struct commit *commit, struct step *step)
         offer->result = OFFER_CONFLICT;
 }
 
+static void check_slots(struct commit *commit, struct step *steps, size_t count)
+{
+    bool checks = false;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct offer *offer = steps[i].offer;
+
+        checks |= offer->checks_slot;
+        if (offer->checks_slot)
+            DB_RUN(commit->db, &steps[i].result,
+                   "SELECT 1 FROM slots WHERE name = $1 AND pool = $2",
+                   db_text(offer->given.schedule.slot), db_text(offer->given.pool));
+    }
+    if (checks)
+        db_sync(commit->db);
+    for (size_t i = 0; i < count; i++)
+        steps[i].offer->lacks_slot = steps[i].offer->checks_slot && db_rows(&steps[i].result) == 0;
+}
+
 static size_t list_steps(struct commit *commit, struct job **jobs, size_t job_count,
                          struct step **steps)
 {
@@ -232,6 +256,7 @@ static void run_all(struct commit *commit, struct job **jobs, size_t job_count)
     struct step *steps;
     size_t count = list_steps(commit, jobs, job_count, &steps);
 
+    check_slots(commit, steps, count);
     for (size_t first = 0, end; first < count; first = end) {
         end = first + 1;
         while (end < count && !is_cancel(&steps[first]) && !is_cancel(&steps[end]))

@@ -21,8 +21,10 @@ struct offer {
     int64_t patience_ms;     /* how long it may take to come */
     bool cancels;            /* then there is no fingerprint and there are no tags */
     bool only_look_up;
+    bool checks_slot; /* that it is pinned to, which is not this node's */
 
     enum offer_result result;
+    bool lacks_slot;              /* no node has it in that pool, so the offer was only a look-up */
     struct receipt_record record; /* as the store has it, unless absent */
 };
 

@@ -10,7 +10,7 @@
 #include "store/slots.h"
 #include "store/trail.h"
 
-static struct decision *begin(struct job *job)
+struct decision *decision_begin(struct job *job)
 {
     struct decision *decision = CONTAINER_OF(job, struct decision, job);
 
@@ -19,9 +19,8 @@ static struct decision *begin(struct job *job)
     return decision;
 }
 
-/* The decision is made unless there is a refusal. */
-static void conclude(struct commit *commit, struct decision *decision, const char *refusal,
-                     struct trail_record record)
+void decision_conclude(struct commit *commit, struct decision *decision, const char *refusal,
+                       struct trail_record record)
 {
     decision->refusal = refusal;
     decision->result = refusal == NULL ? DECISION_MADE : DECISION_REFUSED;
@@ -164,7 +163,7 @@ static bool stays_open(const struct review *review, enum review_action action)
 
 static void resolve(struct commit *commit, struct job *base)
 {
-    struct resolve_job *job = CONTAINER_OF(begin(base), struct resolve_job, decision);
+    struct resolve_job *job = CONTAINER_OF(decision_begin(base), struct resolve_job, decision);
     struct decision *decision = &job->decision;
     struct review *review = &job->review;
 
@@ -180,8 +179,8 @@ static void resolve(struct commit *commit, struct job *base)
     const char *detail = reason_words(review->kind).code;
     if (job->action == ACTION_CONFIRM)
         detail = arena_format(&commit->arena, "%s, document %u", detail, job->document.number);
-    conclude(commit, decision, act(commit, job, base->now_ms),
-             trail_of(commit, review, review_action_name(job->action), detail));
+    decision_conclude(commit, decision, act(commit, job, base->now_ms),
+                      trail_of(commit, review, review_action_name(job->action), detail));
     if (decision->result == DECISION_REFUSED && job->action == ACTION_CONFIRM)
         decision->result = DECISION_BAD_DOCUMENT;
 
@@ -199,7 +198,7 @@ void store_resolve_review(struct store *store, struct resolve_job *job)
 
 static void assign(struct commit *commit, struct job *base)
 {
-    struct assign_job *job = CONTAINER_OF(begin(base), struct assign_job, decision);
+    struct assign_job *job = CONTAINER_OF(decision_begin(base), struct assign_job, decision);
 
     if (!reviews_read(commit, job->id, &job->review))
         return;
@@ -209,7 +208,8 @@ static void assign(struct commit *commit, struct job *base)
     job->review.owner = job->owner;
     DB_RUN(commit->db, NULL, "UPDATE reviews SET owner = $2 WHERE id = $1", db_integer(job->id),
            db_text(job->owner));
-    conclude(commit, &job->decision, NULL, trail_of(commit, &job->review, "assign", job->owner));
+    decision_conclude(commit, &job->decision, NULL,
+                      trail_of(commit, &job->review, "assign", job->owner));
 }
 
 void store_assign_review(struct store *store, struct assign_job *job)
@@ -255,15 +255,15 @@ static const char *obey(struct commit *commit, const struct order_job *job)
 
 static void order(struct commit *commit, struct job *base)
 {
-    struct order_job *job = CONTAINER_OF(begin(base), struct order_job, decision);
+    struct order_job *job = CONTAINER_OF(decision_begin(base), struct order_job, decision);
 
     job->slot = slots_read(commit, job->name);
     if (job->slot == NULL)
         return;
-    conclude(commit, &job->decision, obey(commit, job),
-             (struct trail_record){.action = slot_order_name(job->order),
-                                   .subject = job->name,
-                                   .detail = job->slot->drive.serial});
+    decision_conclude(commit, &job->decision, obey(commit, job),
+                      (struct trail_record){.action = slot_order_name(job->order),
+                                            .subject = job->name,
+                                            .detail = job->slot->drive.serial});
     job->slot = slots_read(commit, job->name);
 }
 
@@ -276,14 +276,14 @@ void store_order_slot(struct store *store, struct order_job *job)
 
 static void write_off(struct commit *commit, struct job *base)
 {
-    struct write_off_job *job = CONTAINER_OF(begin(base), struct write_off_job, decision);
+    struct write_off_job *job = CONTAINER_OF(decision_begin(base), struct write_off_job, decision);
 
     if (!drives_read(commit, job->serial, &job->drive))
         return;
-    conclude(commit, &job->decision, drives_write_off(commit, job->drive.id, base->now_ms),
-             (struct trail_record){.action = review_action_name(ACTION_WRITE_OFF),
-                                   .subject = job->drive.slot,
-                                   .detail = job->serial});
+    decision_conclude(commit, &job->decision, drives_write_off(commit, job->drive.id, base->now_ms),
+                      (struct trail_record){.action = review_action_name(ACTION_WRITE_OFF),
+                                            .subject = job->drive.slot,
+                                            .detail = job->serial});
     drives_read(commit, job->serial, &job->drive);
 }
 

@@ -70,3 +70,14 @@ struct write_off_job {
 };
 
 void store_write_off_drive(struct store *store, struct write_off_job *job);
+
+/* Within the store. */
+
+struct commit;
+
+/* The decision of that job, as one that has found no subject. */
+struct decision *decision_begin(struct job *job);
+
+/* It is made, and put in the trail, unless there is a refusal. */
+void decision_conclude(struct commit *commit, struct decision *decision, const char *refusal,
+                       struct trail_record record);

@@ -1,13 +1,15 @@
 #include "store/enrol.h"
 
 #include "base/map.h"
+#include "store/nodes.h"
 #include "store/pools.h"
 #include "store/recovery.h"
+#include "store/roster.h"
 
 struct enrol_job {
     struct job job;
     const struct enrolment *enrolment;
-    struct map pools, slots; /* the enrolment's, by name */
+    struct map pools; /* the enrolment's, by name */
     struct error *error;
     bool is_accepted;
 };
@@ -60,8 +62,14 @@ static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
+/* Whether the node, $1, answers for a slot: it is alone, $2, or no other makes the same offer. */
+#define ANSWERS_FOR(slot, same)                                                                    \
+    "($2 = 0 OR (EXISTS (SELECT 1 FROM offers WHERE slot = " slot " AND node = $1)"                \
+    " AND NOT EXISTS (SELECT 1 FROM offers WHERE slot = " slot " AND node <> $1 AND " same ")))"
+
 /* In a running server, a slot that is simply at work finishes its receipt before it goes. */
-static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
+static bool keeps_attempts(struct commit *commit, const struct enrolment *enrolment,
+                           const struct map *slots, struct error *error)
 {
     struct db_result result;
 
@@ -69,17 +77,18 @@ static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
            "SELECT d.slot, d.attempt_endpoint, r.pool FROM drives d"
            " JOIN receipts r ON r.sequence = d.attempt_receipt"
            " LEFT JOIN slots s ON s.name = d.slot"
-           " WHERE $1 = 1 OR r.state = $2 OR s.health <> $3",
-           db_integer(job->enrolment->is_start), db_integer(STATE_REVIEW),
-           db_integer(HEALTH_READY));
+           " WHERE ($3 = 1 OR r.state = $4 OR s.health <> $5) AND " ANSWERS_FOR(
+               "d.slot", "pool = r.pool AND endpoint = d.attempt_endpoint"),
+           db_text(enrolment->node), db_integer(enrolment->lease_ms),
+           db_integer(enrolment->is_start), db_integer(STATE_REVIEW), db_integer(HEALTH_READY));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row), *endpoint = db_take_text(&row);
         const char *pool = db_take_text(&row);
-        const struct enrolled_slot *slot = map_get(&job->slots, name);
+        const struct enrolled_slot *slot = map_get(slots, name);
 
         if (slot == NULL || !text_equal(slot->endpoint, endpoint) || !text_equal(slot->pool, pool))
-            return FAIL(job->error,
+            return FAIL(error,
                         "slot \"%s\" has a receipt in doubt, which only it can settle; keep it in "
                         "pool \"%s\" at \"%s\" until it is ready, and change it then",
                         name, pool, endpoint);
@@ -87,20 +96,23 @@ static bool keeps_attempts(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
-static bool keeps_pins(struct commit *commit, const struct enrol_job *job)
+static bool keeps_pins(struct commit *commit, const struct enrolment *enrolment,
+                       const struct map *slots, struct error *error)
 {
     struct db_result result;
 
-    db_ask(commit->db, &result,
-           "SELECT DISTINCT pool, pinned_slot FROM receipts"
-           " WHERE pinned_slot IS NOT NULL AND state <= 2");
+    DB_ASK(commit->db, &result,
+           "SELECT p.pool, p.pinned_slot FROM (SELECT DISTINCT pool, pinned_slot FROM receipts"
+           " WHERE pinned_slot IS NOT NULL AND state <= 2) p WHERE " ANSWERS_FOR("p.pinned_slot",
+                                                                                 "pool = p.pool"),
+           db_text(enrolment->node), db_integer(enrolment->lease_ms));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *pool = db_take_text(&row), *name = db_take_text(&row);
-        const struct enrolled_slot *slot = map_get(&job->slots, name);
+        const struct enrolled_slot *slot = map_get(slots, name);
 
         if (slot == NULL || !text_equal(slot->pool, pool))
-            return FAIL(job->error,
+            return FAIL(error,
                         "unfinished receipts are pinned to slot \"%s\"; keep it in pool \"%s\" "
                         "until they are formed or cancelled",
                         name, pool);
@@ -108,46 +120,23 @@ static bool keeps_pins(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
-static void write_slots(struct commit *commit, const struct enrolment *enrolment)
+bool enrol_keeps_work(struct commit *commit, const struct enrolment *enrolment, struct error *error)
 {
-    db_script(commit->db, "UPDATE slots SET position = 0");
-    for (size_t i = 0; i < enrolment->slot_count; i++) {
-        const struct enrolled_slot *slot = &enrolment->slots[i];
+    struct map slots = {0};
 
-        /* Trouble stays on record until the slot says otherwise, so that an outage keeps its age.
-         */
-        DB_RUN(commit->db, NULL,
-               "UPDATE slots SET health = $5, reason = 0, troubled_ms = NULL, detail = NULL"
-               " WHERE name = $1 AND (pool <> $2 OR endpoint <> $3 OR ($4 = 1 AND reason = 0))",
-               db_text(slot->name), db_text(slot->pool), db_text(slot->endpoint),
-               db_integer(enrolment->is_start), db_integer(HEALTH_STARTING));
-        DB_RUN(commit->db, NULL,
-               "INSERT INTO slots (name, position, pool, device, endpoint)"
-               " VALUES ($1, $2, $3, $4, $5)"
-               " ON CONFLICT (name) DO UPDATE SET position = $2, pool = $3, endpoint = $5",
-               db_text(slot->name), db_integer((int64_t)i + 1), db_text(slot->pool),
-               db_text(slot->device), db_text(slot->endpoint));
-    }
-    db_script(commit->db, "DELETE FROM slots WHERE position = 0");
+    for (size_t i = 0; i < enrolment->slot_count; i++)
+        map_put(&slots, enrolment->slots[i].name, (void *)&enrolment->slots[i]);
+    bool keeps = keeps_attempts(commit, enrolment, &slots, error) &&
+                 keeps_pins(commit, enrolment, &slots, error);
+    map_clear(&slots, NULL);
+    return keeps;
 }
 
-static void enrol(struct commit *commit, struct job *base)
+void enrol_again(struct commit *commit, const struct enrolment *enrolment, int64_t now_ms)
 {
-    struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
-    const struct enrolment *enrolment = job->enrolment;
-
-    /* A front end has no say in the slots, which are the other nodes'. */
-    bool is_front_end = db_is_shared(commit->db) && enrolment->slot_count == 0;
-
-    job->is_accepted = keeps_names(commit, job) && keeps_pools(commit, job) &&
-                       (is_front_end || (keeps_attempts(commit, job) && keeps_pins(commit, job)));
-    if (!job->is_accepted)
-        return;
-
     /* A pool that a restored store does not know may have been added in the time it has lost. */
-    bool is_held = recovery_declare_if_copy(commit, base->now_ms);
-    if (!is_front_end)
-        write_slots(commit, enrolment);
+    bool is_held = recovery_declare_if_copy(commit, now_ms);
+
     for (size_t i = 0; i < enrolment->pool_count; i++) {
         const struct enrolled_pool *pool = &enrolment->pools[i];
 
@@ -155,8 +144,21 @@ static void enrol(struct commit *commit, struct job *base)
                "INSERT INTO pools (name, inn, is_held) VALUES ($1, $2, $3)"
                " ON CONFLICT (name) DO UPDATE SET inn = $2, is_retired = 0",
                db_text(pool->name), db_text(pool->inn), db_integer(is_held));
-        pools_learn_formats(commit, pool->name);
+        pools_touch(commit, pool->name);
     }
+    nodes_join(commit, enrolment, now_ms);
+}
+
+static void enrol(struct commit *commit, struct job *base)
+{
+    struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
+
+    job->is_accepted = keeps_names(commit, job) && keeps_pools(commit, job) &&
+                       enrol_keeps_work(commit, job->enrolment, job->error);
+    if (!job->is_accepted)
+        return;
+    enrol_again(commit, job->enrolment, base->now_ms);
+    roster_arrange(commit, job->enrolment->stamp, base->now_ms);
 }
 
 bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t now_ms,
@@ -167,15 +169,12 @@ bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t
 
     for (size_t i = 0; i < enrolment->pool_count; i++)
         map_put(&job.pools, enrolment->pools[i].name, (void *)&enrolment->pools[i]);
-    for (size_t i = 0; i < enrolment->slot_count; i++)
-        map_put(&job.slots, enrolment->slots[i].name, (void *)&enrolment->slots[i]);
 
     /* A receipt that is on its way in must count as its pool's. */
     store_drain(store);
     store_submit(store, &job.job, &kind);
     store_drain(store);
     map_clear(&job.pools, NULL);
-    map_clear(&job.slots, NULL);
     if (!job.job.succeeded)
         return FAIL(error, "the store cannot be written");
     return job.is_accepted;

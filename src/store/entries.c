@@ -56,11 +56,27 @@ static void open_review(struct commit *commit, const struct ledger_job *job, enu
     reviews_open(commit, &review);
 }
 
+/* A slot knows only its own node's slots. */
+static enum life_input verdict_in_cluster(struct commit *commit, const struct ledger_job *job)
+{
+    struct db_result peer;
+
+    if (job->entry->verdict != LIFE_REFUSED_ALONE || job->ledger.attempt.is_pinned)
+        return job->entry->verdict;
+    DB_ASK(commit->db, &peer,
+           "SELECT 1 FROM slots s JOIN drives d ON d.slot = s.name WHERE s.pool = $1"
+           " AND s.holder <> (SELECT holder FROM slots WHERE name = $2)"
+           " AND s.health = $3 AND s.mode = $4 AND d.block = 0 LIMIT 1",
+           db_text(job->pool), db_text(job->slot), db_integer(HEALTH_READY),
+           db_integer(MODE_WORKING));
+    return db_rows(&peer) == 0 ? LIFE_REFUSED_ALONE : LIFE_REFUSED;
+}
+
 static void apply_verdict(struct commit *commit, struct ledger_job *job, struct standing *standing)
 {
     const struct entry *entry = job->entry;
     struct attempt *attempt = &job->ledger.attempt;
-    struct change change = change_of(job, entry->verdict);
+    struct change change = change_of(job, verdict_in_cluster(commit, job));
 
     change.fault = &entry->fault;
     change.attributes = &entry->attributes;
@@ -130,8 +146,9 @@ static void read_ledger(struct commit *commit, struct turn *turn)
            "SELECT " STANDING_COLUMNS ", s.mode FROM drives d"
            " LEFT JOIN slots s ON s.name = d.slot"
            " LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"
-           " WHERE d.id = $1 AND d.version = $2",
-           db_integer(seen->drive), db_integer(seen->version));
+           " WHERE d.id = $1 AND d.version = $2"
+           " AND coalesce(s.epoch, $3) = $3",
+           db_integer(seen->drive), db_integer(seen->version), db_integer(turn->job->epoch));
 }
 
 static void settle(struct commit *commit, struct turn *turn)

@@ -37,7 +37,7 @@ static void load(struct commit *commit, struct job *base)
     struct ledger *ledger = &job->ledger;
     struct db_result mode, abandoned, drive;
 
-    DB_RUN(commit->db, &mode, "SELECT mode FROM slots WHERE name = $1", db_text(job->slot));
+    DB_RUN(commit->db, &mode, "SELECT mode, epoch FROM slots WHERE name = $1", db_text(job->slot));
     DB_RUN(commit->db, &abandoned, "SELECT attempt_key FROM abandoned WHERE endpoint = $1",
            db_text(job->endpoint));
     DB_ASK(commit->db, &drive,
@@ -49,7 +49,7 @@ static void load(struct commit *commit, struct job *base)
            " LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"
            " LEFT JOIN bodies b ON b.receipt = d.attempt_receipt WHERE d.slot = $1",
            db_text(job->slot));
-    job->is_stale = false;
+    job->is_stale = job->is_lost = db_rows(&mode) == 1 && mode.values[1].integer != job->epoch;
     *ledger = (struct ledger){.mode = (enum mode)db_first_integer(&mode)};
     if (db_rows(&drive) == 1) {
         take_ledger(db_row(&drive, 0), ledger);
@@ -97,7 +97,7 @@ static void attach(struct commit *commit, struct job *base)
            "SELECT 1 FROM drives WHERE serial = $1 AND written_off_ms > 0 AND last_number <= $2",
            db_text(job->status->serial), db_integer(job->status->last_number));
     load(commit, base);
-    if (ledger->drive != 0 || ledger->has_abandoned != job->seen->has_abandoned ||
+    if (job->is_lost || ledger->drive != 0 || ledger->has_abandoned != job->seen->has_abandoned ||
         (ledger->mode == MODE_VACANT && db_rows(&returned) == 0))
         return;
     take_drive(commit, job, db_first_integer(&held) != 0);

@@ -6,6 +6,7 @@
 struct ledger_job {
     struct job job;
     const char *slot, *pool, *endpoint;
+    int64_t epoch;                     /* under which the slot is held: see roster.h */
     const struct drive_status *status; /* to attach, and to record */
 
     /* To record. */
@@ -15,6 +16,7 @@ struct ledger_job {
     int64_t attempts_max;
 
     bool is_stale; /* nothing was changed, and `ledger` means nothing */
+    bool is_lost;  /* likewise, because the slot has another holder */
     struct ledger ledger;
 };
 

@@ -57,6 +57,7 @@ static void rewrite_name(struct db *db, const char *name, const char *new_name)
         "UPDATE former_names SET pool = $2 WHERE pool = $1",
         "INSERT INTO former_names (name, pool) VALUES ($1, $2)",
         "UPDATE slots SET pool = $2 WHERE pool = $1",
+        "UPDATE offers SET pool = $2 WHERE pool = $1",
         "UPDATE receipts SET pool = $2 WHERE pool = $1",
         "UPDATE queue SET pool = $2 WHERE pool = $1",
         "UPDATE pins SET pool = $2 WHERE pool = $1",

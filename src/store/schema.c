@@ -20,6 +20,7 @@ static const char *const migrations[] = {
     "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
     "  went_back INTEGER NOT NULL DEFAULT 0,"      /* it may have forgotten what it did */
     "  moved_to TEXT,"                             /* the server that has taken this file's place */
+    "  roster INTEGER NOT NULL DEFAULT 0,"
     "  starts INTEGER NOT NULL);"
 
     /* Only in PostgreSQL has it a row: the server that the store last lived on. */
@@ -49,13 +50,41 @@ static const char *const migrations[] = {
     "  name TEXT PRIMARY KEY,"
     "  pool TEXT NOT NULL);"
 
-    /* Those of the configuration, as last found. */
+    /* `token` tells one process from the next, and `generation` counts its configurations. */
+    "CREATE TABLE nodes ("
+    "  name TEXT PRIMARY KEY,"
+    "  token INTEGER NOT NULL,"
+    "  generation INTEGER NOT NULL,"
+    "  is_alive INTEGER NOT NULL,"
+    "  is_leaving INTEGER NOT NULL,"
+    "  beats INTEGER NOT NULL,"
+    "  lease_ms INTEGER NOT NULL,"
+    "  version TEXT NOT NULL,"
+    "  settings TEXT,"
+    "  enrolled_ms INTEGER NOT NULL,"
+    "  seen_ms INTEGER NOT NULL);"
+
+    /* The slots of each node's configuration. */
+    "CREATE TABLE offers ("
+    "  slot TEXT NOT NULL,"
+    "  node TEXT NOT NULL,"
+    "  position INTEGER NOT NULL,"
+    "  pool TEXT NOT NULL,"
+    "  device TEXT NOT NULL,"
+    "  endpoint TEXT NOT NULL,"
+    "  failures INTEGER NOT NULL,"
+    "  PRIMARY KEY (slot, node)) WITHOUT ROWID;"
+
+    /* Those that are offered, as last found. */
     "CREATE TABLE slots ("
     "  name TEXT PRIMARY KEY,"
     "  position INTEGER NOT NULL,"
     "  pool TEXT NOT NULL,"
     "  device TEXT NOT NULL,"
     "  endpoint TEXT NOT NULL,"
+    "  holder TEXT,"
+    "  epoch INTEGER NOT NULL DEFAULT 0,"
+    "  is_recalled INTEGER NOT NULL DEFAULT 0,"
     "  mode INTEGER NOT NULL DEFAULT 0,"
     "  health INTEGER NOT NULL DEFAULT 0,"
     "  reason INTEGER NOT NULL DEFAULT 0,"

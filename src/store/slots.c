@@ -3,6 +3,7 @@
 #include "store/drives.h"
 #include "store/events.h"
 #include "store/pools.h"
+#include "store/roster.h"
 
 #define FROM_SLOTS " FROM slots s LEFT JOIN drives d ON d.slot = s.name"
 
@@ -10,8 +11,11 @@
 #define HEALTH_COLUMNS "s.mode, s.health, s.reason, d.block, d.attempt_receipt"
 
 #define SELECT_SLOT                                                                                \
-    "SELECT s.position, " HEALTH_COLUMNS ", s.name, s.pool, s.device, s.detail,"                   \
+    "SELECT s.position, " HEALTH_COLUMNS ", s.name, s.pool, s.device, s.holder, s.detail,"         \
     " s.troubled_ms, " DRIVE_COLUMNS FROM_SLOTS
+
+#define SELECT_CONDITION                                                                           \
+    "SELECT s.mode, s.health, s.reason, s.troubled_ms, d.format" FROM_SLOTS " WHERE s.name = $1"
 
 static enum health shown(enum health health, enum mode mode)
 {
@@ -36,45 +40,48 @@ static void take_health(struct db_row *row, struct slot_record *slot)
     }
 }
 
-static void write_condition(struct commit *commit, const struct report_job *job,
-                            int64_t troubled_ms)
+/* `row` is of SELECT_CONDITION. */
+static void write_condition(struct commit *commit, struct db_row *row, const char *slot,
+                            const struct condition *condition, int64_t now_ms)
 {
-    const struct condition *condition = &job->condition;
     bool is_troubled = condition->reason != REASON_NONE && !reason_is_block(condition->reason);
+    enum mode mode = (enum mode)db_take_integer(row);
+    enum health before = shown((enum health)db_take_integer(row), mode);
 
-    if (troubled_ms != 0 && !is_troubled)
+    if (db_take_integer(row) != condition->reason || before != shown(condition->health, mode))
+        events_add(commit, &(struct event_row){.kind = EVENT_SLOT,
+                                               .at_ms = now_ms,
+                                               .slot = slot,
+                                               .state = shown(condition->health, mode),
+                                               .reason = condition->reason,
+                                               .detail = condition->fault.text});
+    if (db_take_integer(row) != 0 && !is_troubled) {
+        roster_forgive(commit, slot);
         commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+    }
     DB_RUN(commit->db, NULL,
            "UPDATE slots SET health = $2, reason = $3, detail = $4,"
            " troubled_ms = CASE WHEN $5 = 1 THEN coalesce(troubled_ms, $6) END WHERE name = $1",
-           db_text(job->slot), db_integer(condition->health), db_integer(condition->reason),
-           db_text(condition->fault.text), db_integer(is_troubled), db_integer(job->job.now_ms));
+           db_text(slot), db_integer(condition->health), db_integer(condition->reason),
+           db_text(condition->fault.text), db_integer(is_troubled), db_integer(now_ms));
 }
 
-static void report(struct commit *commit, struct job *base)
+void slots_note_condition(struct commit *commit, const char *slot,
+                          const struct condition *condition, int64_t now_ms)
 {
-    const struct report_job *job = CONTAINER_OF(base, struct report_job, job);
-    const struct condition *condition = &job->condition;
     struct db_result result;
 
-    DB_ASK(commit->db, &result,
-           "SELECT s.mode, s.health, s.reason, s.troubled_ms, d.format" FROM_SLOTS
-           " WHERE s.name = $1",
-           db_text(job->slot));
+    DB_ASK(commit->db, &result, SELECT_CONDITION, db_text(slot));
     if (db_rows(&result) == 0)
         return;
 
     struct db_row row = db_row(&result, 0);
-    enum mode mode = (enum mode)db_take_integer(&row);
-    enum health before = shown((enum health)db_take_integer(&row), mode);
-    if (db_take_integer(&row) != condition->reason || before != shown(condition->health, mode))
-        events_add(commit, &(struct event_row){.kind = EVENT_SLOT,
-                                               .at_ms = base->now_ms,
-                                               .slot = job->slot,
-                                               .state = shown(condition->health, mode),
-                                               .reason = condition->reason,
-                                               .detail = condition->fault.text});
-    write_condition(commit, job, db_take_integer(&row));
+    write_condition(commit, &row, slot, condition, now_ms);
+}
+
+static void apply_report(struct commit *commit, const struct report_job *job, struct db_row row)
+{
+    write_condition(commit, &row, job->slot, &job->condition, job->job.now_ms);
     if (job->checked_ms == 0)
         return;
     drives_note_status(commit, job->slot, &job->status, job->checked_ms);
@@ -84,9 +91,26 @@ static void report(struct commit *commit, struct job *base)
         pools_learn_formats(commit, job->pool);
 }
 
+static void report_all(struct commit *commit, struct job **jobs, size_t count)
+{
+    struct db_result *results = arena_new(&commit->arena, count, sizeof *results);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct report_job *job = CONTAINER_OF(jobs[i], struct report_job, job);
+
+        DB_RUN(commit->db, &results[i], SELECT_CONDITION " AND s.epoch = $2", db_text(job->slot),
+               db_integer(job->epoch));
+    }
+    db_sync(commit->db);
+    for (size_t i = 0; i < count; i++)
+        if (db_rows(&results[i]) == 1)
+            apply_report(commit, CONTAINER_OF(jobs[i], struct report_job, job),
+                         db_row(&results[i], 0));
+}
+
 void store_report_slot(struct store *store, struct report_job *job)
 {
-    static const struct job_kind kind = {.run = report};
+    static const struct job_kind kind = {.run_all = report_all};
 
     store_submit(store, &job->job, &kind);
 }
@@ -129,6 +153,7 @@ static const struct slot_record *take_slots(struct commit *commit, const struct 
         slots[i].name = db_take_text(&row);
         slots[i].pool = db_take_text(&row);
         slots[i].device = db_take_text(&row);
+        slots[i].node = db_take_text(&row);
         slots[i].detail = db_take_text(&row);
         slots[i].troubled_ms = db_take_integer(&row);
         drives_take(&row, &slots[i].drive);

@@ -8,6 +8,7 @@
 struct report_job {
     struct job job;
     const char *slot, *pool;
+    int64_t epoch;
     struct condition condition;
     struct drive_status status;
     int64_t checked_ms; /* 0 if there is no status */
@@ -41,6 +42,9 @@ void store_count_slots(struct store *store, struct census_query *query);
 /* Within the store. */
 
 struct commit;
+
+void slots_note_condition(struct commit *commit, const char *slot,
+                          const struct condition *condition, int64_t now_ms);
 
 /* Also tells the slot, and writes its event. */
 void slots_set_mode(struct commit *commit, const char *slot, enum mode mode, int64_t now_ms);

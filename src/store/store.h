@@ -49,13 +49,14 @@ struct notice {
         NOTICE_DUE,    /* a wait ends at `due_ms` */
         NOTICE_SLOT,   /* the ledger, the mode or the hold of `slot` has been changed for it */
         NOTICE_WATCH,  /* the cause of some review may have come or gone */
+        NOTICE_ROSTER, /* slots may have changed hands, in the roster of `stamp` */
         NOTICE_EVENTS, /* the log has grown */
         NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
         NOTICE_RETRY,        /* an operator wants some rejected command offered again */
     } kind;
     const char *pool, *slot;
     unsigned formats;
-    int64_t shunned_drive, receipt, due_ms;
+    int64_t shunned_drive, receipt, due_ms, stamp;
 };
 
 /*

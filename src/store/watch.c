@@ -4,6 +4,8 @@
 
 #include "base/map.h"
 #include "store/finds.h"
+#include "store/nodes.h"
+#include "store/receipts.h"
 #include "store/recovery.h"
 #include "store/repairs.h"
 #include "store/reviews.h"
@@ -131,6 +133,38 @@ static void watch_queues(const struct round *round)
     buffer_clear(&wanted);
 }
 
+/* A slot opens the review of its own doubt, so one that no node holds needs it opened here. */
+static void watch_attempts(const struct round *round)
+{
+    struct commit *commit = round->commit;
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT d.id, d.slot, d.last_number, r.sequence FROM drives d"
+           " JOIN receipts r ON r.sequence = d.attempt_receipt"
+           " WHERE r.state = $1 AND abs($2 - d.attempt_ms) >= $3 AND NOT EXISTS"
+           " (SELECT 1 FROM slots WHERE name = d.slot AND holder IS NOT NULL) ORDER BY d.id",
+           db_integer(STATE_SENT), db_integer(round->now_ms), db_integer(round->policy->doubt_ms));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        struct review review = {.kind = REASON_DOUBT, .in_doubt = true, .opened_ms = round->now_ms};
+
+        review.drive = db_take_integer(&row);
+        review.slot = db_take_text(&row);
+        review.recorded_number = (uint32_t)db_take_integer(&row);
+        review.receipt = db_take_integer(&row);
+        review.detail = reason_words(REASON_NO_NODE).meaning;
+        DB_RUN(commit->db, NULL, "UPDATE drives SET version = version + 1 WHERE id = $1",
+               db_integer(review.drive));
+        receipts_apply(commit, review.receipt,
+                       &(struct change){.input = LIFE_UNSETTLED,
+                                        .now_ms = round->now_ms,
+                                        .slot = review.slot,
+                                        .drive = review.drive});
+        reviews_open(commit, &review);
+    }
+}
+
 static void run(struct commit *commit, struct job *base)
 {
     struct watch_job *job = CONTAINER_OF(base, struct watch_job, job);
@@ -142,6 +176,8 @@ static void run(struct commit *commit, struct job *base)
     watch_devices(&round, REASON_OFD_BACKLOG);
     watch_devices(&round, REASON_CLOCK_DRIFT);
     watch_queues(&round);
+    watch_attempts(&round);
+    nodes_watch(commit, job->policy.outage_ms, base->now_ms);
     recovery_watch(commit, base->now_ms);
     finds_watch(commit, base->now_ms);
     job->newly_overdue = reviews_mark_overdue(commit, job->policy.overdue_ms, base->now_ms);

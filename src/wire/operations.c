@@ -47,6 +47,7 @@ void operations_write_slot(struct buffer *out, const struct slot_record *slot,
 
     json_put_text(out, "name", slot->name);
     json_put_text(out, "pool", slot->pool);
+    json_put_optional(out, "node", slot->node);
     json_put_text(out, "state", health_name(slot->health));
     json_put_text(out, "mode",
                   slot->mode == MODE_WORKING ? "working" : health_name(health_in_mode(slot->mode)));

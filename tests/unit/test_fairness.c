@@ -163,8 +163,9 @@ static void a_flood_neither_turns_away_nor_holds_up_another_account(void **state
     struct store *store = store_open(path, ignore_notice, NULL, &error);
     struct intake *intake = intake_new(loop, store);
     assert_true(store_enrol(
-        store, &(struct enrolment){&(struct enrolled_pool){pool.name, pool.seller.inn}, 1}, 1,
-        &error));
+        store,
+        &(struct enrolment){&(struct enrolled_pool){pool.name, pool.seller.inn}, 1, .node = "node"},
+        1, &error));
     for (struct shop *shop = shops; shop < shops + COUNT_OF(shops); shop++) {
         shop->account.rate_per_s = shop->account.backlog_max = 1000000;
         shop->caller = (struct caller){&shop->account, .pool_names = &pool.name, .pool_count = 1};

@@ -45,6 +45,7 @@ static void count_notice(void *bench, const struct notice *notice)
 
 static bool enrol(struct bench *b, struct enrolment enrolment)
 {
+    enrolment.node = "node";
     return store_enrol(b->store, &enrolment, b->now_ms, &b->error);
 }
 

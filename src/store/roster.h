@@ -1,0 +1,26 @@
+/*
+ * The roster: which slots there are, and which node holds each.
+ *
+ * Every node offers the slots of its configuration. A slot exists while some node offers it, live
+ * or not, and is held by at most one live node under an epoch that no earlier grant has had. Each
+ * of the slot's writes names that epoch, so a former holder can change nothing.
+ */
+#pragma once
+
+#include "store/commit.h"
+#include "store/enrol.h"
+
+/* In place of what the node offered before. */
+void roster_offer(struct commit *commit, const struct enrolment *enrolment);
+
+/* Nothing, unless the slot is still held under that epoch. */
+void roster_release(struct commit *commit, const char *slot, int64_t epoch, bool is_unreachable);
+
+/*
+ * Brings the slots into line with the nodes and their offers, and tells every node. `stamp` is a
+ * number never used before: it is the epoch of the new grants, and names this roster.
+ */
+void roster_arrange(struct commit *commit, int64_t stamp, int64_t now_ms);
+
+/* The slot has come back to work. If its holder had failed to reach it, the fault was nobody's. */
+void roster_forgive(struct commit *commit, const char *slot);
