@@ -17,7 +17,7 @@ LAYERS: dict[str, list[str]] = {
     "drivers": ["fiscal", "net"],
     "api": ["net", "wire"],
     "intake": ["store", "wire", "brokers", "api"],
-    "delivery": ["store", "wire", "brokers"],
+    "delivery": ["store", "wire", "brokers", "api"],
     "gateway": ["store", "drivers"],
     "admin": ["store", "wire", "net", "api"],
     "emulator": ["fiscal", "net"],
@@ -31,6 +31,7 @@ ADAPTERS: list[tuple[str, tuple[str, ...]]] = [
     (r"libpq", ("store/", "brokers/outbox.c")),
     (r"amqp|rabbitmq-c/|librdkafka/", ("brokers/",)),
     (r"json-c/|json(_\w+)?\.h", ("base/json_read.c",)),
+    (r"idn2\.h", ("wire/callback.c",)),
     (r"confuse\.h", ("cli/",)),
     (r"openssl/", ("base/", "net/", "brokers/rabbit.c")),
 ]

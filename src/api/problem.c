@@ -18,6 +18,7 @@ static const struct {
     [PROBLEM_REVIEW_CHANGED] = {409, "review_changed", "The review has changed"},
     [PROBLEM_REFUSED] = {409, "refused", "That cannot be done as things stand"},
     [PROBLEM_BUSY] = {409, "busy", "A backup is under way"},
+    [PROBLEM_CURSOR_GONE] = {410, "cursor_gone", "The cursor no longer names a place in the log"},
     [PROBLEM_TOO_LARGE] = {413, "too_large", "The request is too large"},
     [PROBLEM_INVALID] = {422, "invalid", "The request is invalid"},
     [PROBLEM_UNKNOWN_POOL] = {422, "unknown_pool", "The account has no such pool"},

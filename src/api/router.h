@@ -17,6 +17,8 @@ struct services {
     struct store *store;
     struct intake *intake;
     struct sources *sources;
+    struct feed *feed;
+    struct delivery *delivery;
     struct gate *gate;
     struct backups *backups;
     const struct policy *policy;

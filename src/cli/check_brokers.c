@@ -42,6 +42,9 @@ int check_brokers(const struct config *config)
 
     for (size_t i = 0; i < config->source_count; i++)
         add(&call, config->sources[i].name, &config->sources[i].broker, false);
+    for (size_t i = 0; i < config->subscription_count; i++)
+        if (config->subscriptions[i].broker.address != NULL)
+            add(&call, config->subscriptions[i].name, &config->subscriptions[i].broker, true);
 
     struct broker_probe *probes = BUFFER_ITEMS(&call.probes, struct broker_probe);
     size_t count = BUFFER_COUNT(&call.probes, struct broker_probe);

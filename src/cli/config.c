@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cli/config_device.h"
 #include "cli/config_sources.h"
+#include "cli/config_subscription.h"
 #include "cli/sheet.h"
 #include "store/db_shared.h"
 #include "store/store.h"
@@ -29,6 +30,7 @@ enum kind {
     KIND_ACCOUNT,
     KIND_OPERATOR,
     KIND_SOURCE,
+    KIND_SUBSCRIPTION,
     KIND_COUNT
 };
 
@@ -54,6 +56,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
                    "stall_ms",
                    "overdue_ms",
                    "lease_ms",
+                   "allow_callbacks_to",
                    "synchronous_replication",
                    "drive_documents",
                    "drive_warning_days"}},
@@ -65,9 +68,10 @@ static const struct section_kind kinds[KIND_COUNT] = {
                       {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
     [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
     [KIND_SOURCE] = {"source", {SOURCE_KEYS}},
+    [KIND_SUBSCRIPTION] = {"subscription", {SUBSCRIPTION_KEYS}},
 };
 
-static const char *const unsupported[] = {"subscription", "allow_callbacks_to", NULL};
+static const char *const unsupported[] = {NULL};
 
 struct device {
     struct device_settings settings;
@@ -458,7 +462,7 @@ static void read_sections(struct loader *loader)
     }
     loader->next_pool = arena_new(loader->arena, directory->pool_count, sizeof(struct pool));
     directory->pools = loader->next_pool;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+    for (size_t kind = 0; kind < KIND_SUBSCRIPTION; kind++)
         for (const struct section *section = top; section != NULL; section = section->next)
             if (section->kind == &kinds[kind] && !loader->sheet.failed)
                 readers[kind](loader, section);
@@ -481,6 +485,10 @@ struct config *config_load(const char *path, struct error *error)
     config->source_count = BUFFER_COUNT(&loader.sources, struct source_settings);
     config->sources = settle(&config->arena, &loader.sources);
     config->account_tokens = settle(&config->arena, &loader.account_tokens);
+    if (!loader.sheet.failed)
+        config->subscriptions =
+            config_read_subscriptions(&loader.sheet, &kinds[KIND_SUBSCRIPTION], &config->directory,
+                                      config->node, &config->subscription_count);
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         map_clear(indexes[i], NULL);
     if (!loader.sheet.failed)

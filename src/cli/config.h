@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/directory.h"
+#include "delivery/subscription.h"
 #include "gateway/fleet.h"
 #include "intake/source.h"
 #include "net/http_server.h"
@@ -22,6 +23,8 @@ struct config {
     struct http_limits limits;
     struct directory directory;
     struct fleet fleet;
+    const struct subscription *subscriptions;
+    size_t subscription_count;
     const struct source_settings *sources;
     size_t source_count;
 

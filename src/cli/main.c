@@ -22,6 +22,8 @@ static const struct {
     {"rejected", rejected_main, "show or correct a command that a source brought in vain"},
     {"schema", schema_main, "print the JSON Schema of commands or of events"},
     {"outbox-schema", outbox_schema_main, "print the SQL for a shop's outbox table"},
+    {"events", events_main, "print the log of events, or follow it"},
+    {"subscription", subscription_main, "show the subscriptions, and pause or rewind one"},
     {"review", review_main, "show what needs a person, and decide it"},
     {"backup", backup_main, "write a backup of a running server's store"},
     {"restore", restore_main, "make the store of a backup, while no server runs"},

@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "cli/accord.h"
 #include "cli/routes.h"
+#include "delivery/delivery.h"
+#include "delivery/feed.h"
 #include "gateway/gateway.h"
 #include "intake/intake.h"
 #include "intake/sources.h"
@@ -40,6 +42,8 @@ static void on_notice(void *context, const struct notice *notice)
 
     gateway_notice(node->gateway, notice);
     intake_notice(node->services.intake, notice);
+    feed_notice(node->services.feed, notice);
+    delivery_notice(node->services.delivery, notice);
     sources_notice(node->services.sources, notice);
 }
 
@@ -47,6 +51,12 @@ static void on_notice(void *context, const struct notice *notice)
 static bool apply(struct node *node, const struct config *config, struct error *error)
 {
     const struct directory *directory = &config->directory;
+
+    if (!delivery_check(node->services.loop, config->subscriptions, config->subscription_count,
+                        error))
+        return false;
+    feed_release(node->services.feed);
+
     struct enrolled_pool *pools = memory_new(directory->pool_count, sizeof *pools);
     struct buffer settings = {0};
 
@@ -62,6 +72,9 @@ static bool apply(struct node *node, const struct config *config, struct error *
     buffer_clear(&settings);
     free(pools);
     if (is_applied) {
+        delivery_configure(node->services.delivery, config->subscriptions,
+                           config->subscription_count);
+        delivery_start(node->services.delivery, NULL);
         gate_configure(node->services.gate, directory);
         sources_configure(node->services.sources, config->sources, config->source_count);
         node->services.node = config->node;
@@ -80,6 +93,8 @@ static bool start(struct node *node, struct error *error)
                                       on_notice, node, error);
     if (services->store == NULL)
         return false;
+    services->feed = feed_new(services->loop, services->store);
+    services->delivery = delivery_new(services->loop, services->store);
     services->gate = gate_new();
     services->backups = backups_new(services->loop, config->store);
     services->intake = intake_new(services->loop, services->store);
@@ -126,6 +141,8 @@ void node_free(struct node *node)
         sources_stop(node->services.sources);
         gateway_halt(node->gateway);
         intake_close(node->services.intake);
+        feed_close(node->services.feed);
+        delivery_configure(node->services.delivery, NULL, 0);
         store_drain(node->services.store);
         watch_free(node->store_watch);
     }
@@ -134,6 +151,8 @@ void node_free(struct node *node)
     sources_free(node->services.sources);
     intake_free(node->services.intake);
     backups_free(node->services.backups);
+    delivery_free(node->services.delivery);
+    feed_free(node->services.feed);
     gate_free(node->services.gate);
     store_close(node->services.store);
     timer_free(node->end_timer);
@@ -183,6 +202,8 @@ static void on_gateway_stopped(void *context)
     struct node *node = context;
 
     intake_close(node->services.intake);
+    feed_close(node->services.feed);
+    delivery_stop(node->services.delivery, NULL);
     store_drain(node->services.store);
     timer_start(node->end_timer, LAST_REPLIES_MS);
 }

@@ -5,6 +5,8 @@
 #include "admin/rejections.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
+#include "delivery/feed.h"
+#include "delivery/steering.h"
 #include "intake/atol_online.h"
 #include "intake/intake.h"
 #include "intake/native.h"
@@ -34,6 +36,9 @@ const struct route routes[] = {
     {"GET", "/v1/receipts", ACCESS_ANY_TOKEN,
      "pool external_id* state* from to slot fn_number fiscal_document_number limit after",
      native_list},
+    {"GET", "/v1/events", ACCESS_ANY_TOKEN, "after limit wait type* pool", feed_serve},
+    {"GET", "/v1/subscriptions", ACCESS_OPERATOR, "limit after", steering_list},
+    {"POST", "/v1/subscriptions/{subscription}/{steering}", ACCESS_OPERATOR, "to", steering_act},
     {"GET", "/v1/status", ACCESS_ANY_TOKEN, "", admin_status},
     {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
     {"POST", "/v1/slots/orders", ACCESS_OPERATOR, "", admin_order_slots},

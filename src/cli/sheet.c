@@ -193,8 +193,13 @@ static void on_release(void *pointer)
 static int on_section_end(cfg_t *cfg, cfg_opt_t *option)
 {
     struct parse *parse = parse_of(cfg);
+    cfg_t *own = cfg_opt_getnsec(option, 0);
+    struct section *section = section_of(parse, own);
 
-    (void)section_of(parse, cfg_opt_getnsec(option, 0));
+    for (size_t i = 0; section->kind->keys[i] != NULL; i++)
+        section->is_emptied[i] =
+            section->first[i] == NULL &&
+            (cfg_getopt(own, section->kind->keys[i])->flags & CFGF_MODIFIED) != 0;
     parse->is_inside = false;
     parse->is_releasing = true;
     CHECK(cfg_opt_rmnsec(option, 0) == CFG_SUCCESS);

@@ -38,6 +38,7 @@ struct section {
     const char *name; /* NULL at the top level */
     int line;
     struct setting *first[SECTION_KEYS_MAX], *last[SECTION_KEYS_MAX];
+    bool is_emptied[SECTION_KEYS_MAX]; /* it says KEY = {}; never set at the top level */
     struct section *next;
 };
 

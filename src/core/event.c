@@ -102,6 +102,12 @@ struct event_types event_types_final(void)
     }};
 }
 
+bool names_have(struct names names, const char *name)
+{
+    return name != NULL && names.count > 0 &&
+           bsearch(&name, names.items, names.count, sizeof name, text_order) != NULL;
+}
+
 bool event_passes(const struct event_filter *filter, const struct event_label *label)
 {
     enum event_topic topic = event_topic(label->kind);
@@ -111,8 +117,10 @@ bool event_passes(const struct event_filter *filter, const struct event_label *l
         return false;
     if (topic == TOPIC_COMMAND && filter->account != NULL)
         return text_equal(filter->account, label->account);
-    if (filter->pools == NULL || topic == TOPIC_REVIEW)
+    if (filter->pools.count == 0 || topic == TOPIC_REVIEW)
         return true;
-    return label->pool != NULL && bsearch(&label->pool, filter->pools, filter->pool_count,
-                                          sizeof *filter->pools, text_order) != NULL;
+    if (topic == TOPIC_COMMAND)
+        return names_have(filter->senders, label->account) &&
+               (label->pool == NULL || names_have(filter->pools, label->pool));
+    return names_have(filter->pools, label->pool);
 }

@@ -76,11 +76,26 @@ struct event_types event_types_all(bool for_operator);
 /* How commands end: the final states of receipts, and rejections. */
 struct event_types event_types_final(void);
 
+/* Sorted by text_order. */
+struct names {
+    const char *const *items;
+    size_t count;
+};
+
+/* False for NULL. */
+bool names_have(struct names names, const char *name);
+
 struct event_filter {
     struct event_types types;
-    const char *const *pools; /* sorted by text_order; NULL for all */
-    size_t pool_count;
-    const char *account; /* if set, it gets its own rejections, whatever pool they name */
+    struct names pools; /* none for all */
+
+    /*
+     * A rejected command may name any pool, or none. With an account, the filter passes all of that
+     * account's. Else with pools, it passes those of their senders that name no other pool.
+     */
+    const char *account;
+    struct names senders;
+
     bool needs_callback; /* only receipts that came with an address to call */
 };
 

@@ -66,6 +66,10 @@ static const struct reason_words words[] = {
                               "The receipt had been formed under its id with another operation "
                               "or total."},
     [REASON_REPAIR] = {"repair", "A document exists that should not, and must be reversed."},
+    [REASON_UNDELIVERED] = {"undelivered",
+                            "A subscriber has refused an event, or its attempts have run out."},
+    [REASON_SINK_DOWN] = {"sink_down", "A subscription's receiver takes nothing. Its events wait, "
+                                       "and this closes when it is back."},
     [REASON_COMMAND_REJECTED] = {"command_rejected",
                                  "A source brought a command that cannot be accepted."},
     [REASON_SOURCE_DOWN] = {"source_down",

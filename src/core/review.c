@@ -3,10 +3,12 @@
 #include "base/text.h"
 
 static const char *const names[ACTION_COUNT] = {
-    [ACTION_RESUME] = "resume",       [ACTION_RECHECK] = "recheck", [ACTION_CONFIRM] = "confirm",
-    [ACTION_DISOWN] = "disown",       [ACTION_RETRY] = "retry",     [ACTION_REJECT] = "reject",
-    [ACTION_WRITE_OFF] = "write_off", [ACTION_APPROVE] = "approve", [ACTION_DISMISS] = "dismiss",
-    [ACTION_RELEASE] = "release",
+    [ACTION_RESUME] = "resume",       [ACTION_RECHECK] = "recheck",
+    [ACTION_CONFIRM] = "confirm",     [ACTION_DISOWN] = "disown",
+    [ACTION_RETRY] = "retry",         [ACTION_REJECT] = "reject",
+    [ACTION_WRITE_OFF] = "write_off", [ACTION_APPROVE] = "approve",
+    [ACTION_DISMISS] = "dismiss",     [ACTION_RELEASE] = "release",
+    [ACTION_REDELIVER] = "redeliver", [ACTION_DISCARD] = "discard",
 };
 
 static bool is_settled(const struct review *review)
@@ -104,6 +106,12 @@ static const struct offer {
     {REASON_WRITTEN_OFF, ACTION_REJECT, NULL,
      "The receipt fails for good. If the lost drive had formed it, that is untrue, and the shop's "
      "resend is a duplicate."},
+
+    {REASON_UNDELIVERED, ACTION_REDELIVER, NULL,
+     "The event is sent again under its id, with its attempts counted afresh. Later events of its "
+     "subject may have arrived already."},
+    {REASON_UNDELIVERED, ACTION_DISCARD, NULL,
+     "This subscription does not get the event. It stays in the log."},
 
     {REASON_REPAIR, ACTION_APPROVE, is_ready,
      "The reversing document is formed, once. The repair closes when it is done."},

@@ -14,6 +14,8 @@ enum review_action {
     ACTION_APPROVE,
     ACTION_DISMISS,
     ACTION_RELEASE,
+    ACTION_REDELIVER,
+    ACTION_DISCARD,
     ACTION_COUNT,
 };
 

@@ -1,5 +1,6 @@
 #include "store/decisions.h"
 
+#include "store/deliveries.h"
 #include "store/drives.h"
 #include "store/finds.h"
 #include "store/receipts.h"
@@ -134,6 +135,10 @@ static const char *act(struct commit *commit, const struct resolve_job *job, int
         return NULL;
     case ACTION_RELEASE:
         return recovery_release(commit, review->subject);
+    case ACTION_REDELIVER:
+    case ACTION_DISCARD:
+        deliveries_decide(commit, review, job->action == ACTION_REDELIVER, now_ms);
+        return NULL;
     case ACTION_COUNT:
         break;
     }

@@ -262,7 +262,6 @@ static void read_page(struct commit *commit, struct job *base)
     struct journal_query *query = CONTAINER_OF(base, struct journal_query, job);
 
     query->bounds = journal_bounds(commit);
-    query->page.after = greater(query->page.after, query->bounds.pruned);
     journal_read(commit, &query->page, query->bounds.head);
 }
 

@@ -16,6 +16,13 @@ struct journal_bounds {
     int64_t head;   /* the latest event */
 };
 
+/* Whether a place that was given out earlier still means what it did. */
+static inline bool journal_has_place(const struct journal_bounds *bounds, int64_t incarnation,
+                                     int64_t place)
+{
+    return incarnation == bounds->incarnation && place >= bounds->pruned && place <= bounds->head;
+}
+
 /* One page. The work done for it is bounded, so it may be empty and still not be the last. */
 struct journal_page {
     const struct event_filter *filter;
@@ -29,7 +36,7 @@ struct journal_page {
 
 struct journal_query {
     struct job job;
-    struct journal_page page; /* read from the first event that is left, at the earliest */
+    struct journal_page page;
 
     struct journal_bounds bounds;
 };

@@ -2,6 +2,7 @@
 
 #include "base/json_read.h"
 #include "base/json_write.h"
+#include "wire/callback.h"
 
 enum {
     MOSCOW_S = 3 * 60 * 60,
@@ -82,36 +83,6 @@ void atol_report_add_notes(struct buffer *text, const struct notes *notes)
 
 /* Warnings */
 
-/* Skips letters, Latin or Russian, digits and `marks`. */
-static const char *skip_word(const char *text, const char *marks)
-{
-    struct bytes rest = bytes_of_text(text);
-
-    while (rest.size > 0) {
-        uint32_t c = (uint32_t)text_take_character(&rest);
-        bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-                         (c >= U'А' && c <= U'я') || c == U'Ё' || c == U'ё';
-
-        if (!is_letter && !(c >= '0' && c <= '9') && !(c < 0x80 && strchr(marks, (int)c)))
-            break;
-        text = (const char *)rest.data;
-    }
-    return text;
-}
-
-static bool fits_callback_mask(const char *url)
-{
-    if (strncmp(url, "http://", 7) != 0 && strncmp(url, "https://", 8) != 0)
-        return false;
-
-    const char *host = strchr(url, '/') + 2, *rest = skip_word(host, "-._");
-    if (rest == host)
-        return false;
-    if (*rest == ':')
-        rest += 1 + strspn(rest + 1, "0123456789");
-    return *skip_word(rest, "-.?,'/\\+&=%$#_") == '\0';
-}
-
 static void read_warnings(struct notes *warnings, const char *stored)
 {
     struct json *list;
@@ -133,11 +104,12 @@ static void read_warnings(struct notes *warnings, const char *stored)
 static bool is_callback_odd(const char *url, const struct notes *warnings)
 {
     static const char pointer[] = "/service/callback";
+    struct callback callback;
 
     for (const struct note *note = warnings->first; note != NULL; note = note->next)
         if (strncmp(note->pointer, pointer, strlen(pointer)) == 0)
             return true;
-    return url != NULL && !fits_callback_mask(url);
+    return url != NULL && !(callback_parse(warnings->arena, url, &callback) && callback.fits_mask);
 }
 
 /* ATOL Online has one warning, about the callback. Ours go beside it, as one text. */

@@ -1,17 +1,16 @@
 #include "wire/command.h"
 
-#include <strings.h>
-
 #include "base/calendar.h"
 #include "base/crypto.h"
 #include "fiscal/fitness.h"
 #include "fiscal/goods.h"
 #include "fiscal/party.h"
 #include "fiscal/sums.h"
+#include "wire/callback.h"
 #include "wire/needs.h"
 #include "wire/value.h"
 
-enum { FINGERPRINT_VERSION = 1, CALLBACK_LENGTH_MAX = 256, KEY_SIZE_MAX = 65 };
+enum { FINGERPRINT_VERSION = 1, KEY_SIZE_MAX = 65 };
 
 static const struct place at_operation = {.key = "operation"};
 
@@ -81,26 +80,15 @@ static enum document_shape read_operation(struct draft *draft, const char *name)
     return SHAPE_UNKNOWN;
 }
 
-static bool is_web_address(const char *url)
-{
-    const char *host = strncasecmp(url, "http://", 7) == 0    ? url + 7
-                       : strncasecmp(url, "https://", 8) == 0 ? url + 8
-                                                              : "";
-
-    for (const char *next = host; *next != '\0'; next++)
-        if ((unsigned char)*next <= ' ' || *next == 0x7F)
-            return false;
-    return strcspn(host, "/?#") > 0 && text_length(url) <= CALLBACK_LENGTH_MAX;
-}
-
 /* As ATOL Online does, it forms the receipt whatever is wrong with the address. */
 static void read_callback(struct command *command, const struct json *service)
 {
     const char *key = json_get(service, "callback_url") != NULL ? "callback_url" : "callbackUrl";
     const struct json *value = json_get(service, key);
     const char *url = json_text(value);
+    struct callback callback;
 
-    if (url != NULL && is_web_address(url))
+    if (url != NULL && callback_parse(command->arena, url, &callback))
         command->callback_url = arena_copy_text(command->arena, url);
     else if (value != NULL && !text_equal(url, ""))
         notes_add(&command->warnings, arena_format(command->arena, "/service/%s", key),

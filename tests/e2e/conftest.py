@@ -2,11 +2,12 @@ from contextlib import closing
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "receiver")
 
 import brokers  # noqa: E402
 import postgres as postgresql  # noqa: E402
 from harness import BINARY, Lab  # noqa: E402 (the line above must come first)
+from receiver import receiver, receivers  # noqa: E402, F401 (fixtures)
 from ways import way  # noqa: E402, F401 (a fixture)
 
 LAB = pytest.StashKey[Lab]()

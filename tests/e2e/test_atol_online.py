@@ -277,12 +277,13 @@ def test_a_full_disk_is_retried_under_the_same_id(lab, rack):
 
 @both_versions
 def test_a_callback_url_is_echoed_with_a_warning_outside_the_mask(server, version):
+    origin = f"https://localhost:{server.lab.port()}"
     atol = Atol(server, version)
     warning = {"callback_url": "callback_url не соответствует маске"}
     for number, (key, url, warnings) in enumerate((
-            ("callback_url", "https://shop.example:8443/kassa?id=1&x=2", None),
-            ("callbackUrl", "https://shop.example/camel", None), ("callback_url", "", None),
-            ("callback_url", "https://shop.example/~me", warning))):
+            ("callback_url", f"{origin}/kassa?id=1&x=2", None),
+            ("callbackUrl", f"{origin}/camel", None), ("callback_url", "", None),
+            ("callback_url", f"{origin}/~me", warning))):
         report = atol.final_report(atol.register(document(f"order-{number}", service={key: url})))
         assert (report["status"], report["callback_url"], report["warnings"]) == (
             "done", url, warnings)

@@ -75,10 +75,12 @@ class Witness:
         """`status` is the one expected, or None for any. The token is the right one by default."""
         operation = OPERATIONS[name]
         arguments = {"id": 1, "version": "v5", "group_code": "main", "operation": "sell",
-                     "uuid": NO_SUCH_ID, "drive": "0"} | arguments
+                     "uuid": NO_SUCH_ID, "drive": "0", "subscription": "atol-callbacks",
+                     "steering": "resume"} | arguments
         path = operation["path"].replace("fn_number", "drive").format(**arguments)
         query = {key: value for key, value in arguments.items() if key not in (
-            "id", "version", "group_code", "operation", "uuid", "drive", "session")}
+            "id", "version", "group_code", "operation", "uuid", "drive", "session", "subscription",
+            "steering")}
         if "session" in arguments:
             query["token"] = arguments["session"]
         if token is None and name in NATIVE:
@@ -99,7 +101,7 @@ class Witness:
             reply.body.decode("latin-1") if is_file else reply.json)
         assert key != "default" or str(reply.status) in response["description"]
         assert all(header in reply.headers for header in response.get("headers", {}))
-        if not is_file and "code" in reply.json:
+        if reply.status >= 400 and "code" in reply.json:
             assert f"`{reply.json['code']}`" in response["description"]
         elif reply.status >= 400:
             assert f"Code {reply.json['error']['code']}:" in response["description"]
@@ -181,6 +183,7 @@ def test_each_operation_lets_in_whom_it_says(lab):
 @pytest.mark.parametrize("name", NATIVE)
 def test_query_parameters_take_what_they_say(lab, name):
     ask = Witness(lab.server(config()))
+    ask("sendReceipt", 202, command("order-0"))  # so that the feed has no cause to wait
     body = examples_of(name)[0] if "requestBody" in OPERATIONS[name] else None
     usual = {key: each["example"] for key, each in query_of(name).items() if "example" in each}
     usual |= {"dry_run": "true"} if "dry_run" in query_of(name) else {}
@@ -263,7 +266,7 @@ def provoke_decisions(ask, review):
     comment = SCHEMAS["Decision"]["properties"]["comment"]
     for length in (comment["minLength"] - 1, comment["maxLength"] + 1):
         ask("resolveReview", 422, decision | {"comment": "я" * length}, id=review["id"])
-    ask("resolveReview", 404, decision, id=review["id"] + 1)
+    ask("resolveReview", 404, decision, id=review["id"] + 1000)
     ask("resolveReview", 409, decision | {"comment": "я" * comment["maxLength"],
                                           "version": review["version"] + 1}, id=review["id"])
     [assignment] = examples_of("assignReview")
@@ -361,10 +364,23 @@ def provoke_full_disk(ask, server, session, review, rejection):
     ask("atolRegister", 500, command("late"), session=session)
     for name in ("resolveReview", "assignReview"):
         ask(name, 503, examples_of(name)[0], id=review["id"])
-    ask("writeOffDrive", 503, examples_of("writeOffDrive")[0], drive=review["evidence"]["fn_number"])
+    ask("writeOffDrive", 503, examples_of("writeOffDrive")[0],
+        drive=review["evidence"]["fn_number"])
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     if server.database is not None:
         server.sql("ALTER TABLE lineage DROP CONSTRAINT no_room")
+
+
+def provoke_events(ask):
+    events = ask("readEvents", 200, token=OPERATOR_TOKEN, limit=1000).json["items"]
+    assert {event["type"].split(".")[1] for event in events} >= {"receipt", "slot", "review"}
+    ask("readEvents", 410, after="0" * 48)
+    ask("readEvents", 422, pool="nowhere")
+    ask("listSubscriptions", 200)
+    ask("steerSubscription", 200, steering="rewind", to="start")
+    ask("steerSubscription", 404, steering="hurry")
+    ask("steerSubscription", 410, steering="skip", to="0" * 48)
+    ask("steerSubscription", 422, steering="forget")
 
 
 def provoke_refusals(ask, session):
@@ -406,6 +422,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab, database):
     provoke_orders(ask, rack)
     server.configure(config(rack, account={"rate_per_s": 10}))
     server.restart()
+    provoke_events(ask)
     provoke_refusals(ask, session)
 
     described = {(name, key) for name in OPERATIONS for key in OPERATIONS[name]["responses"]}
