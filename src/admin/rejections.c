@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "store/rejections.h"
 #include "wire/operations.h"
+#include "wire/rejection.h"
 
 static void say_no_such_review(struct http_request *request)
 {
@@ -47,10 +48,7 @@ static void write_record(struct buffer *out, const struct rejection_record *reco
     json_put_text(out, "source", rejection->source);
     json_put_text(out, "account", rejection->account);
     json_put_optional(out, "place", record->command.place);
-    json_put_text(out, "code", rejection->code);
-    json_put_text(out, "detail", rejection->detail);
-    if (rejection->errors != NULL)
-        json_put_raw(out, "errors", bytes_of_text(rejection->errors));
+    rejection_write_reason(out, "refusal", rejection);
     json_put_integer(out, "retries", record->retries);
     json_put_integer(out, "size", (int64_t)record->command.size);
     put_body(out, record->command.body);

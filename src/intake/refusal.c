@@ -1,7 +1,6 @@
 #include "intake/refusal.h"
 
 #include "api/problem.h"
-#include "base/json_write.h"
 
 enum { LABEL_BYTES_MAX = 1024 };
 
@@ -104,12 +103,4 @@ struct rejection refusal_describe(struct arena *arena, const struct answer *answ
     }
     json_free(reading.json);
     return rejection;
-}
-
-void refusal_write(struct buffer *out, const struct rejection *rejection)
-{
-    json_put_text(out, "code", rejection->code);
-    json_put_text(out, "detail", rejection->detail);
-    if (rejection->errors != NULL)
-        json_put_raw(out, "errors", bytes_of_text(rejection->errors));
 }

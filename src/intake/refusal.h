@@ -25,6 +25,3 @@ bool refusal_is_due(const struct answer *answer);
 /* All but the account, the source and the review. It quotes nothing from the receipt. */
 struct rejection refusal_describe(struct arena *arena, const struct answer *answer,
                                   struct bytes text);
-
-/* As the members code, detail and errors. */
-void refusal_write(struct buffer *out, const struct rejection *rejection);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/calendar.h"
-#include "base/json_write.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "brokers/consumer.h"
@@ -11,6 +10,7 @@
 #include "intake/refusal.h"
 #include "intake/vigil.h"
 #include "store/rejections.h"
+#include "wire/rejection.h"
 
 enum {
     /* The loop does nothing else while it reads a round, so a round is kept short. */
@@ -97,9 +97,7 @@ static void refuse(struct source *source, struct message *message, const struct 
     command->rejection.account = source->settings.account;
     command->rejection.source = source->settings.name;
 
-    json_open_object(&mark, NULL);
-    refusal_write(&mark, &command->rejection);
-    json_close_object(&mark);
+    rejection_write_reason(&mark, NULL, &command->rejection);
     message->refusal = memory_copy_text(buffer_text(&mark));
     buffer_clear(&mark);
 }

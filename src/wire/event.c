@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "wire/operations.h"
 #include "wire/records.h"
+#include "wire/rejection.h"
 
 /* Adding an optional member keeps it. Any other change raises it. */
 enum { SCHEMA_VERSION = 1 };
@@ -43,12 +44,7 @@ static void put_rejection(struct buffer *out, const struct rejection *rejection)
     json_put_optional(out, "correlation_id", rejection->correlation_id);
     if (rejection->review != 0)
         json_put_integer(out, "review", rejection->review);
-    json_open_object(out, "error");
-    json_put_text(out, "code", rejection->code);
-    json_put_optional(out, "detail", rejection->detail);
-    if (rejection->errors != NULL)
-        json_put_raw(out, "errors", bytes_of_text(rejection->errors));
-    json_close_object(out);
+    rejection_write_reason(out, "error", rejection);
 }
 
 /* Not its drive: the store keeps only the latest that it said, and an event must not change. */

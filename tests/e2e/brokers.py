@@ -283,6 +283,7 @@ class Cable:
 
     def __init__(self, far_port):
         self.loses_requests = self.loses_replies = False
+        self.requests = 0  # how many times it has carried something from a client
         self._far_port = far_port
         self._listener = socket.create_server((HOST, 0))
         self.port = self._listener.getsockname()[1]
@@ -314,6 +315,7 @@ class Cable:
             if data := source.recv(1 << 16):
                 if not (self.loses_requests if is_request else self.loses_replies):
                     target.sendall(data)
+                    self.requests += is_request
                 return True
         target.close()
         return False

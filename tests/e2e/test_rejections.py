@@ -65,11 +65,12 @@ def test_each_is_kept_once_however_often_it_comes(lab, way):
         ("command_rejected", way.settings["type"], "retry", "reject")}
     for review, (code, body) in zip(found, refused.items(), strict=True):
         kept = command_of(server, review)
-        assert (kept["code"], kept["account"]) == (code, "shop")
+        assert (kept["refusal"]["code"], kept["account"]) == (code, "shop")
         assert kept["body"] == review["evidence"]["command"] == encode(body).decode()
-        assert review["evidence"]["detail"] == f"{code}: {kept['detail']}"
-    assert command_of(server, found[1])["errors"][0]["pointer"] == "/receipt/items/0/vat/type"
-    assert command_of(server, found[1]).get("place") == {
+        assert review["evidence"]["detail"] == f"{code}: {kept['refusal']['detail']}"
+    invalid = command_of(server, found[1])
+    assert invalid["refusal"]["errors"][0]["pointer"] == "/receipt/items/0/vat/type"
+    assert invalid.get("place") == {
         "kafka": "partition 0, offset 2", "outbox": "row 3"}.get(way.settings["type"])
     assert rejection_events(server) == [
         ("malformed_json", None, None, found[0]["id"]), ("invalid", "bad", "trace", found[1]["id"]),
@@ -87,7 +88,7 @@ def test_any_bytes_of_any_size_are_kept(lab, rabbitmq):
 
     wait_for_source(server, accepted=1, rejected=9)
     kept = [command_of(server, review) for review in reviews(server)]
-    assert [(each["code"], each["size"], len(each["body"])) for each in kept] == [
+    assert [(each["refusal"]["code"], each["size"], len(each["body"])) for each in kept] == [
         ("malformed_json", 0, 0), ("malformed_json", 6, 6), ("invalid", 4, 4),
         ("too_large", 2 << 20, 2 << 20), ("too_large", 5 << 20, 4 << 20)]
     assert base64.b64decode(kept[1]["body_base64"]) == binary
@@ -111,7 +112,7 @@ def test_an_outbox_row_is_marked_with_its_refusal(lab, outbox):
     assert marks[0] == (False, None)
     assert [(is_refused, refusal["code"]) for is_refused, refusal in marks[1:]] == [
         (True, code) for code in ("too_late", "invalid", "malformed_json", "too_large")]
-    assert marks[2][1]["errors"] == command_of(server, reviews(server)[1])["errors"]
+    assert marks[2][1] == command_of(server, reviews(server)[1])["refusal"]
 
 
 def test_an_operator_corrects_the_body_and_retries(lab, outbox):

@@ -89,7 +89,7 @@ def test_an_accounts_rate_slows_a_source_and_refuses_nothing(lab, database):
 
 
 @pytest.mark.own_store
-def test_killed_before_its_commit_the_server_has_acknowledged_nothing(lab, way):
+def test_the_server_is_killed_before_its_commit_and_then_before_it_acknowledges(lab, way):
     rack = lab.emulator(delay_ms=0)
     server = lab.server(with_sources(way, racks=[rack]))
     server.wait_for_slots(2)
@@ -102,26 +102,21 @@ def test_killed_before_its_commit_the_server_has_acknowledged_nothing(lab, way):
     server.kill()
 
     assert way.unsettled() == 50
-    assert_formed_once(server.start(), [rack], names(50))
+    wait_for_source(server.start(), accepted=50, repeats=0)
+    wait_until(way.has_settled_all)
 
-
-def test_killed_between_its_commit_and_the_acknowledgement_the_server_finds_repeats(lab, way):
-    rack = lab.emulator(delay_ms=0)
-    server = lab.server(with_sources(way, racks=[rack]))
-    wait_for_source(server, state="reading")
-
-    with way.losing_settlements(commands(names(50))):
-        wait_for_source(server, accepted=50)
+    with way.losing_settlements(commands(names(50, start=50))):
+        wait_for_source(server, accepted=100)
         server.kill()
-    server.start()
 
-    wait_for_source(server, accepted=0, repeats=50)
-    assert_formed_once(server, [rack], names(50))
+    wait_for_source(server.start(), accepted=0, repeats=50)
+    assert_formed_once(server, [rack], names(100))
     server.stop()
     assert way.unsettled() == 0
 
 
-def test_a_reload_keeps_changes_and_removes_a_source(lab, way):
+def test_a_reload_keeps_changes_and_removes_a_source(lab, database):
+    way = Outbox(lab, database)
     server = lab.server(with_sources())
     way.send(commands(names(5)))
 

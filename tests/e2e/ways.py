@@ -29,6 +29,11 @@ class Queue:
         wait_until(lambda: self.broker.inspect(self.name).consumer_count == 0, "consumers to leave")
         return self.broker.inspect(self.name).message_count
 
+    def has_settled_all(self):
+        """The broker does not tell, but a server that asks again has sent its acknowledgements."""
+        asked = self.cable.requests
+        return wait_until(lambda: self.cable.requests > asked + 1)
+
     @contextmanager
     def losing_settlements(self, bodies):
         self.cable.loses_requests = True
@@ -52,6 +57,9 @@ class Topic:
     def unsettled(self):
         return self.sent - self.broker.committed(self.name)
 
+    def has_settled_all(self):
+        return self.unsettled() == 0
+
     @contextmanager
     def losing_settlements(self, bodies):
         self.broker.fail(self.broker.OFFSET_COMMIT, *[KafkaError.OFFSET_METADATA_TOO_LARGE] * 5000)
@@ -74,6 +82,9 @@ class Outbox:
 
     def unsettled(self):
         return self.database.value("SELECT count(*) FROM kvit_outbox WHERE collected_at IS NULL")
+
+    def has_settled_all(self):
+        return self.unsettled() == 0
 
     @contextmanager
     def losing_settlements(self, bodies):
