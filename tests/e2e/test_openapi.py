@@ -279,7 +279,7 @@ def provoke_decisions(ask, review):
     ask("getReview", 404, id=99)
     ask("resolveReviews", 200, examples_of("resolveReviews")[0])
     ask("resolveReviews", 422, decision)
-    assert len(ask("listAudit", 200).json["items"]) == 2
+    assert len(ask("listAudit", 200, review=review["id"]).json["items"]) == 2
     ask("listUnclaimed", 200)
 
 
