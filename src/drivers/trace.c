@@ -58,3 +58,10 @@ bool trace_hides_tag(int64_t tag)
             return true;
     return false;
 }
+
+bool trace_hides_text(struct bytes value)
+{
+    enum { NUMBER_SIZE_MAX = 6 }; /* a binary sum may have that byte by chance */
+
+    return value.size > NUMBER_SIZE_MAX && memchr(value.data, '@', value.size) != NULL;
+}

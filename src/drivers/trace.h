@@ -32,3 +32,6 @@ void trace_write(const struct trace *trace, char direction, const char *text);
 
 /* Whether a fiscal tag tells who a person is, or how to reach one. */
 bool trace_hides_tag(int64_t tag);
+
+/* Whether a value of any other field may hold an e-mail address. */
+bool trace_hides_text(struct bytes value);

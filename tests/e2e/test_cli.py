@@ -195,7 +195,8 @@ def test_probe_shows_each_drive_and_forms_nothing(lab, rack):
     result = lab.run("check", "--probe")
     assert result.returncode == 0
     first, second = row(result, "rack1/1"), row(result, "rack1/2")
-    assert (first[1], first[3], first[4], first[6:]) == ("main", INN, "1.2", ["closed", "ok"])
+    assert (first[1], first[3], first[4], first[6]) == ("main", INN, "1.2", "closed")
+    assert first[8:] == ["no receipt", "ok"]
     assert re.fullmatch(r"\d{16}", first[2]) and first[2] != second[2]
     assert rack.journal() == []
 

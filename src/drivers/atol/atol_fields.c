@@ -71,6 +71,12 @@ static const struct atol_name measures[] = {
     {0, NULL},
 };
 
+const struct atol_name atol_fields_tax_systems[] = {
+    {TAX_OSN, "osn"},   {TAX_USN_INCOME, "usnIncome"}, {TAX_USN_INCOME_OUTCOME, "usnIncomeOutcome"},
+    {TAX_ENVD, "envd"}, {TAX_ESN, "esn"},              {TAX_PATENT, "patent"},
+    {0, NULL},
+};
+
 static const struct atol_name agent_roles[] = {
     {AGENT_BANK_PAYING, "bankPayingAgent"}, {AGENT_BANK_PAYING_SUB, "bankPayingSubagent"},
     {AGENT_PAYING, "payingAgent"},          {AGENT_PAYING_SUB, "payingSubagent"},
@@ -179,10 +185,7 @@ static const struct atol_field transfer[] = {
 };
 
 const struct atol_field atol_fields_of_receipt[] = {
-    {FIELD_NAME, TAG_TAX_SYSTEM, "taxationType",
-     NAMES({TAX_OSN, "osn"}, {TAX_USN_INCOME, "usnIncome"},
-           {TAX_USN_INCOME_OUTCOME, "usnIncomeOutcome"}, {TAX_ENVD, "envd"}, {TAX_ESN, "esn"},
-           {TAX_PATENT, "patent"})},
+    {FIELD_NAME, TAG_TAX_SYSTEM, "taxationType", .names = atol_fields_tax_systems},
     GROUP("clientInfo",
           {FIELD_TEXT, TAG_CONTACT, "emailOrPhone"},
           {FIELD_INSIDE, TAG_BUYER, .fields = buyer}),

@@ -60,7 +60,7 @@ extern const struct atol_field atol_fields_of_receipt[];
 /* The members of a code's check by itself, from those tags of an item that it needs. */
 extern const struct atol_field atol_fields_of_piece_check[], atol_fields_of_measured_check[];
 
-extern const struct atol_name atol_fields_vat_rates[];
+extern const struct atol_name atol_fields_vat_rates[], atol_fields_tax_systems[];
 
 /* NULL if the value has no name. */
 const char *atol_fields_name(const struct atol_name *names, int64_t value);

@@ -5,7 +5,7 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "drivers/atol/atol_fault.h"
-#include "net/http_client.h"
+#include "drivers/atol/atol_trace.h"
 
 enum {
     REPLY_BYTES_MAX = 1 << 20, /* a drive's largest document is 32 KB before it becomes JSON */
@@ -47,6 +47,8 @@ struct atol_queue {
     void *context;
     struct buffer post_target, job_target; /* the second has room for a uuid after jobs_path */
     struct buffer body;
+    struct trace trace;
+    http_callback *on_result; /* of the call in flight */
 
     /* The operation in flight. */
     enum mode mode;
@@ -94,12 +96,28 @@ static int64_t left_ms(const struct atol_queue *queue)
     return queue->deadline_ms - loop_now_ms(queue->loop);
 }
 
+static void on_call_ended(void *context, const struct http_result *result)
+{
+    struct atol_queue *queue = context;
+
+    atol_trace_result(&queue->trace, result);
+    queue->on_result(queue, result);
+}
+
+static void make_call(struct atol_queue *queue, const struct http_call *call,
+                      http_callback *callback)
+{
+    atol_trace_call(&queue->trace, call);
+    queue->on_result = callback;
+    http_client_call(queue->client, call, on_call_ended, queue);
+}
+
 static void call_on_job(struct atol_queue *queue, const char *method, int64_t timeout_ms,
                         http_callback *callback)
 {
     struct http_call call = {method, buffer_text(&queue->job_target), {0}, greater(timeout_ms, 1)};
 
-    http_client_call(queue->client, &call, callback, queue);
+    make_call(queue, &call, callback);
 }
 
 static void post_job(struct atol_queue *queue, int64_t timeout_ms, http_callback *callback)
@@ -109,7 +127,7 @@ static void post_job(struct atol_queue *queue, int64_t timeout_ms, http_callback
 
     struct http_call call = {"POST", buffer_text(&queue->post_target), buffer_bytes(&queue->body),
                              greater(timeout_ms, 1)};
-    http_client_call(queue->client, &call, callback, queue);
+    make_call(queue, &call, callback);
 }
 
 /* Waiting. */
@@ -376,13 +394,17 @@ struct atol_queue *atol_queue_new(struct loop *loop, const struct link_options *
     add_unit(&queue->post_target, options->unit);
     buffer_format(&queue->job_target, "%s/%s", jobs_path, uuid_format(queue->uuid).text);
     add_unit(&queue->job_target, options->unit);
-    return queue;
+    if (trace_open(&queue->trace, loop, options, error))
+        return queue;
+    atol_queue_free(queue);
+    return NULL;
 }
 
 void atol_queue_free(struct atol_queue *queue)
 {
     if (queue == NULL)
         return;
+    trace_close(&queue->trace);
     buffer_clear(&queue->body);
     buffer_clear(&queue->job_target);
     buffer_clear(&queue->post_target);

@@ -2,6 +2,7 @@
 
 #include "base/json_write.h"
 #include "drivers/atol/atol_fault.h"
+#include "drivers/atol/atol_fields.h"
 #include "drivers/atol/atol_value.h"
 
 /* A task that fails interrupts those after it, so those that can be done without come last. */
@@ -69,6 +70,17 @@ static unsigned read_warnings(const struct json *holder)
         if (text_equal(json_text(json_get(holder, "livePhase")), idle_phases[i]))
             warnings |= WARNING_CRITICAL;
     return warnings;
+}
+
+static unsigned read_tax_systems(const struct json *names)
+{
+    unsigned systems = 0;
+
+    for (const struct atol_name *known = atol_fields_tax_systems; known->name != NULL; known++)
+        for (size_t i = 0; i < json_count(names); i++)
+            if (text_equal(json_text(json_at(names, i)), known->name))
+                systems |= (unsigned)known->value;
+    return systems;
 }
 
 static bool read_inn(const struct json *value, char inn[static 13])
@@ -168,6 +180,7 @@ static const char *read_parts(const struct json *results, struct drive_status *s
     if (!read_format(info, &status->format) && !read_format(device, &status->format))
         return "a known format version";
 
+    status->tax_systems = read_tax_systems(json_get(owner, "taxationTypes"));
     status->warnings = read_warnings(info) | read_warnings(counters);
     if (status->shift == SHIFT_OPEN)
         status->shift_left_ms = shift_left_ms(shift, part_of(results, TASK_CLOCK, "deviceStatus"));

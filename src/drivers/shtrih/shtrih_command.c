@@ -191,7 +191,8 @@ static void show_tags(struct buffer *out, struct bytes list, bool is_outermost)
         if (element.tag == TAG_ITEM && is_outermost)
             show_tags(out, element.value, false);
         else
-            show_bytes(out, element.value, trace_hides_tag(element.tag));
+            show_bytes(out, element.value,
+                       trace_hides_tag(element.tag) || trace_hides_text(element.value));
     }
     show_bytes(out, list, true);
 }
