@@ -6,6 +6,7 @@ enum { EXIT_USAGE = 2 };
 int backup_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int demo_main(int argc, char **argv);
+int drives_main(int argc, char **argv);
 int emulate_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int init_main(int argc, char **argv);

@@ -6,25 +6,21 @@
 #include "cli/print.h"
 #include "net/http_client.h"
 
-/* Adds every page's items to both the table and the open array. */
-static bool read_pages(const struct listing *listing, struct client *client, struct table *table,
-                       struct buffer *array)
+bool listing_visit(struct client *client, const char *path,
+                   void (*visit)(void *context, const struct json *item), void *context)
 {
     struct buffer target = {0};
     struct json *page;
     bool has_more = true;
 
-    buffer_format(&target, "%s?limit=1000", listing->path);
+    buffer_format(&target, "%s%climit=1000", path, strchr(path, '?') == NULL ? '?' : '&');
     size_t first_size = target.size;
     while (has_more && (page = client_get(client, buffer_text(&target), "items")) != NULL) {
         const struct json *items = json_get(page, "items");
         const char *next = json_text(json_get(page, "next"));
 
-        for (size_t i = 0; i < json_count(items); i++) {
-            listing->add_row(table, json_at(items, i));
-            json_put_raw(array, NULL, bytes_of_text(""));
-            json_print(array, json_at(items, i));
-        }
+        for (size_t i = 0; i < json_count(items); i++)
+            visit(context, json_at(items, i));
         has_more = next != NULL;
         target.size = first_size;
         buffer_add_text(&target, "&after=");
@@ -35,24 +31,41 @@ static bool read_pages(const struct listing *listing, struct client *client, str
     return !has_more;
 }
 
+struct sheaf {
+    const struct listing *listing;
+    struct table table;
+    struct buffer json; /* ends in an open array */
+};
+
+static void gather(void *context, const struct json *item)
+{
+    struct sheaf *sheaf = context;
+    const struct listing *listing = sheaf->listing;
+
+    if (listing->is_wanted != NULL && !listing->is_wanted(listing->context, item))
+        return;
+    listing->add_row(&sheaf->table, item);
+    json_put_raw(&sheaf->json, NULL, bytes_of_text(""));
+    json_print(&sheaf->json, item);
+}
+
 int listing_show(const struct listing *listing, const struct client_options *options)
 {
-    struct table table = {0};
-    struct buffer json = {0};
+    struct sheaf sheaf = {listing};
     struct client *client = client_new(options, ROLE_OPERATOR, NULL);
 
-    listing->add_head(&table);
-    json_open_object(&json, NULL);
-    json_open_array(&json, "items");
-    bool done = client != NULL && read_pages(listing, client, &table, &json);
-    json_close_array(&json);
-    json_close_object(&json);
+    listing->add_head(&sheaf.table);
+    json_open_object(&sheaf.json, NULL);
+    json_open_array(&sheaf.json, "items");
+    bool done = client != NULL && listing_visit(client, listing->path, gather, &sheaf);
+    json_close_array(&sheaf.json);
+    json_close_object(&sheaf.json);
     if (done && options->json != NULL)
-        print_raw(buffer_bytes(&json));
+        print_raw(buffer_bytes(&sheaf.json));
     else if (done)
-        table_print(&table);
-    buffer_clear(&table.cells);
-    buffer_clear(&json);
+        table_print(&sheaf.table);
+    buffer_clear(&sheaf.table.cells);
+    buffer_clear(&sheaf.json);
     client_free(client);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -35,15 +35,13 @@ static void show_pools(const struct json *status)
         buffer_clear(&slots);
     }
     table_print(&table);
-}
+    for (size_t i = 0; i < json_count(pools); i++) {
+        const char *name = json_text(json_get(json_at(pools, i), "name"));
 
-static void add_field(struct table *table, const char *label, const struct json *value)
-{
-    if (value == NULL)
-        return;
-    table_add(table, label);
-    table_add_json(table, value);
-    table_end_row(table);
+        if (name != NULL && json_is_true(json_get(json_at(pools, i), "held")))
+            print_line("Pool %s is held after a restore, and forms nothing; see `kvit review`.",
+                       name);
+    }
 }
 
 static void add_remark(struct table *table, const char *label, const struct json *remark,
@@ -76,16 +74,17 @@ static void show_history(const struct json *history)
 
 static void show_receipt(const struct json *receipt)
 {
-    static const char *const fields[] = {"id",    "pool",        "external_id", "operation",
-                                         "total", "accepted_at", "state",       "slot"};
+    static const char *const fields[] = {"id",      "pool",        "external_id", "operation",
+                                         "total",   "accepted_at", "state",       "slot",
+                                         "repairs", "reversals"};
     const struct json *warnings = json_get(receipt, "warnings");
     struct table table = {0};
 
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        add_field(&table, fields[i], json_get(receipt, fields[i]));
+        table_add_field(&table, fields[i], json_get(receipt, fields[i]));
     for (struct json_member m = json_first(json_get(receipt, "document")); m.key; m = json_next(m))
         if (!text_equal(m.key, "total"))
-            add_field(&table, m.key, m.value);
+            table_add_field(&table, m.key, m.value);
     add_remark(&table, "waiting", json_get(receipt, "waiting"), "reason");
     add_remark(&table, "error", json_get(receipt, "error"), "code");
     for (size_t i = 0; i < json_count(warnings); i++)

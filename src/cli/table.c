@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/calendar.h"
 
 enum { GAP = 2, WIDTH_MAX = 48 }; /* a wider cell shifts only its own row */
 
@@ -72,6 +73,33 @@ void table_add_members(struct table *table, const struct json *object, ...)
     for (const char *key; (key = va_arg(list, const char *)) != NULL;)
         table_add_json(table, json_get(object, key));
     va_end(list);
+}
+
+void table_add_span(struct table *table, const struct json *milliseconds)
+{
+    static const struct unit {
+        int64_t ms;
+        char letter;
+    } units[] = {{24 * (int64_t)HOUR_MS, 'd'}, {HOUR_MS, 'h'}, {MINUTE_MS, 'm'}, {SECOND_MS, 's'}};
+    const struct unit *unit = units;
+    int64_t ms;
+
+    if (!json_integer(milliseconds, 0, INT64_MAX, &ms)) {
+        table_add(table, NULL);
+        return;
+    }
+    while (unit->ms > SECOND_MS && ms < 2 * unit->ms)
+        unit++;
+    table_format(table, "%lld%c", (long long)(ms / unit->ms), unit->letter);
+}
+
+void table_add_field(struct table *table, const char *label, const struct json *value)
+{
+    if (value == NULL)
+        return;
+    table_add(table, label);
+    table_add_json(table, value);
+    table_end_row(table);
 }
 
 void table_end_row(struct table *table)

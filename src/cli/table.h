@@ -25,6 +25,12 @@ void table_add_json(struct table *table, const struct json *value);
 __attribute__((sentinel)) void table_add_members(struct table *table, const struct json *object,
                                                  ...);
 
+/* A number of milliseconds, in the largest unit that it has two of: 90s, 5m, 3h, 2d. */
+void table_add_span(struct table *table, const struct json *milliseconds);
+
+/* A whole row of a label and its value, or nothing if there is no value. */
+void table_add_field(struct table *table, const char *label, const struct json *value);
+
 void table_end_row(struct table *table);
 
 /* Writes it to standard output, and leaves it empty and ready. */

@@ -17,7 +17,8 @@ import pytest
 from harness import (BINARY, HOST, INN, OPERATOR_TOKEN, SHOP_TOKEN, Process, command, config,
                      render_config, wait_until)
 
-COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots", "review"]
+COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots", "drives",
+            "review"]
 
 
 def as_lines(commands):
@@ -384,7 +385,7 @@ def test_slots_shows_drives_and_trouble(lab, rack):
     slots = {slot["name"]: slot for slot in server.operator.get("/v1/slots").ok()["items"]}
     assert row(result, "rack1/2")[1:4] == ["main", "ready", slots["rack1/2"]["fn_number"]]
     assert row(result, "rack2/1")[2] == "offline"
-    assert slots["rack2/1"]["reason"] in row(result, "rack2/1")
+    assert slots["rack2/1"]["reason"] + ":" in row(result, "rack2/1")
 
 
 def test_review_shows_the_evidence_and_takes_a_decision(lab, rack):
