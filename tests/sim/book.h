@@ -1,6 +1,8 @@
 /* The truth: every order that a shop has made, and every document that a drive has signed. */
 #pragma once
 
+#include "base/json_read.h"
+#include "core/health.h"
 #include "core/life.h"
 #include "fiscal/drive.h"
 #include "plan.h"
@@ -25,19 +27,21 @@ struct order {
     const struct plan_slot *pin; /* or NULL */
     const struct order *after;   /* or NULL */
     int64_t made_ms;
+    struct paper *reverses; /* then it is no shop's order, but a repair's */
 
     /* What its shop has been told. */
     char id[37];                                 /* empty until it is acknowledged */
     bool was_created, is_replaced, is_withdrawn; /* the last if it has sent a cancel */
 
-    /* What the store has flushed. */
+    /* What the store has flushed. A restore takes it back. */
     int64_t version;  /* 0 until it is stored */
     int64_t sequence; /* the order of acceptance */
     enum state state;
     enum reason reason;
     int slot;         /* of its latest attempt */
     int64_t attempts; /* since an operator last retried it */
-    bool was_claimed, was_refused;
+    bool was_claimed, was_refused, was_suspected;
+    struct paper *document; /* once it is done */
 
     /* Of its latest attempt. */
     bool was_sent, was_looked_for;
@@ -58,18 +62,27 @@ struct paper {
     struct drive *drive;
     uint32_t number, sign;
     int64_t kopecks;
+    enum operation operation;
     enum origin origin;
     struct order *order; /* NULL for a stranger's */
     struct paper *next;  /* of the order */
     bool has_echo;
     int64_t blocks_before; /* that its slot had had by then */
 
-    /* A drive that is wound back breaks what kvit assumes, for these two and no others. */
+    /* A drive that is wound back breaks what kvit assumes, for the first two. */
     bool is_erased;
+    bool is_buried;       /* its number is used, and is not the highest that the drive has had */
     bool has_used_number; /* an erased document had it before */
+
+    bool is_forgotten; /* by a restored store */
+    bool is_excused;   /* its drive was written off, or came and went in a time now forgotten */
 
     bool is_owed_notice; /* a stranger's, on a drive that kvit had already worked */
     bool was_shown;      /* as a review's evidence */
+
+    int64_t repair_event; /* that opened its repair, or 0 */
+    bool is_approved;     /* an operator has been told so */
+    struct order *reversal;
 };
 
 struct drive {
@@ -79,20 +92,47 @@ struct drive {
     bool was_wound_back, is_worked;
     struct buffer papers; /* of struct paper *, in the order signed */
     struct drive *earlier;
+
+    /* What the store has flushed. */
+    bool is_in_service, is_written_off;
+    bool was_in_service; /* since the last restore */
+    bool was_unread;
+    uint32_t first_number;
 };
 
 struct book {
-    struct buffer orders; /* of struct order *; order N is at N - 1 */
+    struct buffer orders;    /* of struct order *; order N is at N - 1 */
+    struct buffer reversals; /* of struct order *, which are among those too */
     struct book_slot {
-        struct drive *drive;
+        struct drive *drive;   /* in the register */
         struct order *attempt; /* that is open */
         int64_t blocks;
         int64_t refusals_blamed; /* in its blocks so far */
+
+        /* Since its last claim: attempts that a restore or a write-off has left unfenced. */
+        struct buffer loose; /* of struct order * */
+        bool was_written_off;
+
+        bool was_worn, is_lost; /* its register has been given cause for a warning; it is gone */
+
+        /* What the store has flushed. */
+        enum mode mode, mode_before; /* the second is from before the latest commit */
+        enum reason trouble;
+        int64_t troubled_ms;
     } slots[PLAN_SLOTS_MAX];
     int64_t accepted;
-    int64_t finished;      /* every order up to this one is final */
-    bool has_clock_jumped; /* kvit's */
+    int64_t finished; /* every order up to this one is final */
+    int64_t restores;
+    bool is_held;                                 /* any pool */
+    bool has_clock_jumped, has_rack_clock_jumped; /* the first is kvit's */
 };
+
+/* A loop over a drive's papers, from the oldest. */
+#define FOR_PAPERS(paper, drive)                                                                   \
+    for (struct paper **at_ = BUFFER_ITEMS(&(drive)->papers, struct paper *), *paper;              \
+         at_ != NULL && (uint8_t *)at_ < (drive)->papers.data + (drive)->papers.size &&            \
+         (paper = *at_);                                                                           \
+         at_++)
 
 extern struct book book;
 
@@ -112,9 +152,30 @@ struct order *book_add_order(struct order content);
 /* The order that the text names anywhere in it, or NULL. */
 struct order *book_find_order(struct bytes text);
 
+/* The receipt with that id and external_id, which may be a reversal. */
+struct order *book_find_receipt(const char *id, const char *external_id);
+
+/* The one order that reverses the paper. */
+struct order *book_reverse(struct paper *paper);
+
+/* The shop's order whose items it has. */
+const struct order *book_root(const struct order *order);
+
 /* Any drive that a slot has ever held, or NULL. */
 struct drive *book_find_drive(const char *serial);
 struct paper *book_find_paper(const char *serial, int64_t number, int64_t sign);
+
+/* The paper that the API describes so, or NULL. */
+struct paper *book_paper_in(const struct json *document);
+
+/* -1 unless the object has a whole number there. */
+int64_t book_integer_at(const struct json *object, const char *key);
+
+/* Whether kvit answers for it: it sent it, and nothing that kvit assumes has been broken since. */
+bool book_counts(const struct paper *paper);
+
+/* Takes a drive's forgotten papers out of kvit's account. */
+void book_excuse_forgotten(struct drive *drive);
 
 bool book_is_in_doubt(const struct order *order);
 bool book_can_form(int slot, const struct order *order);

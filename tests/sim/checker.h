@@ -14,10 +14,11 @@ struct checker_change {
     enum reason reason;
     int slot; /* or -1 */
     int64_t device_code;
+    struct paper *document; /* that its row names, if a drive has such a one */
 };
 
 /* kvit has sent a request to a register. */
-void checker_note_command(int rack, const char *unit, const char *body);
+void checker_note_command(int slot, const char *body);
 
 /* Likewise, to a Shtrih-M register. */
 void checker_note_bytes(int slot, struct bytes sent);
@@ -29,9 +30,5 @@ void checker_note_paper(struct paper *paper);
 void checker_note_block(int slot, enum reason reason);
 void checker_note_change(struct order *order, const struct checker_change *change);
 
-/* The API has shown a receipt, or an open review. */
+/* The API has shown a receipt. */
 void checker_note_receipt(struct order *order, const struct json *receipt);
-void checker_note_review(const struct json *review);
-
-/* The slot is ready, and by its own account level with its drive. */
-void checker_note_level(int slot);

@@ -11,7 +11,7 @@
 #include "world.h"
 
 enum { SECTOR_BYTES = 512, REGIONS_MAX = 16 };
-enum file_kind { FILE_STORE, FILE_LOG, FILE_JOURNAL, FILE_COUNT };
+enum file_kind { FILE_STORE, FILE_LOG, FILE_JOURNAL, FILE_KINDS };
 
 struct extent {
     size_t start, end;
@@ -21,7 +21,8 @@ struct file {
     bool exists;
     int opened;
     struct buffer cache, stored;
-    struct buffer dirty; /* of struct extent */
+    struct buffer dirty;        /* of struct extent */
+    void *regions[REGIONS_MAX]; /* of a store: the index of its log */
 };
 
 struct handle {
@@ -30,8 +31,9 @@ struct handle {
 };
 
 static struct {
-    struct file files[FILE_COUNT];
-    void *regions[REGIONS_MAX]; /* the log's index */
+    struct file files[FILE_KINDS];
+    struct file copies[FILE_KINDS]; /* a backup, on a disk that never fails */
+    bool is_backing_up;
 } disk;
 
 static struct file *file_of(sqlite3_file *handle)
@@ -41,9 +43,11 @@ static struct file *file_of(sqlite3_file *handle)
 
 static struct file *file_named(const char *name)
 {
+    struct file *files = strstr(name, DISK_BACKUP) != NULL ? disk.copies : disk.files;
+
     if (strstr(name, "-wal") != NULL)
-        return &disk.files[FILE_LOG];
-    return &disk.files[strstr(name, "-journal") != NULL ? FILE_JOURNAL : FILE_STORE];
+        return &files[FILE_LOG];
+    return &files[strstr(name, "-journal") != NULL ? FILE_JOURNAL : FILE_STORE];
 }
 
 static void resize(struct buffer *buffer, size_t size)
@@ -101,19 +105,25 @@ static void store_in_part(struct file *file)
     file->dirty.size = 0;
 }
 
-static void forget_index(void)
+static void forget_index(struct file *store)
 {
     for (size_t i = 0; i < REGIONS_MAX; i++) {
-        free(disk.regions[i]);
-        disk.regions[i] = NULL;
+        free(store->regions[i]);
+        store->regions[i] = NULL;
     }
+}
+
+static void erase(struct file *file)
+{
+    file->exists = false;
+    file->cache.size = file->stored.size = file->dirty.size = 0;
 }
 
 void disk_lose_process(void)
 {
-    for (struct file *file = disk.files; file < disk.files + FILE_COUNT; file++)
+    for (struct file *file = disk.files; file < disk.files + FILE_KINDS; file++)
         file->opened = 0;
-    forget_index();
+    forget_index(&disk.files[FILE_STORE]);
 }
 
 static void reread(struct file *file)
@@ -124,7 +134,7 @@ static void reread(struct file *file)
 
 void disk_lose_power(void)
 {
-    for (struct file *file = disk.files; file < disk.files + FILE_COUNT; file++) {
+    for (struct file *file = disk.files; file < disk.files + FILE_KINDS; file++) {
         store_in_part(file);
         if (world_one_in(2))
             resize(&file->stored, file->cache.size);
@@ -134,7 +144,7 @@ void disk_lose_power(void)
 
 void disk_uncache_log(void)
 {
-    if (disk_is_flushed())
+    if (disk_is_flushed() && !disk.is_backing_up)
         reread(&disk.files[FILE_LOG]);
 }
 
@@ -143,12 +153,37 @@ bool disk_is_flushed(void)
     return disk.files[FILE_LOG].dirty.size == 0;
 }
 
+void disk_begin_backup(void)
+{
+    for (struct file *file = disk.copies; file < disk.copies + FILE_KINDS; file++)
+        erase(file);
+    disk.is_backing_up = true;
+}
+
+void disk_end_backup(void)
+{
+    CHECK(disk.copies[FILE_LOG].cache.size == 0);
+    disk.is_backing_up = false;
+}
+
+void disk_restore(void)
+{
+    struct file *store = &disk.files[FILE_STORE];
+    const struct buffer *copy = &disk.copies[FILE_STORE].cache;
+
+    for (struct file *file = disk.files; file < disk.files + FILE_KINDS; file++)
+        erase(file);
+    store->exists = true;
+    buffer_add(&store->stored, copy->data, copy->size);
+    reread(store);
+}
+
 /* Files */
 
 static int close_file(sqlite3_file *handle)
 {
-    if (--file_of(handle)->opened == 0 && file_of(handle) == &disk.files[FILE_STORE])
-        forget_index();
+    if (--file_of(handle)->opened == 0)
+        forget_index(file_of(handle));
     return SQLITE_OK;
 }
 
@@ -166,6 +201,12 @@ static int read_file(sqlite3_file *handle, void *data, int size, sqlite3_int64 o
 static int write_file(sqlite3_file *handle, const void *data, int size, sqlite3_int64 offset)
 {
     struct file *file = file_of(handle);
+
+    if (disk.is_backing_up) {
+        put(&file->cache, (size_t)offset, data, (size_t)size);
+        return SQLITE_OK;
+    }
+
     bool fails = hazard_strikes(HAZARD_WRITE_FAILED);
     size_t written = (size_t)(fails ? world_below(size) : size);
 
@@ -190,6 +231,8 @@ static bool flush(struct file *file)
 {
     const struct extent *dirty = BUFFER_ITEMS(&file->dirty, struct extent);
 
+    if (disk.is_backing_up)
+        return true;
     if (hazard_strikes(HAZARD_SYNC_FAILED)) {
         if (world_one_in(2))
             store_in_part(file);
@@ -260,11 +303,12 @@ static int characteristics(sqlite3_file *handle)
 
 static int map_index(sqlite3_file *handle, int region, int size, int extends, void volatile **at)
 {
-    (void)handle;
+    void **regions = file_of(handle)->regions;
+
     CHECK(region < REGIONS_MAX);
-    if (disk.regions[region] == NULL && extends)
-        disk.regions[region] = memory_new(1, (size_t)size);
-    *at = disk.regions[region];
+    if (regions[region] == NULL && extends)
+        regions[region] = memory_new(1, (size_t)size);
+    *at = regions[region];
     return SQLITE_OK;
 }
 
@@ -315,11 +359,8 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *handle, i
 
 static int delete_file(sqlite3_vfs *vfs, const char *name, int syncs_folder)
 {
-    struct file *file = file_named(name);
-
     (void)vfs, (void)syncs_folder;
-    file->exists = false;
-    file->cache.size = file->stored.size = file->dirty.size = 0;
+    erase(file_named(name));
     return SQLITE_OK;
 }
 

@@ -23,3 +23,11 @@ bool disk_is_flushed(void);
 /* fdatasync and POSIX_FADV_DONTNEED on the log. The second does nothing while a write waits. */
 bool disk_flush_log(void);
 void disk_uncache_log(void);
+
+/* The one backup is written to this path, between these two calls. Nothing fails meanwhile. */
+#define DISK_BACKUP "/simulated/backup"
+void disk_begin_backup(void);
+void disk_end_backup(void);
+
+/* Puts the backup in the store's place. No process may be using either. */
+void disk_restore(void);

@@ -32,7 +32,7 @@ void dispatch_check_claim(const struct order *order, int slot)
 {
     REQUIRE(is_released(order), PROMISE_ORDER, ORDER " is sent before " ORDER " is done",
             NUMBER(order), NUMBER(order->after));
-    REQUIRE(book.has_clock_jumped ||
+    REQUIRE(book.has_clock_jumped || order->reverses != NULL ||
                 clock_now_ms() >= order->made_ms + plan->pools[order->pool].hold_ms,
             PROMISE_ORDER, ORDER " is sent within its hold", NUMBER(order));
 
@@ -50,13 +50,15 @@ static bool may_lack_format(const struct order *order)
     for (int slot = 0; slot < plan->slot_count; slot++)
         if (book_can_form(slot, order) && (order->pin != NULL || !plan_has_left_out(slot)))
             return false;
-    return order->needs_new_format;
+    return order->needs_new_format || order->reverses != NULL;
 }
 
 static bool is_true_review(const struct order *order, enum reason reason)
 {
     const struct order *after = order->after;
 
+    if (reason == REASON_MAYBE_FORMED)
+        return true; /* evidence.c checks its documents */
     if (reason == REASON_WRONG_FORMAT)
         return may_lack_format(order);
     if (reason == REASON_PREDECESSOR_FAILED)
@@ -80,10 +82,9 @@ void dispatch_check_change(const struct order *order, enum state state, enum rea
         tally("traffic", order->version == 0 ? "cancel_first" : "cancel_in_time");
     } else if (state == STATE_REVIEW) {
         is_true = is_true_review(order, reason);
-        tally("review", reason_words(reason).code);
     } else if (state == STATE_QUEUED && order->version > 0) {
         is_true = order->reason == REASON_PREDECESSOR_LATE && is_released(order);
-        tally("review", "predecessor_came");
+        tally("traffic", "predecessor_came");
     } else if (state == STATE_QUEUED) {
         is_true = true;
         tally_add("traffic", "overtaking", order->after != NULL && order->after->version == 0);

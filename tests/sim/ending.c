@@ -2,11 +2,13 @@
 
 #include "checker.h"
 #include "clock.h"
+#include "evidence.h"
 #include "host.h"
 #include "network.h"
 #include "racks.h"
 #include "shops.h"
 #include "tally.h"
+#include "technician.h"
 #include "world.h"
 
 enum { PATIENCE_MS = 4 * HOUR_MS }; /* a slot that had trouble with shifts may rest for an hour */
@@ -16,9 +18,6 @@ static struct {
     struct http_client *client;
     bool is_answered;
     struct json *answer;
-
-    /* Blocked, with no action on offer that could end it. The checker has seen that it is true. */
-    bool is_stuck[PLAN_SLOTS_MAX];
     struct error unfinished; /* what was last found to be */
 } ending;
 
@@ -45,20 +44,14 @@ static const struct json *get(const char *target)
     return ending.answer;
 }
 
-static bool reviews_stand(void)
+static bool reviews_are_closed(void)
 {
-    const struct json *reviews = json_get(get("/v1/reviews"), "items");
+    const struct json *reviews = json_get(get("/v1/reviews?limit=1"), "items");
 
-    memset(ending.is_stuck, 0, sizeof ending.is_stuck);
-    for (size_t i = 0; i < json_count(reviews); i++) {
-        const struct json *review = json_at(reviews, i), *actions = json_get(review, "actions");
-
-        checker_note_review(review);
-        if (json_count(actions) != 1 || !text_equal(json_text(json_at(actions, 0)), "recheck"))
-            return FAIL(&ending.unfinished, "a review of %s on %s stays open",
-                        json_text(json_get(review, "kind")), json_text(json_get(review, "slot")));
-        ending.is_stuck[plan_find_slot(json_text(json_get(review, "slot")))] = true;
-    }
+    if (json_count(reviews) > 0)
+        return FAIL(&ending.unfinished, "review %lld, of %s, stays open",
+                    (long long)book_integer_at(json_at(reviews, 0), "id"),
+                    json_text(json_get(json_at(reviews, 0), "kind")));
     return reviews != NULL || FAIL(&ending.unfinished, "kvit does not answer");
 }
 
@@ -78,33 +71,13 @@ static bool slots_are_level(void)
         racks_look(slot);
 
         const struct drive *drive = book.slots[slot].drive;
-        if (!text_equal(state, ending.is_stuck[slot] ? "blocked" : "ready"))
+        if (!text_equal(state, "ready"))
             return FAIL(&ending.unfinished, "%s stays %s", name, state);
-        if (!ending.is_stuck[slot] &&
-            !(text_equal(json_text(json_get(shown, "fn_number")), drive->serial) &&
+        if (!(text_equal(json_text(json_get(shown, "fn_number")), drive->serial) &&
               json_integer(json_get(shown, "last_document_number"), drive->last_number,
                            drive->last_number, &last)))
             return FAIL(&ending.unfinished, "%s is not level with its drive", name);
     }
-    return true;
-}
-
-static bool may_wait(const struct order *order)
-{
-    if (book_is_in_doubt(order))
-        return order->state == STATE_REVIEW && ending.is_stuck[order->slot];
-    if (order->state != STATE_QUEUED)
-        return false;
-
-    /* A predecessor that has come is judged in its own turn. A circle has no excuse. */
-    if (order->after != NULL && order->after->state != STATE_DONE)
-        return order->after->version > 0 && !state_is_final(order->after->state) &&
-               order->after->after != order;
-    if (order->pin != NULL)
-        return ending.is_stuck[order->pin - plan->slots];
-    for (int slot = 0; slot < plan->slot_count; slot++)
-        if (book_can_form(slot, order) && !ending.is_stuck[slot])
-            return false;
     return true;
 }
 
@@ -113,7 +86,7 @@ static bool orders_are_over(void)
     for (int64_t number = 1; number <= book_order_count(); number++) {
         const struct order *order = book_order(number);
 
-        if (order->version > 0 && !state_is_final(order->state) && !may_wait(order))
+        if (order->version > 0 && !state_is_final(order->state))
             return FAIL(&ending.unfinished, ORDER " stays %s", (long long)number,
                         state_name(order->state));
     }
@@ -127,7 +100,9 @@ static void await_rest(void)
     /* By then every outage is over, and every late message has arrived. */
     clock_run(NULL, clock_now_ms() + 2 * PLAN_TIMEOUTS_MAX * plan->timeout_ms);
     for (int64_t pause_ms = plan->timeout_ms;
-         !(reviews_stand() && slots_are_level() && orders_are_over()); pause_ms += pause_ms / 4) {
+         !(orders_are_over() && technician_is_idle() && reviews_are_closed() && slots_are_level() &&
+           orders_are_over() && !book.is_held);
+         pause_ms += pause_ms / 4) {
         if (clock_now_ms() > deadline_ms) {
             world_break(PROMISE_PROGRESS, "%s", ending.unfinished.text);
             return;
@@ -135,8 +110,7 @@ static void await_rest(void)
         clock_run(NULL, clock_now_ms() + pause_ms);
     }
     for (int slot = 0; slot < plan->slot_count; slot++)
-        if (!ending.is_stuck[slot])
-            checker_note_level(slot);
+        evidence_note_level(slot);
 }
 
 static void check_list(void)
@@ -154,7 +128,8 @@ static void check_list(void)
             const struct json *receipt = json_at(receipts, i);
             const char *external_id = json_text(json_get(receipt, "external_id"));
 
-            checker_note_receipt(book_find_order(bytes_of_text(external_id)), receipt);
+            checker_note_receipt(book_find_receipt(json_text(json_get(receipt, "id")), external_id),
+                                 receipt);
         }
         has_more = next != NULL;
         if (has_more)
@@ -178,15 +153,13 @@ static void count_up(void)
     tally_add("total", "receipts",
               counts[STATE_DONE] + counts[STATE_FAILED] + counts[STATE_CANCELLED]);
     tally_add("total", "documents", papers);
-    tally_add("ending", "all_final", counts[STATE_QUEUED] + counts[STATE_REVIEW] == 0);
-    tally_add("ending", "in_review", counts[STATE_REVIEW] > 0);
-    tally_add("ending", "no_slot_left", counts[STATE_QUEUED] > 0);
 }
 
 void ending_run(void)
 {
     struct http_client_options options = {.url = PLAN_NODE_URL, .bearer = PLAN_OPERATOR_TOKEN};
 
+    TEXT_COPY(ending.unfinished.text, "the technician is never done");
     ending.client = http_client_new(&ending.loop, &options, &(struct error){0});
     await_rest();
     TRACE("the work is over");

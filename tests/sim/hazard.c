@@ -46,6 +46,12 @@ static const struct {
     [HAZARD_SHORTEN] = {"shorten", 6, 6},
     [HAZARD_SWAP] = {"swap", 6, 25},
     [HAZARD_WIND_BACK] = {"wind_back", 8, 25},
+    [HAZARD_OFD_SLOW] = {"ofd_slow", 3, 5},
+    [HAZARD_RECEIPT_STRANDED] = {"receipt_stranded", 4, 20},
+    [HAZARD_DRIVE_LOST] = {"drive_lost", 5, 12},
+    [HAZARD_ORDER] = {"order", 3, 2},
+    [HAZARD_WRITE_OFF] = {"write_off", 5, 2},
+    [HAZARD_RESTORE] = {"restore", 3, 4},
 };
 
 static struct {
@@ -75,6 +81,11 @@ bool hazard_strikes(enum hazard hazard)
     TRACE("hazard: %s", hazards[hazard].name);
     tally("hazard", hazards[hazard].name);
     return true;
+}
+
+bool hazard_looms(enum hazard hazard)
+{
+    return !odds.is_calm && odds.occasions[hazard] != 0;
 }
 
 void hazard_calm(void)

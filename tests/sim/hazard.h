@@ -13,6 +13,7 @@ enum hazard {
     HAZARD_REQUEST_DELAYED,
     HAZARD_REPLY_DROPPED,
     HAZARD_REPLY_DELAYED,
+    HAZARD_RECEIPT_STRANDED, /* on its way until its slot next claims */
 
     /* For each write, flush or commit. */
     HAZARD_WRITE_FAILED,
@@ -48,6 +49,11 @@ enum hazard {
     HAZARD_SHORTEN,
     HAZARD_SWAP,
     HAZARD_WIND_BACK,
+    HAZARD_OFD_SLOW,
+    HAZARD_DRIVE_LOST,
+    HAZARD_ORDER,     /* any order, to any slots */
+    HAZARD_WRITE_OFF, /* of any drive */
+    HAZARD_RESTORE,   /* or a backup */
 
     HAZARD_COUNT,
 };
@@ -58,6 +64,9 @@ void hazard_draw_odds(void);
 
 /* Whether it happens now; if so it is counted and traced. */
 bool hazard_strikes(enum hazard hazard);
+
+/* Whether it may yet strike. */
+bool hazard_looms(enum hazard hazard);
 
 /* From now on nothing strikes. */
 void hazard_calm(void);

@@ -1,37 +1,64 @@
 #include "history.h"
 
+#include "backups.h"
 #include "checker.h"
 #include "disk.h"
+#include "evidence.h"
+#include "oversight.h"
+#include "racks.h"
 #include "store/events.h"
 #include "tally.h"
 #include "world.h"
 
 static int64_t last_event;
 
-struct event {
-    enum event_kind kind;
-    struct order *order;
-    struct checker_change change;
-};
+/* From `receipts r`. The request of a reversal names the document that it reverses. */
+#define ORDER_COLUMNS                                                                              \
+    "r.external_id, CASE WHEN r.repairs IS NOT NULL THEN r.id END, CASE WHEN r.repairs IS NOT "    \
+    "NULL"                                                                                         \
+    " THEN (SELECT request FROM bodies WHERE receipt = r.sequence) END"
+
+static struct order *take_reversal(struct bytes id, struct bytes request)
+{
+    struct json *named;
+    struct uuid uuid;
+
+    CHECK(id.size == sizeof uuid && json_parse(request, &named, &(struct error){0}));
+    memcpy(&uuid, id.data, sizeof uuid);
+
+    struct order *order = evidence_note_reversal(book_paper_in(named), uuid_format(uuid).text);
+    json_free(named);
+    return order;
+}
 
 static struct order *take_order(struct db_row *row)
 {
-    return book_find_order(db_take(row)->bytes);
+    struct bytes external_id = db_take(row)->bytes, id = db_take(row)->bytes;
+    struct bytes request = db_take(row)->bytes;
+
+    return id.size > 0 ? take_reversal(id, request) : book_find_order(external_id);
 }
 
-static struct event read_event(struct db_row row)
+static struct paper *take_paper(struct db_row *row)
 {
-    struct event event;
+    const char *serial = db_take_text(row);
+    int64_t number = db_take_integer(row), sign = db_take_integer(row);
 
+    return serial == NULL || number == 0 ? NULL : book_find_paper(serial, number, sign);
+}
+
+/* Returns the rest of the row. */
+static struct db_row read_event(struct db_row row, enum event_kind *kind,
+                                struct checker_change *change)
+{
     last_event = db_take_integer(&row);
-    event.kind = (enum event_kind)db_take_integer(&row);
-    event.order = take_order(&row);
-    event.change.version = db_take_integer(&row);
-    event.change.state = (enum state)db_take_integer(&row);
-    event.change.reason = (enum reason)db_take_integer(&row);
-    event.change.slot = plan_find_slot(db_take_text(&row));
-    event.change.device_code = db_take_integer(&row);
-    return event;
+    *kind = (enum event_kind)db_take_integer(&row);
+    change->version = db_take_integer(&row);
+    change->state = (enum state)db_take_integer(&row);
+    change->reason = (enum reason)db_take_integer(&row);
+    change->slot = plan_find_slot(db_take_text(&row));
+    change->device_code = db_take_integer(&row);
+    return row;
 }
 
 static void end_reading(struct db *db)
@@ -42,44 +69,151 @@ static void end_reading(struct db *db)
             error.text);
 }
 
-static bool is_block(enum reason reason)
+static void follow_fleet(struct db *db, struct arena *arena)
 {
-    return reason >= REASON_FOREIGN_DOCUMENT;
+    struct db_result slots, drives, held;
+    enum mode modes[PLAN_SLOTS_MAX] = {MODE_WORKING};
+
+    db_begin(db, arena);
+    db_run(db, &slots, "SELECT name, mode FROM slots", NULL, 0);
+    db_run(db, &drives,
+           "SELECT serial, slot, written_off_ms, is_unread, first_number, last_number FROM drives",
+           NULL, 0);
+    db_ask(db, &held, "SELECT 1 FROM pools WHERE is_held = 1");
+    end_reading(db);
+    book.is_held = db_rows(&held) > 0;
+    for (size_t i = 0; i < db_rows(&slots); i++) {
+        struct db_row row = db_row(&slots, i);
+        int slot = plan_find_slot(db_take_text(&row));
+
+        modes[slot] = (enum mode)db_take_integer(&row);
+    }
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        book.slots[slot].mode = modes[slot];
+    for (size_t i = 0; i < db_rows(&drives); i++) {
+        struct db_row row = db_row(&drives, i);
+        struct drive *drive = book_find_drive(db_take_text(&row));
+        struct oversight_drive stored = {.is_in_service = db_take_text(&row) != NULL};
+
+        stored.is_written_off = db_take_integer(&row) != 0;
+        stored.is_unread = db_take_integer(&row) != 0;
+        stored.first_number = (uint32_t)db_take_integer(&row);
+        stored.last_number = (uint32_t)db_take_integer(&row);
+        oversight_note_drive(drive, &stored);
+    }
 }
 
-size_t history_follow(struct db *db, bool has_committed)
+/* Comes after the commit's receipts, since what a review is about may have changed with it. */
+static void follow_reviews(struct db *db, struct arena *arena, int64_t after)
 {
-    struct arena arena = {0};
     struct db_result result;
 
-    db_begin(db, &arena);
+    db_begin(db, arena);
     DB_ASK(db, &result,
-           "SELECT e.sequence, e.kind, r.external_id, e.version, e.state, e.reason, e.slot,"
-           " r.error_code FROM events e LEFT JOIN receipts r ON r.sequence = e.receipt"
-           " WHERE e.sequence > $1 ORDER BY e.sequence",
-           db_integer(last_event));
+           "SELECT e.sequence, v.kind, v.subject, s.serial, s.document_number, s.document_sign,"
+           " " ORDER_COLUMNS " FROM events e JOIN reviews v ON v.id = e.review"
+           " LEFT JOIN strays s ON s.review = v.id AND v.kind = $3"
+           " LEFT JOIN receipts r ON r.sequence = v.receipt WHERE e.sequence > $1 AND e.kind = $2",
+           db_integer(after), db_integer(EVENT_REVIEW_OPENED), db_integer(REASON_REPAIR));
     end_reading(db);
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        int64_t event = db_take_integer(&row);
+        enum reason kind = (enum reason)db_take_integer(&row);
+        const char *subject = db_take_text(&row);
+        struct paper *paper = take_paper(&row);
 
-    size_t count = db_rows(&result), changes = 0;
-    REQUIRE(count == 0 || !has_committed || disk_is_flushed(), PROMISE_FLUSHED,
-            "a commit has returned before its flush");
-    for (size_t i = 0; i < count; i++) {
-        struct event event = read_event(db_row(&result, i));
-
-        if (event.kind == EVENT_REVIEW_OPENED && is_block(event.change.reason))
-            checker_note_block(event.change.slot, event.change.reason);
+        tally("review", reason_words(kind).code);
+        oversight_note_review(kind, subject);
+        if (kind == REASON_REPAIR) {
+            evidence_note_repair(take_order(&row), paper, event);
+            backups_may_take();
+        }
     }
-    for (size_t i = 0; i < count; i++) {
-        struct event event = read_event(db_row(&result, i));
+}
 
-        changes += event.kind == EVENT_RECEIPT;
-        if (event.kind == EVENT_RECEIPT)
-            checker_note_change(event.order, &event.change);
-        if (event.kind == EVENT_IGNORED && event.change.slot >= 0)
+/* Returns the kinds of the events, as a set of bits. */
+static unsigned follow_others(const struct db_result *events)
+{
+    unsigned kinds = 0;
+
+    for (size_t i = 0; i < db_rows(events); i++) {
+        struct checker_change change;
+        enum event_kind kind;
+
+        read_event(db_row(events, i), &kind, &change);
+        kinds |= 1U << kind;
+        if (kind == EVENT_REVIEW_OPENED && reason_is_block(change.reason))
+            checker_note_block(change.slot, change.reason);
+        if (kind == EVENT_SLOT)
+            oversight_note_slot(change.slot, change.reason);
+        if (kind == EVENT_IGNORED && change.slot >= 0)
             tally("verdict", "stale");
+        if (kind == EVENT_REVIEW_OVERDUE)
+            tally("review", "overdue");
     }
+    return kinds;
+}
+
+static size_t follow_receipts(const struct db_result *events)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < db_rows(events); i++) {
+        struct checker_change change;
+        enum event_kind kind;
+        struct db_row rest = read_event(db_row(events, i), &kind, &change);
+
+        if (kind != EVENT_RECEIPT)
+            continue;
+        change.document = take_paper(&rest);
+        checker_note_change(take_order(&rest), &change);
+        count++;
+    }
+    return count;
+}
+
+size_t history_follow(struct db *db, bool has_committed, bool is_first)
+{
+    struct arena arena = {0};
+    struct db_result events;
+    int64_t after = last_event;
+
+    db_begin(db, &arena);
+    DB_ASK(db, &events,
+           "SELECT e.sequence, e.kind, e.version, e.state, e.reason, e.slot, r.error_code,"
+           " CASE WHEN e.state = $2 THEN (SELECT serial FROM drives WHERE id = r.drive) END,"
+           " r.document_number, r.document_sign, " ORDER_COLUMNS
+           " FROM events e LEFT JOIN receipts r ON r.sequence = e.receipt"
+           " WHERE e.sequence > $1 ORDER BY e.sequence",
+           db_integer(after), db_integer(STATE_DONE));
+    end_reading(db);
+    REQUIRE(db_rows(&events) == 0 || !has_committed || disk_is_flushed(), PROMISE_FLUSHED,
+            "a commit has returned before its flush");
+    for (int slot = 0; slot < plan->slot_count; slot++) {
+        racks_look(slot);
+        book.slots[slot].mode_before = book.slots[slot].mode;
+    }
+
+    unsigned kinds = follow_others(&events);
+    if (is_first || (kinds & ~(1U << EVENT_RECEIPT)) != 0)
+        follow_fleet(db, &arena);
+
+    size_t changes = follow_receipts(&events);
+    if (kinds & 1U << EVENT_REVIEW_OPENED)
+        follow_reviews(db, &arena, after);
     arena_clear(&arena);
     return changes;
+}
+
+int64_t history_place(void)
+{
+    return last_event;
+}
+
+void history_go_back(int64_t place)
+{
+    last_event = place;
 }
 
 static void compare_receipts(const struct db_result *rows)
@@ -126,8 +260,8 @@ void history_compare(struct db *db)
     struct db_result receipts, pools;
 
     db_begin(db, &arena);
-    db_run(db, &receipts, "SELECT external_id, version, state FROM receipts WHERE version > 0",
-           NULL, 0);
+    db_run(db, &receipts,
+           "SELECT " ORDER_COLUMNS ", version, state FROM receipts r WHERE version > 0", NULL, 0);
     db_run(db, &pools,
            "SELECT queued, sent, review, done, failed, cancelled FROM pools ORDER BY name", NULL,
            0);

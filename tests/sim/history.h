@@ -5,9 +5,13 @@
 
 /*
  * Tells the checker of each new event, and returns how many were changes of receipts.
- * `has_committed` if the writer has just reported success.
+ * `has_committed` if the writer has just reported success, and `is_first` after a start or reload.
  */
-size_t history_follow(struct db *db, bool has_committed);
+size_t history_follow(struct db *db, bool has_committed, bool is_first);
+
+/* The last event that has been told. A restore takes it back. */
+int64_t history_place(void);
+void history_go_back(int64_t place);
 
 /* The receipts' rows and the pools' counts must be what the events have told. */
 void history_compare(struct db *db);

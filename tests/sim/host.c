@@ -150,7 +150,8 @@ void host_terminate(void)
 
 void host_reload(void)
 {
-    edit_config(!world_one_in(3));
+    /* Slots that leave a held pool unread are as good as written off, with no record of it. */
+    edit_config(!book.is_held && !world_one_in(3));
     timer_start(host.reload_timer, 0);
 }
 
@@ -168,15 +169,32 @@ void host_set_clock(void)
 void host_calm(void)
 {
     host.fuse = 0;
+    host.loop->wall_offset_ms = 0;
     edit_config(false);
     timer_start(host.reload_timer, 0);
 }
 
-void host_reboot(void)
+void host_shut_down(void)
 {
     bury();
-    disk_lose_power();
     timer_stop(host.start_timer);
+}
+
+void host_start(void)
+{
+    edit_config(false);
+    start(NULL);
+}
+
+bool host_is_up(void)
+{
+    return host.node != NULL;
+}
+
+void host_reboot(void)
+{
+    host_shut_down();
+    disk_lose_power();
     start(NULL);
 }
 

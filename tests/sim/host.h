@@ -33,3 +33,8 @@ void host_calm(void);
 
 /* Cuts the power at once, and starts again. Not from inside a step. */
 void host_reboot(void);
+
+/* Kills kvit, and keeps it down until it is started with the whole fleet. Not from its own step. */
+void host_shut_down(void);
+void host_start(void);
+bool host_is_up(void);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backups.h"
 #include "base/memory.h"
 #include "disk.h"
 #include "ending.h"
@@ -18,9 +19,10 @@
 #include "shops.h"
 #include "storm.h"
 #include "tally.h"
+#include "technician.h"
 #include "world.h"
 
-enum { JOBS_MAX = 4096, SEED_CPU_S = 120, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
+enum { JOBS_MAX = 4096, SEED_CPU_S = 30, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
 
 static const char usage[] =
     "Usage: kvit-sim [OPTIONS]\n"
@@ -55,6 +57,8 @@ static _Noreturn void live(const struct run *run)
     host_begin();
     shops_begin();
     operators_begin();
+    technician_begin();
+    backups_begin();
     storm_run();
     ending_run();
     *run->hash += world_hash();

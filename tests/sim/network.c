@@ -11,6 +11,7 @@
 #include "net/url.h"
 #include "plan.h"
 #include "tally.h"
+#include "technician.h"
 #include "world.h"
 
 enum { PARAMETERS_MAX = 8, TRACED_BYTES = 400 };
@@ -53,6 +54,8 @@ struct http_request {
 static struct {
     struct loop wire; /* never dies or freezes */
     struct http_server *servers[PLAN_RACKS_MAX + 1];
+    struct http_request *stranded[PLAN_SLOTS_MAX];
+    int64_t last_arrivals_ms[2]; /* at a register, and at kvit */
 } network;
 
 static int port_of(const char *address)
@@ -348,6 +351,39 @@ void http_client_free(struct http_client *client)
     free(client);
 }
 
+static void dispatch(struct http_request *request)
+{
+    int64_t delay_ms = transit_ms(HAZARD_REQUEST_DELAYED);
+    int64_t *last_ms = &network.last_arrivals_ms[request->port < PLAN_FIRST_PORT];
+
+    *last_ms = greater(*last_ms, clock_now_ms() + delay_ms);
+    timer_start(request->timer, delay_ms);
+}
+
+/* Its register may go with it, so that no fence gets through before a write-off. */
+static bool strand(struct http_request *request, int slot)
+{
+    if (network.stranded[slot] != NULL || book_find_order(request->body) == NULL ||
+        !hazard_strikes(HAZARD_RECEIPT_STRANDED))
+        return false;
+    network.stranded[slot] = request;
+    if (world_one_in(3))
+        technician_lose(slot);
+    return true;
+}
+
+void network_release_stranded(int slot)
+{
+    if (network.stranded[slot] != NULL)
+        dispatch(network.stranded[slot]);
+    network.stranded[slot] = NULL;
+}
+
+int64_t network_busy_ms(bool to_kvit)
+{
+    return greater(network.last_arrivals_ms[to_kvit] - clock_now_ms(), 0);
+}
+
 void http_client_call(struct http_client *client, const struct http_call *call,
                       http_callback *callback, void *context)
 {
@@ -373,13 +409,14 @@ void http_client_call(struct http_client *client, const struct http_call *call,
     request->port = client->port;
     memcpy(request->authorization, client->authorization, sizeof request->authorization);
     request->timer = timer_new(&network.wire, on_arrival, request);
+
+    int slot = is_kvits ? plan_slot_at(client->port, http_query_value(request, "deviceID")) : -1;
     if (is_kvits)
-        checker_note_command(client->port - PLAN_FIRST_PORT, http_query_value(request, "deviceID"),
-                             (const char *)request->body.data);
+        checker_note_command(slot, (const char *)request->body.data);
     if (hazard_strikes(HAZARD_REQUEST_DROPPED))
         drop(request);
-    else
-        timer_start(request->timer, transit_ms(HAZARD_REQUEST_DELAYED));
+    else if (!is_kvits || !strand(request, slot))
+        dispatch(request);
     if (is_kvits)
         host_may_die("killed_after_send");
 }

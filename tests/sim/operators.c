@@ -1,103 +1,195 @@
 #include "operators.h"
 
-#include "checker.h"
+#include "base/json_write.h"
 #include "clock.h"
+#include "evidence.h"
 #include "hazard.h"
+#include "judgement.h"
 #include "network.h"
 #include "tally.h"
 #include "world.h"
 
+enum { PAGE = 40 }; /* more than the reviews that may be waiting for something else at once */
+
+struct motion {
+    int64_t id, version;
+    struct judgement judgement;
+    bool is_offered; /* the action that the clerk has chosen */
+};
+
 struct clerk {
     struct http_client *client;
     struct timer *look_timer, *act_timer;
-    char target[64], body[96], action[16];
-    bool is_allowed;
+    int64_t restores; /* when it last looked */
+
+    enum review_action action; /* ACTION_COUNT to assign */
+    struct motion motions[PAGE];
+    size_t count;
+    bool is_bulk;
+    struct buffer body;
 };
 
 static struct {
     struct loop loop;
     struct clerk clerks[2];
-    int calm_rechecks[PLAN_SLOTS_MAX];
 } office;
 
 static void look_again(struct clerk *clerk, bool has_work)
 {
-    timer_start(clerk->look_timer, world_between(1, has_work ? plan->timeout_ms : plan->audit_ms));
+    timer_start(clerk->look_timer,
+                world_between(1, has_work ? 2 * plan->timeout_ms : plan->audit_ms));
+}
+
+static const char *name_of(enum review_action action)
+{
+    return action == ACTION_COUNT ? "assign" : review_action_name(action);
+}
+
+/* Without a version, what the review offers may have changed. A document may have been claimed. */
+static bool take_status(const struct clerk *clerk, const struct motion *motion, int64_t status,
+                        const struct json *answer)
+{
+    bool may_differ = motion->version == 0 || clerk->action == ACTION_CONFIRM;
+
+    REQUIRE(status == 0 || status == 409 || status == 503 ||
+                status == (motion->is_offered ? 200 : 422) ||
+                (may_differ && (status == 200 || status == 422)),
+            PROMISE_API, "%s of review %lld gets %lld", name_of(clerk->action),
+            (long long)motion->id, (long long)status);
+    if (status == 200)
+        tally("action", name_of(clerk->action));
+    if (status == 200 && clerk->action == ACTION_APPROVE)
+        motion->judgement.paper->is_approved = true;
+    if (status == 422)
+        tally("action", "not_allowed");
+    if (status == 409)
+        tally("action", text_equal(json_text(json_get(answer, "code")), "review_changed")
+                            ? "too_late"
+                            : "refused");
+    return status == 200;
 }
 
 static void on_acted(void *context, const struct http_result *result)
 {
     struct clerk *clerk = context;
-    int status = result->status;
+    struct json *root = NULL;
+    bool has_decided = false;
 
-    REQUIRE(status == 0 || status == 409 || status == 503 ||
-                status == (clerk->is_allowed ? 200 : 422),
-            PROMISE_API, "%s %s gets %d", clerk->target, clerk->body, status);
-    if (status == 200)
-        tally("action", clerk->action);
-    if (status == 409 || status == 422)
-        tally("action", status == 409 ? "too_late" : "not_allowed");
-    timer_start(clerk->look_timer, 1);
+    CHECK(result->status == 0 || json_parse(result->body, &root, &(struct error){0}));
+    for (size_t i = 0; i < clerk->count; i++) {
+        const struct json *item = json_at(json_get(root, "items"), i);
+
+        has_decided |= clerk->is_bulk && result->status == 200
+                           ? take_status(clerk, &clerk->motions[i], book_integer_at(item, "status"),
+                                         json_get(item, "error"))
+                           : take_status(clerk, &clerk->motions[i], result->status, root);
+    }
+    tally_add("action", "in_bulk", clerk->is_bulk && has_decided);
+    json_free(root);
+    if (has_decided)
+        timer_start(clerk->look_timer, 1);
+    else
+        look_again(clerk, true);
+}
+
+static void write_motion(struct buffer *out, const struct clerk *clerk, const struct motion *motion)
+{
+    const struct paper *paper = motion->judgement.paper;
+
+    if (clerk->is_bulk)
+        json_put_integer(out, "id", motion->id);
+    if (motion->version != 0)
+        json_put_integer(out, "version", motion->version);
+    if (clerk->action != ACTION_CONFIRM)
+        return;
+    json_open_object(out, "document");
+    json_put_text(out, "fn_number", paper->drive->serial);
+    json_put_integer(out, "fiscal_document_number", paper->number);
+    json_put_integer(out, "fiscal_document_attribute", paper->sign);
+    json_put_text(out, "receipt_datetime", "2027-01-02T12:00:00+03:00");
+    json_close_object(out);
+}
+
+static void write_decision(struct buffer *out, const struct clerk *clerk)
+{
+    json_put_text(out, "action", name_of(clerk->action));
+    json_put_text(out, "comment", "why not");
+    if (!clerk->is_bulk) {
+        write_motion(out, clerk, clerk->motions);
+        return;
+    }
+    json_open_array(out, "reviews");
+    for (size_t i = 0; i < clerk->count; i++) {
+        json_open_object(out, NULL);
+        write_motion(out, clerk, &clerk->motions[i]);
+        json_close_object(out);
+    }
+    json_close_array(out);
 }
 
 static void act(void *context)
 {
     struct clerk *clerk = context;
+    char target[64] = "/v1/reviews/resolve";
 
+    /* A restored store gives the ids of the reviews that it has forgotten to others. */
+    if (clerk->restores != book.restores) {
+        look_again(clerk, true);
+        return;
+    }
+    if (!clerk->is_bulk)
+        TEXT_FORMAT(target, "/v1/reviews/%lld/%s", (long long)clerk->motions->id,
+                    clerk->action == ACTION_COUNT ? "assign" : "resolve");
+    clerk->body.size = 0;
+    json_open_object(&clerk->body, NULL);
+    if (clerk->action == ACTION_COUNT)
+        json_put_text(&clerk->body, "owner", "duty");
+    else
+        write_decision(&clerk->body, clerk);
+    json_close_object(&clerk->body);
     http_client_call(
         clerk->client,
-        &(struct http_call){"POST", clerk->target, bytes_of_text(clerk->body), plan->timeout_ms},
-        on_acted, clerk);
+        &(struct http_call){"POST", target, buffer_bytes(&clerk->body), plan->timeout_ms}, on_acted,
+        clerk);
 }
 
-static bool offers(const struct json *actions, const char *action)
+static bool offers(const struct json *review, enum review_action action)
 {
-    for (size_t i = 0; i < json_count(actions); i++)
-        if (text_equal(json_text(json_at(actions, i)), action))
-            return true;
-    return false;
+    return action == ACTION_COUNT ||
+           json_get(json_get(review, "consequences"), review_action_name(action)) != NULL;
 }
 
-/* Once the faults are over, a block that two more audits have confirmed is left standing. */
-static const char *choose_calmly(const struct json *review, const char *action)
+/* Now and then it is one that the review does not offer, if that could do no harm if it did. */
+static bool choose(struct clerk *clerk, const struct judgement *judgement)
 {
-    int slot = plan_find_slot(json_text(json_get(review, "slot")));
+    int64_t choices = 0;
 
-    if (!text_equal(action, "recheck"))
-        return action;
-    if (offers(json_get(review, "actions"), "resume"))
-        return "resume";
-    return office.calm_rechecks[slot]++ < 2 ? action : NULL;
+    clerk->action = (enum review_action)world_below(ACTION_COUNT + 1);
+    if (!hazard_is_calm() && world_one_in(10) &&
+        (clerk->action == ACTION_COUNT || judgement_is_needless(clerk->action)))
+        return true;
+    for (enum review_action action = 0; action < ACTION_COUNT; action++)
+        if (judgement->allows[action] && world_one_in(++choices))
+            clerk->action = action;
+    return choices > 0;
 }
 
-static bool decide(struct clerk *clerk, const struct json *review)
+/* The first review that gets an action sets it for the rest. */
+static void consider(struct clerk *clerk, const struct json *review)
 {
-    static const char *const any[] = {"resume", "recheck", "retry", "reject"};
-    const struct json *actions = json_get(review, "actions");
-    const char *action = NULL;
-    int64_t id, version;
+    struct motion motion = {book_integer_at(review, "id"), book_integer_at(review, "version"),
+                            judgement_of(review)};
 
-    if (json_count(actions) > 0)
-        action = json_text(json_at(actions, (size_t)world_below((int64_t)json_count(actions))));
-    if (offers(actions, "recheck") && !text_equal(action, "resume"))
-        action = "recheck";
-    if (text_equal(action, "write_off") || text_equal(action, "approve"))
-        action = NULL;
-    if (hazard_is_calm())
-        action = choose_calmly(review, action);
-    else if (world_one_in(10))
-        action = WORLD_PICK(any);
-    if (action == NULL)
-        return false;
+    if (clerk->count == 0 ? !choose(clerk, &motion.judgement)
+                          : !motion.judgement.allows[clerk->action])
+        return;
+    clerk->is_bulk &= clerk->action != ACTION_COUNT && clerk->action != ACTION_CONFIRM;
+    motion.is_offered = offers(review, clerk->action);
 
-    CHECK(json_integer(json_get(review, "id"), 1, INT64_MAX, &id));
-    CHECK(json_integer(json_get(review, "version"), 1, INT64_MAX, &version));
-    clerk->is_allowed = offers(actions, action);
-    TEXT_COPY(clerk->action, action);
-    TEXT_FORMAT(clerk->target, "/v1/reviews/%lld/resolve", (long long)id);
-    TEXT_FORMAT(clerk->body, "{\"action\":\"%s\",\"comment\":\"why not\",\"version\":%s}", action,
-                world_one_in(2) ? "null" : decimal_format_short(version, 0).text);
-    return true;
+    /* What is dismissed unseen may not be what the operator has spoken for. */
+    if (clerk->action != ACTION_DISMISS && world_one_in(2))
+        motion.version = 0;
+    clerk->motions[clerk->count++] = motion;
 }
 
 static void on_listed(void *context, const struct http_result *result)
@@ -111,15 +203,18 @@ static void on_listed(void *context, const struct http_result *result)
 
     const struct json *reviews = json_get(root, "items");
     size_t count = json_count(reviews), first = (size_t)world_below(INT32_MAX);
-    bool will_act = false;
+    clerk->count = 0;
+    clerk->is_bulk = count > PAGE / 4 || world_one_in(3);
+    clerk->restores = book.restores;
     for (size_t i = 0; i < count; i++) {
         const struct json *review = json_at(reviews, (first + i) % count);
 
-        checker_note_review(review);
-        will_act = will_act || decide(clerk, review);
+        evidence_note_review(review);
+        if (clerk->count == 0 || clerk->is_bulk)
+            consider(clerk, review);
     }
     json_free(root);
-    if (will_act)
+    if (clerk->count > 0)
         timer_start(clerk->act_timer, hazard_is_calm() ? 1 : world_span(2 * plan->timeout_ms));
     else
         look_again(clerk, count > 0 && !hazard_is_calm());
@@ -128,10 +223,10 @@ static void on_listed(void *context, const struct http_result *result)
 static void look(void *context)
 {
     struct clerk *clerk = context;
+    char target[32];
 
-    /* A short page, that is still longer than the blocks and doubts which may stand for good. */
-    http_client_call(clerk->client,
-                     &(struct http_call){"GET", "/v1/reviews?limit=16", {0}, plan->timeout_ms},
+    TEXT_FORMAT(target, "/v1/reviews?limit=%d", PAGE);
+    http_client_call(clerk->client, &(struct http_call){"GET", target, {0}, plan->timeout_ms},
                      on_listed, clerk);
 }
 

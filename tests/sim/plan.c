@@ -53,6 +53,18 @@ static void draw_dispatch(void)
     }
 }
 
+/* Short waits open more reviews, and keep the store busier. */
+static void draw_watch(void)
+{
+    int64_t unit_ms = drawn.timeout_ms * (world_one_in(3) ? 1 : 20);
+
+    drawn.outage_ms = unit_ms * world_between(4, 12);
+    drawn.stall_ms = unit_ms * world_between(4, 30);
+    drawn.overdue_ms = unit_ms * world_between(4, 30);
+    drawn.health_ms = drawn.timeout_ms * world_between(5, 100);
+    drawn.drive_documents = world_one_in(5) ? world_between(100, 400) : 250000;
+}
+
 void plan_draw(void)
 {
     static const int64_t document_times_ms[] = {30, 150, 700}, attempts[] = {1, 2, 3, 10};
@@ -66,12 +78,13 @@ void plan_draw(void)
     drawn.backoff_max_ms = drawn.timeout_ms * world_between(1, 4) / 2;
     drawn.doubt_ms = drawn.timeout_ms * world_span(10);
     drawn.attempts_max = WORLD_PICK(attempts);
-    drawn.order_count = world_between(100, 1500);
+    drawn.order_count = world_one_in(8) ? world_between(300, 1500) : world_between(60, 300);
 
     /* From a backlog that grows to a fleet that is mostly idle. */
     drawn.storm_ms = drawn.order_count * drawn.document_ms * world_between(1, 6) / drawn.slot_count;
     TRACE("plan: %lld orders in %lld ms", (long long)drawn.order_count, (long long)drawn.storm_ms);
     draw_dispatch();
+    draw_watch();
     hazard_draw_odds();
 }
 
@@ -90,6 +103,23 @@ int plan_slot_on(int port)
     while (drawn.racks[drawn.slots[slot].rack].port + drawn.slots[slot].unit - 1 != port)
         CHECK(++slot < drawn.slot_count);
     return slot;
+}
+
+int plan_slot_at(int port, const char *unit)
+{
+    const struct plan_rack *rack = &drawn.racks[port - PLAN_FIRST_PORT];
+    int64_t number;
+
+    CHECK(text_to_integer(unit, 1, rack->slot_count, &number));
+    return rack->first_slot + (int)number - 1;
+}
+
+bool plan_is_of_device(int slot, const char *device)
+{
+    const char *name = drawn.slots[slot].name;
+    size_t size = strcspn(name, "/");
+
+    return strlen(device) == size && strncmp(name, device, size) == 0;
 }
 
 bool plan_has_left_out(int slot)
@@ -144,6 +174,12 @@ void plan_write_config(struct buffer *out, bool is_varied)
 {
     int64_t audit_ms = hazard_is_calm() ? greater(drawn.audit_ms, CALM_AUDIT_MS) : drawn.audit_ms;
 
+    buffer_format(
+        out,
+        "store = \"" PLAN_STORE "\"\noutage_ms = %lld\nstall_ms = %lld\noverdue_ms = %lld\n"
+        "health_ms = %lld\ndrive_documents = %lld\ndrive_warning_days = 0\n",
+        (long long)drawn.outage_ms, (long long)drawn.stall_ms, (long long)drawn.overdue_ms,
+        (long long)drawn.health_ms, (long long)drawn.drive_documents);
     buffer_format(out,
                   "node = \"simulated\"\naudit_ms = %lld\nbackoff_max_ms = %lld\ndoubt_ms = %lld\n"
                   "attempts_max = %lld\noperator \"duty\" { token = \"" PLAN_OPERATOR_TOKEN "\" }\n"

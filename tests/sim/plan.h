@@ -6,6 +6,7 @@
 
 #define PLAN_SHOP_TOKEN "token-of-the-shop"
 #define PLAN_OPERATOR_TOKEN "token-of-the-operator"
+#define PLAN_STORE "/simulated/kvit.db"
 #define PLAN_NODE_URL "http://127.0.0.1:8054"
 
 enum {
@@ -38,6 +39,7 @@ struct plan {
 
     int64_t document_ms, latency_ms, commit_ms, timeout_ms;
     int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
+    int64_t outage_ms, stall_ms, overdue_ms, health_ms, drive_documents;
 
     int64_t order_count, storm_ms;
 
@@ -54,6 +56,11 @@ int plan_find_slot(const char *name);
 
 /* The index of the slot that a Shtrih-M port leads to. */
 int plan_slot_on(int port);
+
+/* Likewise, an ATOL port and a unit. */
+int plan_slot_at(int port, const char *unit);
+
+bool plan_is_of_device(int slot, const char *device);
 
 /* How long a delay or an outage lasts. */
 int64_t plan_trouble_ms(void);

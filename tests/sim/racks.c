@@ -40,16 +40,35 @@ static void erase_after(struct drive *drive, uint32_t last_number)
     }
 }
 
+/* Takes the drive out of the slot's list, if the slot has held it before. */
+static struct drive *recall(int slot, const char *serial)
+{
+    struct drive **link = &book.slots[slot].drive;
+
+    while (*link != NULL && !text_equal((*link)->serial, serial))
+        link = &(*link)->earlier;
+
+    struct drive *drive = *link;
+    if (drive != NULL)
+        *link = drive->earlier;
+    return drive;
+}
+
 static struct drive *drive_in(int slot)
 {
     struct drive *drive = book.slots[slot].drive;
 
     if (drive != NULL && text_equal(drive->serial, till_of(slot)->serial))
         return drive;
-    drive = memory_new(1, sizeof *drive);
-    *drive = (struct drive){
-        .slot = slot, .last_number = 1, .highest_number = 1, .earlier = book.slots[slot].drive};
-    TEXT_COPY(drive->serial, till_of(slot)->serial);
+    if (drive != NULL && !drive->was_in_service)
+        book_excuse_forgotten(drive);
+    drive = recall(slot, till_of(slot)->serial);
+    if (drive == NULL) {
+        drive = memory_new(1, sizeof *drive);
+        *drive = (struct drive){.slot = slot, .last_number = 1, .highest_number = 1};
+        TEXT_COPY(drive->serial, till_of(slot)->serial);
+    }
+    drive->earlier = book.slots[slot].drive;
     TRACE("slot %s holds drive %s", plan->slots[slot].name, drive->serial);
     return book.slots[slot].drive = drive;
 }
@@ -59,11 +78,25 @@ void racks_look(int slot)
     erase_after(drive_in(slot), ledger_last(&till_of(slot)->ledger));
 }
 
+/* A reversal has the items of what it reverses, and that document's sign in tag 1192. */
+static struct order *order_in(struct bytes tags)
+{
+    struct bytes extra = tlv_find(tags, FFD_EXTRA_ATTRIBUTE).value;
+
+    for (size_t i = 0; i < BUFFER_COUNT(&book.reversals, struct order *); i++) {
+        struct order *reversal = BUFFER_ITEMS(&book.reversals, struct order *)[i];
+
+        if (bytes_equal(extra, bytes_of_text(decimal_format(reversal->reverses->sign, 0).text)))
+            return reversal;
+    }
+    return book_find_order(tlv_find(tlv_find(tags, FFD_ITEM).value, FFD_NAME).value);
+}
+
 static void find_origin(int slot, struct paper *paper, struct bytes tags)
 {
     int64_t repeats = till_of(slot)->faults.of[FAULT_RUN_TWICE].fired;
 
-    paper->order = book_find_order(tlv_find(tlv_find(tags, FFD_ITEM).value, FFD_NAME).value);
+    paper->order = order_in(tags);
     if (paper->order == NULL) {
         paper->order = fleet.forged;
         paper->origin = fleet.forged != NULL ? ORIGIN_FORGER : ORIGIN_STRANGER;
@@ -84,6 +117,7 @@ static void witness(void *context, const struct imprint *imprint)
     const struct attributes *attributes = imprint->attributes;
     struct drive *drive = drive_in(slot);
     bool has_used_number = attributes->number <= drive->highest_number;
+    bool is_buried = attributes->number < drive->highest_number;
 
     erase_after(drive, attributes->number - 1);
     drive->last_number = attributes->number;
@@ -98,6 +132,8 @@ static void witness(void *context, const struct imprint *imprint)
                             attributes->number,
                             attributes->sign,
                             attributes->total_kopecks,
+                            attributes->operation,
+                            .is_buried = is_buried,
                             .blocks_before = book.slots[slot].blocks,
                             .has_used_number = has_used_number};
     find_origin(slot, paper, imprint->tags);
@@ -105,7 +141,7 @@ static void witness(void *context, const struct imprint *imprint)
     checker_note_paper(paper);
 }
 
-/* These leave a slot blocked for good, or nearly so, and with it end the seed's work early. */
+/* Each of these takes a slot out until people have dealt with it. */
 static bool is_grave(enum fault_kind kind)
 {
     return kind == FAULT_DRIVE_SWAPPED || kind == FAULT_DRIVE_WOUND_BACK || kind == FAULT_RUN_TWICE;
@@ -174,7 +210,8 @@ void racks_control(int slot, const char *action, const char *body)
     TEXT_FORMAT(target, "/emulator/%s?slot=%d", action, plan->slots[slot].unit);
 
     int status = network_hand_over(answer, &fleet.racks[plan->slots[slot].rack], target, body);
-    CHECK(status == 200 || (status == 400 && text_equal(action, "foreign")));
+    CHECK(status == 200 ||
+          (status == 400 && (text_equal(action, "foreign") || text_equal(action, "swap_back"))));
     racks_look(slot);
 }
 
@@ -189,6 +226,7 @@ void racks_darken(int rack, const char *mode, int64_t for_ms)
 
 void racks_set_clock(int rack)
 {
+    book.has_rack_clock_jumped = true;
     fleet.racks[rack].site.loop->wall_offset_ms = world_span(48 * HOUR_MS) * world_between(-1, 1);
 }
 
@@ -230,8 +268,24 @@ bool racks_hides(const struct paper *paper)
            ledger_read(&till_of(slot)->ledger, paper->number).tags.size == 0;
 }
 
+bool racks_is_at_rest(int slot)
+{
+    return !till_of(slot)->shift_is_open && till_backlog(till_of(slot)).count == 0;
+}
+
+int64_t racks_late_ms(void)
+{
+    int64_t most_ms = 0;
+
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        most_ms = greater(most_ms, till_of(slot)->settings.late_ms);
+    return most_ms;
+}
+
 void racks_calm(void)
 {
+    for (int rack = 0; rack < plan->rack_count; rack++)
+        fleet.racks[rack].site.loop->wall_offset_ms = 0;
     for (int slot = 0; slot < plan->slot_count; slot++) {
         racks_control(slot, "calm", "");
         for (enum fault_kind kind = 0; kind < FAULT_NONE; kind++)

@@ -26,5 +26,11 @@ int64_t racks_refusals(int slot);
 /* Whether the drive can no longer show the document's tags. */
 bool racks_hides(const struct paper *paper);
 
+/* Whether the drive's shift is closed, and the OFD has all of its documents. */
+bool racks_is_at_rest(int slot);
+
+/* The longest that any register holds a request back. */
+int64_t racks_late_ms(void);
+
 /* Ends every fault, and counts those that fired. */
 void racks_calm(void);

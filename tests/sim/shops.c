@@ -36,6 +36,8 @@ static struct {
     size_t next;
     struct order *withheld; /* a predecessor that comes after the next is made, if ever */
     struct buffer body;
+    struct buffer replay; /* of struct task, in no order */
+    struct timer *replay_timer;
 } shops;
 
 static void put_off(struct task task)
@@ -46,6 +48,33 @@ static void put_off(struct task task)
 void shops_follow(struct order *order)
 {
     put_off((struct task){ERRAND_SEND, order});
+}
+
+/* Some of it comes while the pools are held, and some long after. */
+static void replay_some(void *context)
+{
+    struct task *tasks = BUFFER_ITEMS(&shops.replay, struct task);
+    int64_t count = (int64_t)BUFFER_COUNT(&shops.replay, struct task);
+
+    (void)context;
+    for (int64_t left = count == 0 ? 0 : world_between(1, count); left > 0; left--) {
+        struct task *task = &tasks[world_below(count)];
+
+        put_off(*task);
+        *task = tasks[--count];
+        tally("traffic", "replayed");
+    }
+    shops.replay.size = (size_t)count * sizeof *tasks;
+    if (count > 0)
+        timer_start(shops.replay_timer, plan_trouble_ms());
+}
+
+void shops_replay(struct order *order)
+{
+    buffer_add(&shops.replay, &(struct task){ERRAND_SEND, order}, sizeof(struct task));
+    if (order->is_withdrawn)
+        buffer_add(&shops.replay, &(struct task){ERRAND_CANCEL, order}, sizeof(struct task));
+    timer_start(shops.replay_timer, plan_trouble_ms());
 }
 
 static bool has_todo(void)
@@ -66,7 +95,8 @@ static bool is_drawn(int64_t rarity, const char *name)
 
 static struct order *recent_order(void)
 {
-    return book_order(book_order_count() + 1 - world_span(book_order_count()));
+    return (struct order *)book_root(
+        book_order(book_order_count() + 1 - world_span(book_order_count())));
 }
 
 /* There are few sums, so that a sum never tells one receipt from another. */
@@ -220,8 +250,10 @@ static bool may_be_refused(struct task task)
 static void take_cancel(struct order *order, int64_t status, const struct json *receipt)
 {
     if (status == 409) {
-        REQUIRE(order->was_claimed || order->state == STATE_FAILED, PROMISE_REASON,
-                "a cancel is too late for " ORDER ", which was never sent", NUMBER(order));
+        REQUIRE(order->was_claimed || order->papers != NULL || order->state == STATE_FAILED ||
+                    order->was_suspected,
+                PROMISE_REASON, "a cancel is too late for " ORDER ", which was never sent",
+                NUMBER(order));
         tally("traffic", "cancel_too_late");
         return;
     }
@@ -317,8 +349,12 @@ static void post(struct clerk *clerk)
         tally("traffic", "batch");
         json_open_array(body, NULL);
     }
-    for (size_t i = 0; i < clerk->count; i++)
+    for (size_t i = 0; i < clerk->count; i++) {
+        /* A restore may have taken away what it was to contradict. */
+        if (clerk->tasks[i].errand == ERRAND_CONTRADICT && clerk->tasks[i].order->version == 0)
+            clerk->tasks[i].errand = ERRAND_SEND;
         write_command(body, clerk->tasks[i]);
+    }
     if (is_batch)
         json_close_array(body);
     http_client_call(clerk->client,
@@ -334,7 +370,8 @@ static bool revisit(struct clerk *clerk)
     enum errand errand = (enum errand)world_between(ERRAND_SEND, ERRAND_LOOK_UP);
 
     /* An early cancel leaves a key with no content to contradict. */
-    if (order->id[0] == '\0' || (errand == ERRAND_CONTRADICT && order->is_withdrawn))
+    if (order->id[0] == '\0' || order->version == 0 ||
+        (errand == ERRAND_CONTRADICT && order->is_withdrawn))
         errand = ERRAND_SEND;
     if (errand == ERRAND_LOOK_UP)
         look_up(clerk, order);
@@ -369,13 +406,14 @@ bool shops_are_idle(void)
     for (int64_t i = 0; i < shops.clerk_count; i++)
         if (shops.clerks[i].count > 0)
             return false;
-    return shops.made == plan->order_count && !has_todo();
+    return shops.made == plan->order_count && !has_todo() && shops.replay.size == 0;
 }
 
 void shops_begin(void)
 {
     struct http_client_options options = {.url = PLAN_NODE_URL, .bearer = PLAN_SHOP_TOKEN};
 
+    shops.replay_timer = timer_new(&shops.loop, replay_some, NULL);
     shops.clerk_count = world_between(2, CLERKS_MAX);
     shops.batch_max = world_span(BATCH_MAX);
     for (int64_t i = 0; i < shops.clerk_count; i++) {

@@ -12,5 +12,8 @@ void shops_begin(void);
 /* Has its shop ask after the order soon, as a webhook would. */
 void shops_follow(struct order *order);
 
+/* After a restore: has its shop send it again, and its cancel too, in any order and at any time. */
+void shops_replay(struct order *order);
+
 /* Whether they have nothing more to send. */
 bool shops_are_idle(void);

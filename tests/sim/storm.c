@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "backups.h"
 #include "base/memory.h"
 #include "clock.h"
 #include "hazard.h"
 #include "host.h"
 #include "racks.h"
+#include "technician.h"
 #include "world.h"
 
 enum { TICKS = 100 };
@@ -15,13 +17,15 @@ enum { TICKS = 100 };
 static const struct outage {
     enum hazard hazard;
     const char *onset, *cure;
+    bool wears;
 } outages[] = {
     {HAZARD_OFFLINE, "{\"offline\":true}", "{\"offline\":false}"},
     {HAZARD_DISCONNECTED, "{\"disconnected\":true}", "{\"disconnected\":false}"},
     {HAZARD_BROKEN, "{\"broken\":true}", "{\"broken\":false}"},
-    {HAZARD_EXPIRED, "{\"days_left\":0}", "{\"days_left\":400}"},
-    {HAZARD_FULL, "{\"capacity\":1}", "{\"capacity\":250000}"},
-    {HAZARD_OFD_SILENT, "{\"ofd_silent_days\":30}", "{\"ofd_silent_days\":0}"},
+    {HAZARD_EXPIRED, "{\"days_left\":0}", "{\"days_left\":400}", true},
+    {HAZARD_FULL, "{\"capacity\":1}", "{\"capacity\":250000}", true},
+    {HAZARD_OFD_SILENT, "{\"ofd_silent_days\":30}", "{\"ofd_silent_days\":0}", true},
+    {HAZARD_OFD_SLOW, "{\"ofd_confirm_ms\":2000}", "{\"ofd_confirm_ms\":0}"},
     {HAZARD_SLOW, "{\"delay_ms\":3000}", "{\"delay_ms\":20}"},
     {HAZARD_NO_PAPER, "{\"error_code\":44}", "{\"error_code\":0}"},
 };
@@ -61,6 +65,7 @@ static void begin_outage(const struct outage *outage)
     struct repair *repair = memory_new(1, sizeof *repair);
 
     *repair = (struct repair){any_slot(), outage, timer_new(&storm.loop, mend, repair)};
+    book.slots[repair->slot].was_worn |= outage->wears;
     racks_control(repair->slot, "set", outage->onset);
     timer_start(repair->timer, plan_trouble_ms());
 }
@@ -71,9 +76,15 @@ static void trouble_host(void)
         enum hazard hazard;
         void (*happen)(void);
     } troubles[] = {
-        {HAZARD_KILL, host_kill},         {HAZARD_POWER_LOSS, host_cut_power},
-        {HAZARD_SIGTERM, host_terminate}, {HAZARD_RELOAD, host_reload},
-        {HAZARD_FREEZE, host_freeze},     {HAZARD_CLOCK_JUMP, host_set_clock},
+        {HAZARD_KILL, host_kill},
+        {HAZARD_POWER_LOSS, host_cut_power},
+        {HAZARD_SIGTERM, host_terminate},
+        {HAZARD_RELOAD, host_reload},
+        {HAZARD_FREEZE, host_freeze},
+        {HAZARD_CLOCK_JUMP, host_set_clock},
+        {HAZARD_RESTORE, backups_take_or_restore},
+        {HAZARD_ORDER, technician_give_any_order},
+        {HAZARD_WRITE_OFF, technician_write_off_any},
     };
 
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
@@ -120,6 +131,8 @@ static void trouble_drives(void)
     for (size_t i = 0; i < COUNT_OF(mishaps); i++)
         if (hazard_strikes(mishaps[i].hazard))
             racks_control(any_slot(), mishaps[i].action, mishaps[i].body);
+    if (hazard_strikes(HAZARD_DRIVE_LOST))
+        technician_lose(any_slot());
     if (hazard_strikes(HAZARD_ARM))
         racks_arm(any_slot());
 }

@@ -8,25 +8,33 @@
 #include "emulator/emulator.h"
 #include "hazard.h"
 
-enum { MARKS_MAX = 256, LINE_COLUMNS = 100 };
+enum { MARKS_MAX = 320, LINE_COLUMNS = 100 };
 
 static const struct {
     const char *group, *names;
 } listed[] = {
     {"total", "seeds receipts documents"},
     {"effect", "killed_in_commit killed_after_send write_lost write_torn failed_commit_survived "
-               "delivered_after_death reload_applied reload_refused start_refused stopped"},
+               "delivered_after_death reload_applied reload_refused start_refused stopped "
+               "last_number_reused formed_after_write_off formed_after_restore reversal_formed "
+               "reversal_found"},
     {"traffic", "marker_1084 marker_1192 marker_nowhere correction batch wait look_up repeat "
                 "conflict unavailable resent_as_new priority pinned after overtaking circle "
-                "cancel_in_time cancel_first cancel_too_late"},
+                "predecessor_came cancel_in_time cancel_first cancel_too_late replayed"},
     {"verdict", "formed formed_by_archive formed_after_review not_sent not_formed turned_away "
-                "refused failed poison doubt stale"},
-    {"block",
-     "foreign_document mismatch lookalike duplicate number_went_back other_drive refuses_all"},
-    {"review", "predecessor_late predecessor_failed predecessor_came wrong_format"},
-    {"action", "resume recheck retry reject too_late not_allowed"},
-    {"assumption", "run_twice_detected forgery_detected document_erased number_reused"},
-    {"ending", "all_final in_review no_slot_left"},
+                "refused failed poison doubt stale restored written_off found found_in_review"},
+    {"review", "foreign_document mismatch lookalike duplicate number_went_back other_drive "
+               "refuses_all doubt poison predecessor_late predecessor_failed wrong_format "
+               "maybe_formed written_off outage stalled drive_ending ofd_backlog clock_drift "
+               "pool_held unclaimed found_differs repair overdue"},
+    {"action",
+     "resume recheck confirm disown retry reject write_off approve dismiss release assign "
+     "in_bulk too_late not_allowed refused"},
+    {"order", "pause resume retire adopt write_off refused"},
+    {"drive", "spent retired written_off came_back put_back replaced"},
+    {"backup", "taken restored restored_again"},
+    {"assumption", "run_twice_detected forgery_detected document_erased number_buried "
+                   "forgotten_unread beyond_confirming"},
 };
 
 static struct {

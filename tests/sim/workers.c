@@ -26,6 +26,7 @@ struct worker {
 };
 
 static struct worker *workers[2]; /* the reader and the writer of the latest process */
+static bool is_hurried;           /* as it is by a start or a reload */
 static bool has_failed;           /* the latest commit of any process */
 
 static void take_jobs(struct worker *worker)
@@ -58,7 +59,8 @@ static void commit_taken(void *context)
     while (*worker->finished_end != NULL)
         worker->finished_end = &(*worker->finished_end)->next;
     if (worker->is_writer) {
-        size_t news = history_follow(worker->db, commit->failure == NULL);
+        size_t news = history_follow(worker->db, commit->failure == NULL,
+                                     !worker->has_committed || is_hurried);
 
         /* A start changes no receipt by itself, so any that has changed is of the last process. */
         if (!worker->has_committed && has_failed && news > 0)
@@ -87,7 +89,9 @@ void workers_hurry(void)
     for (size_t i = 0; i < COUNT_OF(workers); i++) {
         if (workers[i]->taken != NULL) {
             timer_stop(workers[i]->commit_timer);
+            is_hurried = true;
             commit_taken(workers[i]);
+            is_hurried = false;
         }
     }
 }

@@ -23,9 +23,11 @@ enum promise {
     PROMISE_COUNTS,       /* a pool's counts are its rows' */
     PROMISE_REASON,       /* a block, a review or a failure has a true reason */
     PROMISE_NOTICED,      /* a stranger's document blocks its slot */
-    PROMISE_ORDER,        /* of a pinned slot, of `after` and of `hold_ms` */
-    PROMISE_PROGRESS,     /* without faults, all work ends */
-    PROMISE_API,          /* answers are as documented */
+    PROMISE_REPAIR,   /* a surplus document has one repair, and one reversal if that is approved */
+    PROMISE_SLOT,     /* a slot keeps to its mode, and retires only a drive that is at rest */
+    PROMISE_ORDER,    /* of a pinned slot, of `after` and of `hold_ms` */
+    PROMISE_PROGRESS, /* without faults, all work ends */
+    PROMISE_API,      /* answers are as documented */
     PROMISE_COUNT,
 };
 
