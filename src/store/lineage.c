@@ -1,5 +1,7 @@
 #include "store/lineage.h"
 
+#include "store/recovery.h"
+
 bool lineage_may_follow(const struct lineage_job *job, struct db_lineage found, struct error *error)
 {
     if (found.system != job->seen.system || found.timeline >= job->seen.timeline)
@@ -58,8 +60,7 @@ void lineage_check(struct commit *commit, struct lineage_job *job)
            db_integer(found.system), db_integer(found.database), db_integer(found.timeline),
            db_integer(job->commits));
     if (job->cause != NULL) {
-        /* Until a restore can be declared, such a store is not used at all. */
-        db_script(commit->db, "DO $$ BEGIN RAISE 'the store may have lost commits'; END $$");
+        recovery_declare(commit, job->job.now_ms);
         job->incarnation = read_incarnation(commit);
     }
 }

@@ -5,8 +5,7 @@
 
 enum { NAMED_MAX = 8 }; /* obstacles; the rest are only counted */
 
-/* Of one pool, or with NULL of all. */
-static void tell_slots(struct commit *commit, const char *pool)
+void recovery_tell_slots(struct commit *commit, const char *pool)
 {
     struct db_result result;
 
@@ -45,7 +44,7 @@ void recovery_declare(struct commit *commit, int64_t now_ms)
            db_integer(MODE_VACANT));
     db_run(commit->db, NULL, "UPDATE pools SET is_held = 1", NULL, 0);
     trail_add(commit, &(struct trail_record){.at_ms = now_ms, .action = "restore"});
-    tell_slots(commit, NULL);
+    recovery_tell_slots(commit, NULL);
 }
 
 bool recovery_declare_if_copy(struct commit *commit, int64_t now_ms)
@@ -96,7 +95,7 @@ const char *recovery_release(struct commit *commit, const char *pool)
     if (obstacles != NULL)
         return arena_format(&commit->arena, "The pool cannot be released with %s.", obstacles);
     DB_RUN(commit->db, NULL, "UPDATE pools SET is_held = 0 WHERE name = $1", db_text(pool));
-    tell_slots(commit, pool);
+    recovery_tell_slots(commit, pool);
     return NULL;
 }
 

@@ -13,6 +13,9 @@ void recovery_declare(struct commit *commit, int64_t now_ms);
 /* Does so if the store is a backup that is served for the first time. True if any pool is held. */
 bool recovery_declare_if_copy(struct commit *commit, int64_t now_ms);
 
+/* Has the slots of one pool, or with NULL of all, look at the store again. */
+void recovery_tell_slots(struct commit *commit, const char *pool);
+
 /* What must yet be read before the pool's past is known, in words. NULL if nothing. */
 const char *recovery_obstacles(struct commit *commit, const char *pool);
 

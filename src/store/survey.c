@@ -2,6 +2,7 @@
 
 #include "store/events.h"
 #include "store/pools.h"
+#include "store/recovery.h"
 
 enum {
     WAKES_USUAL = 16, /* of a pool's slots; the queue may hold only what none of them can take */
@@ -73,6 +74,7 @@ void survey_take(struct commit *commit, struct job *base)
     if (job->has_missed_news) {
         commit_notify(commit, (struct notice){.kind = NOTICE_RETRY});
         commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION});
+        recovery_tell_slots(commit, NULL);
     }
     wake_slots(commit, job, &pools);
 }

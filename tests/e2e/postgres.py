@@ -173,7 +173,11 @@ class Postgres:
         child, self.child = self.child, None
         child.kill()
         child.wait()
-        (self.data / "postmaster.pid").unlink()  # its id may soon be another process's
+
+        # The file names a process id that may soon be another's, and a segment of shared memory.
+        lock = self.data / "postmaster.pid"
+        subprocess.run(["ipcrm", "-m", lock.read_text().splitlines()[6].split()[1]], check=True)
+        lock.unlink()
 
     def restart(self, kill=False):
         self.kill() if kill else self.stop()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import command, config, wait_until
-from ledger import assert_formed_once, fired
+from ledger import assert_formed_once, fired, resolve, reviews
 from postgres import PASSWORD
 from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
 
@@ -195,6 +195,62 @@ def test_a_promoted_synchronous_standby_carries_on(lab, own_postgres):
     assert_formed_once(server, [rack], ids, deadline_s=180)
     assert database.on(standby).value("SELECT timeline FROM lineage") == 2
     assert "restored" not in server.log()
+
+
+def release(server):
+    def ready():
+        return [each for each in reviews(server)
+                if each["kind"] == "pool_held" and "has been read" in each["detail"]]
+    wait_for_store(server)
+    resolve(server, wait_until(ready, "the drives to be read")[0], "release").ok()
+
+
+@pytest.mark.parametrize("is_declared, cause", [
+    (False, "a standby has been promoted"), (True, "it lacks commits that this node has seen")])
+def test_a_lagging_standby_is_a_restore_and_nothing_doubles(lab, own_postgres, is_declared, cause):
+    rack = lab.emulator(slots=4, delay_ms=20)
+    database = own_postgres.database()
+    standby = own_postgres.standby()
+    server = node_on(lab, database, rack, store=database.url_with(standby),
+                     synchronous_replication=is_declared)
+    ids = [f"order-{n}" for n in range(200)]
+
+    # The standby has some of these done, some sent and some queued, and lacks the others.
+    server.shop.post("/v1/receipts/batch", [*map(command, ids[:100])]).ok()
+    wait_until(rack.receipts, "the first receipt")
+    standby.catch_up(own_postgres)
+    standby.fall_behind()
+    server.shop.post("/v1/receipts/batch", [*map(command, ids[100:])]).ok()
+    wait_until(lambda: len(rack.receipts()) > 120, "receipts that the standby has not heard of")
+    own_postgres.kill()
+    standby.promote()
+
+    wait_until(lambda: cause in server.log(), "the restore")
+    formed = rack.names()
+    post_in_parallel(server, ids)
+    time.sleep(0.5)
+    assert len(rack.names()) <= len(formed) + rack.slots, "the pool is not held"
+
+    release(server)
+    assert_formed_once(server, [rack], ids)
+    assert server.log().count("counts as restored") == 1
+
+
+def test_a_copy_in_another_database_is_a_restore_once(lab, database):
+    first = node_on(lab, database, rack := lab.emulator())
+    first.shop.post("/v1/receipts?wait=60", command("kept")).ok()
+    first.stop()
+    copy = database.server.database(f"TEMPLATE {database.name}")
+    first.start().shop.post("/v1/receipts?wait=60", command("forgotten")).ok()
+    first.stop()
+
+    second = node_on(lab, copy, rack)
+    second.shop.post("/v1/receipts", command("forgotten")).ok()
+    release(second)
+    second.restart()
+
+    assert second.log().count("it is in another database") == 1
+    assert_formed_once(second, [rack], ["kept", "forgotten"])
 
 
 def test_a_node_leaves_a_deposed_primary_and_does_not_go_back(lab, own_postgres):
