@@ -1,12 +1,14 @@
 """The store in PostgreSQL: what is refused, and what happens when the database is lost."""
 
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg2
 import pytest
 
-from harness import command, config, wait_until
+from harness import BINARY, command, config, wait_until
 from ledger import assert_formed_once, fired, resolve, reviews
 from postgres import PASSWORD
 from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
@@ -59,6 +61,29 @@ def test_a_database_that_could_lose_or_garble_receipts_is_refused(lab, own_postg
     own_postgres.set("fsync", "off")
     assert "fsync = off" in refusal(lab, good.url)
     assert good.sql("SELECT * FROM pg_tables WHERE tableowner = current_user") == []
+
+
+def test_every_statement_in_the_program_is_one_that_postgresql_can_plan(lab, database):
+    """Also those on paths that no other test takes."""
+    node_on(lab, database).stop()
+    literals = re.findall(rb"(?<=\0)(?:SELECT|INSERT|UPDATE|DELETE|WITH) [ -~]+(?=\0)",
+                          BINARY.read_bytes())
+    tables = "|".join(name for name, in database.sql(
+        "SELECT tablename FROM pg_tables WHERE tableowner = current_user"))
+    statements = [text for text in map(bytes.decode, literals)
+                  if re.search(rf"(FROM|INTO|UPDATE) ({tables})\b", text) and "%" not in text
+                  and "INTO seal" not in text]  # a backup's own table
+    refused = {}
+
+    for text in statements:
+        try:
+            database.sql("EXPLAIN " + re.sub(r"\$\d+", "NULL", text).replace(";", "; EXPLAIN "))
+        except psycopg2.Error as error:
+            # These two come only of the parameters' having no types here.
+            if not re.search("is not unique|expression is of type text", str(error)):
+                refused[text] = error.diag.message_primary
+
+    assert len(statements) > 100 and refused == {}
 
 
 def test_the_password_is_never_shown(lab, database):
@@ -199,8 +224,7 @@ def test_a_promoted_synchronous_standby_carries_on(lab, own_postgres):
 
 def release(server):
     def ready():
-        return [each for each in reviews(server)
-                if each["kind"] == "pool_held" and "has been read" in each["detail"]]
+        return [each for each in reviews(server) if "release" in each["actions"]]
     wait_for_store(server)
     resolve(server, wait_until(ready, "the drives to be read")[0], "release").ok()
 
