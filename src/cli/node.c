@@ -74,7 +74,6 @@ static bool apply(struct node *node, const struct config *config, struct error *
     if (is_applied) {
         delivery_configure(node->services.delivery, config->subscriptions,
                            config->subscription_count);
-        delivery_start(node->services.delivery, NULL);
         gate_configure(node->services.gate, directory);
         sources_configure(node->services.sources, config->sources, config->source_count);
         node->services.node = config->node;
@@ -142,7 +141,7 @@ void node_free(struct node *node)
         gateway_halt(node->gateway);
         intake_close(node->services.intake);
         feed_close(node->services.feed);
-        delivery_configure(node->services.delivery, NULL, 0);
+        delivery_close(node->services.delivery);
         store_drain(node->services.store);
         watch_free(node->store_watch);
     }
@@ -203,7 +202,7 @@ static void on_gateway_stopped(void *context)
 
     intake_close(node->services.intake);
     feed_close(node->services.feed);
-    delivery_stop(node->services.delivery, NULL);
+    delivery_stop(node->services.delivery);
     store_drain(node->services.store);
     timer_start(node->end_timer, LAST_REPLIES_MS);
 }

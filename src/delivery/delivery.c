@@ -42,78 +42,93 @@ bool delivery_check(struct loop *loop, const struct subscription *subscriptions,
     return true;
 }
 
-/* Takes it out of the delivery. NULL if there is none. */
-static struct relay *take_equal(struct delivery *delivery, const struct subscription *subscription)
+/* Ends the relays from the `first` on. They get their notices to the last. */
+static void retire(struct delivery *delivery, size_t first)
 {
+    for (size_t i = first; i < delivery->count; i++)
+        relay_stop(delivery->relays[i]);
+    store_drain(delivery->store);
+    for (size_t i = first; i < delivery->count; i++)
+        relay_flush(delivery->relays[i]);
+    store_drain(delivery->store);
+    while (delivery->count > first)
+        relay_free(delivery->relays[--delivery->count]);
+}
+
+void delivery_close(struct delivery *delivery)
+{
+    retire(delivery, 0);
+}
+
+/* Moves the relays that stay to the front, and returns how many they are. */
+static size_t sort_out(struct delivery *delivery, const struct subscription *subscriptions,
+                       size_t count)
+{
+    size_t kept = 0;
+
     for (size_t i = 0; i < delivery->count; i++) {
         struct relay *relay = delivery->relays[i];
+        size_t found = 0;
 
-        if (subscription_equal(relay_subscription(relay), subscription)) {
-            delivery->relays[i] = delivery->relays[--delivery->count];
-            return relay;
+        while (found < count &&
+               !subscription_equal(relay_subscription(relay), &subscriptions[found]))
+            found++;
+        if (found < count) {
+            delivery->relays[i] = delivery->relays[kept];
+            delivery->relays[kept++] = relay;
         }
     }
-    return NULL;
+    return kept;
+}
+
+/* Should it fail, each relay still records its subscription when it takes it. */
+static void declare(const struct delivery *delivery, const struct subscription *subscriptions,
+                    size_t count)
+{
+    struct subscriber *subscribers = memory_new(count, sizeof *subscribers);
+    struct declare_job job = {
+        {loop_wall_ms(delivery->loop)}, subscriptions->node, subscribers, count};
+
+    for (size_t i = 0; i < count; i++)
+        subscribers[i] = subscription_subscriber(&subscriptions[i]);
+    store_declare_subscriptions(delivery->store, &job);
+    store_drain(delivery->store);
+    free(subscribers);
 }
 
 void delivery_configure(struct delivery *delivery, const struct subscription *subscriptions,
                         size_t count)
 {
-    /* Those that stay come first, and those that go after them. All still get their notices. */
-    struct relay **kept = memory_new(count + delivery->count, sizeof(struct relay *));
-    size_t kept_count = 0, all_count = delivery->count;
-
-    for (size_t i = 0; i < count; i++)
-        if ((kept[kept_count] = take_equal(delivery, &subscriptions[i])) != NULL)
-            kept_count++;
-    delivery_stop(delivery, NULL);
-    for (size_t i = 0; i < delivery->count; i++)
-        kept[kept_count + i] = delivery->relays[i];
-    free(delivery->relays);
-    delivery->relays = kept;
-    delivery->count = all_count;
-
-    store_drain(delivery->store);
-    for (size_t i = kept_count; i < all_count; i++)
-        relay_flush(kept[i]);
-    store_drain(delivery->store);
-    while (delivery->count > kept_count)
-        relay_free(kept[--delivery->count]);
-    for (size_t i = 0; i < count; i++)
-        if (!delivery_has(delivery, subscriptions[i].name))
-            kept[delivery->count++] = relay_new(delivery->loop, delivery->store, &subscriptions[i]);
-}
-
-static bool is_named(const struct relay *relay, const char *name)
-{
-    return name == NULL || text_equal(relay_subscription(relay)->name, name);
+    retire(delivery, sort_out(delivery, subscriptions, count));
+    declare(delivery, subscriptions, count);
+    delivery->relays = memory_resize(delivery->relays, count, sizeof(struct relay *));
+    for (size_t i = 0; i < count; i++) {
+        if (delivery_has(delivery, subscriptions[i].name))
+            continue;
+        delivery->relays[delivery->count] =
+            relay_new(delivery->loop, delivery->store, &subscriptions[i]);
+        delivery->count++;
+    }
 }
 
 bool delivery_has(const struct delivery *delivery, const char *name)
 {
     for (size_t i = 0; i < delivery->count; i++)
-        if (is_named(delivery->relays[i], name))
+        if (text_equal(relay_subscription(delivery->relays[i])->name, name))
             return true;
     return false;
 }
 
-void delivery_start(struct delivery *delivery, const char *name)
+void delivery_stop(struct delivery *delivery)
 {
     for (size_t i = 0; i < delivery->count; i++)
-        if (is_named(delivery->relays[i], name))
-            relay_start(delivery->relays[i]);
-}
-
-void delivery_stop(struct delivery *delivery, const char *name)
-{
-    for (size_t i = 0; i < delivery->count; i++)
-        if (is_named(delivery->relays[i], name))
-            relay_stop(delivery->relays[i]);
+        relay_stop(delivery->relays[i]);
 }
 
 void delivery_notice(struct delivery *delivery, const struct notice *notice)
 {
-    if (notice->kind != NOTICE_EVENTS && notice->kind != NOTICE_SUBSCRIPTION)
+    if (notice->kind != NOTICE_EVENTS && notice->kind != NOTICE_SUBSCRIPTION &&
+        notice->kind != NOTICE_ROSTER)
         return;
     for (size_t i = 0; i < delivery->count; i++)
         relay_notice(delivery->relays[i], notice);

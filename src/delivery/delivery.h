@@ -1,4 +1,9 @@
-/* All the subscriptions of a node, each with its relay. */
+/*
+ * All the subscriptions of a node, each with its relay.
+ *
+ * Of the nodes that have a subscription, the first to take it delivers it until it dies or drops
+ * it. One that is slow to learn of its death can repeat an event, but can write nothing.
+ */
 #pragma once
 
 #include "delivery/subscription.h"
@@ -7,7 +12,10 @@
 
 struct delivery *delivery_new(struct loop *loop, struct store *store);
 
-/* It must have been configured with none. */
+/* Records how far each relay has come, and drains the store for that. */
+void delivery_close(struct delivery *delivery);
+
+/* It must have been closed. */
 void delivery_free(struct delivery *delivery);
 
 /* Whether delivery_configure can take these. It changes nothing. */
@@ -15,21 +23,15 @@ MUST_USE bool delivery_check(struct loop *loop, const struct subscription *subsc
                              size_t count, struct error *error);
 
 /*
- * Copies the subscriptions. One that is as it was goes on undisturbed. One that is new or has
- * changed is recorded in the store, and is not delivered until it is started. One that goes
- * first records how far it has come, for which the store is drained.
+ * Copies the subscriptions, of which there is at least one. Those that are as they were go on
+ * undisturbed. It drains the store, so a new one has its place before the next receipt comes.
  */
 void delivery_configure(struct delivery *delivery, const struct subscription *subscriptions,
                         size_t count);
 
 bool delivery_has(const struct delivery *delivery, const char *name);
 
-/*
- * Whether this node delivers a subscription, or with NULL every one. Neither call does anything the
- * second time. A start takes the subscription in the store, so a node that is slow to stop can
- * repeat an event, but cannot move the place or set anything aside.
- */
-void delivery_start(struct delivery *delivery, const char *name);
-void delivery_stop(struct delivery *delivery, const char *name);
+/* Nothing more is sent. What is on its way may still land, and is recorded. */
+void delivery_stop(struct delivery *delivery);
 
 void delivery_notice(struct delivery *delivery, const struct notice *notice);

@@ -27,8 +27,7 @@ enum {
     SKIP_GAP_MS = 1000,
 
     STORE_REST_MS = 1000,
-    YIELD_MS =
-        30000, /* after another node took the subscription, though this one was not stopped */
+    STANDBY_MS = 30000, /* between tries at one that another node has, should no notice come */
 };
 
 struct relay {
@@ -40,7 +39,7 @@ struct relay {
     struct timer *timer;
     int64_t now_ms, wake_ms; /* of one turn; these and the times below are by loop_now_ms */
 
-    bool is_started;
+    bool is_stopped;
     bool has_tenure;
     struct tenure tenure;
     bool is_paused;
@@ -57,7 +56,7 @@ struct relay {
         struct save_job save;
     };
     struct buffer list; /* that the job points to */
-    bool was_looking;   /* no notice from an operator has come since the fetch began */
+    bool is_current;    /* no notice of this subscription has come since the job began */
 };
 
 static void wake(void *context)
@@ -76,7 +75,7 @@ static bool is_time(struct relay *relay, int64_t at_ms)
 static struct job begin_job(struct relay *relay, void (*done)(struct job *job))
 {
     CHECK(!relay->is_asking);
-    relay->is_asking = true;
+    relay->is_asking = relay->is_current = true;
     relay->list.size = 0;
     return (struct job){.now_ms = loop_wall_ms(relay->loop), .done = done};
 }
@@ -88,13 +87,14 @@ static bool end_job(struct relay *relay, const struct job *job, enum tenure_stat
     wake(relay);
     if (job->succeeded && state == TENURE_HOLDS)
         return true;
-    relay->has_tenure = false;
-    if (!job->succeeded) {
-        relay->rest_until_ms = loop_now_ms(relay->loop) + STORE_REST_MS;
-    } else if (state == TENURE_LOST && relay->is_started) {
+    if (job->succeeded && state == TENURE_LOST && relay->has_tenure)
         log_info("subscription %s has been taken by another node", relay->subscription.name);
-        relay->rest_until_ms = loop_now_ms(relay->loop) + YIELD_MS;
-    }
+    relay->has_tenure = false;
+    relay->rest_until_ms = loop_now_ms(relay->loop);
+    if (!job->succeeded)
+        relay->rest_until_ms += STORE_REST_MS;
+    else if (state == TENURE_LOST && relay->is_current)
+        relay->rest_until_ms += STANDBY_MS;
     return false;
 }
 
@@ -104,7 +104,7 @@ static void on_taken(struct job *job)
 {
     struct relay *relay = CONTAINER_OF(job, struct relay, take.job);
 
-    if (!end_job(relay, job, TENURE_HOLDS) || relay->take.only_enrols)
+    if (!end_job(relay, job, relay->take.state))
         return;
     dispatcher_restart(&relay->dispatcher, &relay->take.sink);
     relay->has_tenure = relay->must_look = true;
@@ -112,16 +112,10 @@ static void on_taken(struct job *job)
     relay->read = relay->saved = relay->take.place;
 }
 
-static void take(struct relay *relay, bool only_enrols)
+static void take(struct relay *relay)
 {
-    const struct subscription *subscription = &relay->subscription;
-
-    relay->take = (struct take_job){begin_job(relay, on_taken),
-                                    sink_kind_name(subscription->kind),
-                                    subscription->node,
-                                    subscription->starts_in_past,
-                                    only_enrols,
-                                    {subscription->name}};
+    relay->take = (struct take_job){begin_job(relay, on_taken), relay->subscription.node,
+                                    subscription_subscriber(&relay->subscription)};
     store_take_subscription(relay->store, &relay->take);
 }
 
@@ -157,7 +151,7 @@ static void on_fetched(struct job *job)
 
     if (!end_job(relay, job, query->state))
         return;
-    relay->must_look &= !relay->was_looking;
+    relay->must_look &= !relay->is_current;
     relay->is_paused = query->is_paused;
     if (query->is_paused)
         return;
@@ -192,7 +186,6 @@ static void fetch(struct relay *relay, size_t room, bool is_retry_due)
     relay->fetch.held = BUFFER_ITEMS(&relay->list, int64_t);
     relay->fetch.held_count = BUFFER_COUNT(&relay->list, int64_t);
     relay->has_news = false;
-    relay->was_looking = true;
     relay->fetched_ms = relay->now_ms;
     store_fetch_deliveries(relay->store, &relay->fetch);
 }
@@ -266,11 +259,11 @@ static void ask_store(struct relay *relay)
     int64_t gap_ms = save_gap_ms(relay);
 
     /* They take turns, so that neither can starve the other. */
-    if (relay->is_started && relay->saved_ms > relay->fetched_ms)
+    if (!relay->is_stopped && relay->saved_ms > relay->fetched_ms)
         fetch_if_due(relay);
     if (!relay->is_asking && gap_ms >= 0 && is_time(relay, relay->saved_ms + gap_ms))
         save(relay);
-    if (!relay->is_asking && relay->is_started)
+    if (!relay->is_asking && !relay->is_stopped)
         fetch_if_due(relay);
 }
 
@@ -281,13 +274,13 @@ static void on_timer(void *context)
     relay->now_ms = loop_now_ms(relay->loop);
     relay->wake_ms = INT64_MAX;
     if (relay->has_tenure) {
-        if (relay->is_started && !relay->is_paused && !relay->must_look)
+        if (!relay->is_stopped && !relay->is_paused && !relay->must_look)
             relay->wake_ms = dispatcher_ship(&relay->dispatcher);
         if (!relay->is_asking)
             ask_store(relay);
-    } else if (relay->is_started && !relay->is_asking && relay->dispatcher.flight_count == 0 &&
+    } else if (!relay->is_stopped && !relay->is_asking && relay->dispatcher.flight_count == 0 &&
                is_time(relay, relay->rest_until_ms)) {
-        take(relay, false);
+        take(relay);
     }
     if (relay->wake_ms != INT64_MAX)
         timer_start(relay->timer, relay->wake_ms - relay->now_ms);
@@ -304,9 +297,7 @@ struct relay *relay_new(struct loop *loop, struct store *store,
     relay->timer = timer_new(loop, on_timer, relay);
     relay->dispatcher = (struct dispatcher){loop, &relay->subscription, wake, relay};
     dispatcher_init(&relay->dispatcher);
-
-    /* At once, so that its place lies before any receipt that is accepted from now on. */
-    take(relay, true);
+    wake(relay);
     return relay;
 }
 
@@ -327,19 +318,9 @@ const struct subscription *relay_subscription(const struct relay *relay)
     return &relay->subscription;
 }
 
-void relay_start(struct relay *relay)
-{
-    if (relay->is_started)
-        return;
-    relay->is_started = true;
-    relay->has_tenure = false;
-    relay->rest_until_ms = 0;
-    wake(relay);
-}
-
 void relay_stop(struct relay *relay)
 {
-    relay->is_started = false;
+    relay->is_stopped = true;
 }
 
 void relay_flush(struct relay *relay)
@@ -350,15 +331,19 @@ void relay_flush(struct relay *relay)
 
 void relay_notice(struct relay *relay, const struct notice *notice)
 {
+    bool is_steered = notice->kind == NOTICE_SUBSCRIPTION &&
+                      (notice->slot == NULL || text_equal(notice->slot, relay->subscription.name));
+
     if (notice->kind == NOTICE_EVENTS && !relay->has_news) {
         relay->has_news = true;
-        wake(relay);
-    } else if (notice->kind == NOTICE_SUBSCRIPTION &&
-               (notice->slot == NULL || text_equal(notice->slot, relay->subscription.name))) {
+    } else if (is_steered || (notice->kind == NOTICE_ROSTER && !relay->has_tenure)) {
         relay->must_look = true;
-        relay->was_looking = false;
+        relay->is_current = false;
+        relay->rest_until_ms = 0;
         if (pace_is_down(&relay->dispatcher.pace))
             pace_assume_down(&relay->dispatcher.pace);
-        wake(relay);
+    } else {
+        return;
     }
+    wake(relay);
 }

@@ -11,7 +11,7 @@
 #include "net/loop.h"
 #include "store/store.h"
 
-/* Copies the subscription, and has the store record it. It is stopped. */
+/* Copies the subscription, and delivers it as soon as no other live node does. */
 struct relay *relay_new(struct loop *loop, struct store *store,
                         const struct subscription *subscription);
 
@@ -19,9 +19,6 @@ struct relay *relay_new(struct loop *loop, struct store *store,
 void relay_free(struct relay *relay);
 
 const struct subscription *relay_subscription(const struct relay *relay);
-
-/* Takes the subscription from whichever node had it, whose writes then change nothing. */
-void relay_start(struct relay *relay);
 
 /* Nothing more is sent from now on. What is on its way may still land, and is recorded. */
 void relay_stop(struct relay *relay);

@@ -10,12 +10,6 @@
 #include "delivery/delivery.h"
 #include "store/subscriptions.h"
 
-static const char *const actions[] = {[STEER_PAUSE] = "pause",
-                                      [STEER_RESUME] = "resume",
-                                      [STEER_REWIND] = "rewind",
-                                      [STEER_SKIP] = "skip",
-                                      [STEER_FORGET] = "forget"};
-
 static const char *state_of(const struct subscription_record *record)
 {
     if (record->is_paused)
@@ -92,12 +86,17 @@ struct acting {
     struct call call;
 };
 
+static void say_in_use(struct http_request *request)
+{
+    problem_say(request, PROBLEM_INVALID,
+                "Only a subscription that has left every node's configuration can be forgotten.");
+}
+
 static void on_steered(struct job *base)
 {
     struct acting *acting = CONTAINER_OF(base, struct acting, job.job);
     const struct steer_job *job = &acting->job;
     struct http_request *request = acting->call.request;
-    const char *to = exchange_text(request, "to");
     struct buffer body = {0};
 
     if (!base->succeeded) {
@@ -106,9 +105,11 @@ static void on_steered(struct job *base)
         problem_say(request, PROBLEM_NOT_FOUND, "There is no subscription of this name.");
     } else if (job->result == STEER_PLACE_GONE) {
         problem_say(request, PROBLEM_CURSOR_GONE, CURSOR_GONE_DETAIL);
+    } else if (job->result == STEER_IN_USE) {
+        say_in_use(request);
     } else {
-        log_info("operator %s steered subscription %s: %s%s%s", acting->call.caller->account->name,
-                 job->name, actions[job->steering], to == NULL ? "" : " to ", to == NULL ? "" : to);
+        log_info("operator %s steered subscription %s: %s", job->operator_name, job->name,
+                 steering_name(job->steering));
         write_record(&body, acting->call.services, &job->list, 0);
         exchange_reply(request, 200, &body);
     }
@@ -119,18 +120,15 @@ static void on_steered(struct job *base)
 
 static bool read_action(const struct call *call, enum steering *steering)
 {
-    size_t found = 0;
-
-    while (found < COUNT_OF(actions) && !text_equal(actions[found], call->arguments[1]))
-        found++;
-    *steering = (enum steering)found;
-    if (found == COUNT_OF(actions))
+    *steering = 0;
+    while (*steering < STEER_COUNT && !text_equal(steering_name(*steering), call->arguments[1]))
+        ++*steering;
+    if (*steering == STEER_COUNT)
         problem_say(call->request, PROBLEM_NOT_FOUND,
                     "The action must be pause, resume, rewind, skip or forget.");
     else if (*steering == STEER_FORGET &&
              delivery_has(call->services->delivery, call->arguments[0]))
-        problem_at(call->request, PROBLEM_INVALID, "action",
-                   "only a subscription that has left the configuration can be forgotten");
+        say_in_use(call->request);
     else
         return true;
     return false;
@@ -163,7 +161,9 @@ static bool read_landmark(const struct call *call, bool is_needed, struct landma
 
 void steering_act(const struct call *call)
 {
-    struct steer_job job = {.job = {loop_wall_ms(call->services->loop), on_steered}};
+    struct steer_job job = {.job = {loop_wall_ms(call->services->loop), on_steered},
+                            .operator_name = call->caller->account->name,
+                            .to_text = exchange_text(call->request, "to")};
 
     if (!read_action(call, &job.steering) ||
         !read_landmark(call, job.steering == STEER_REWIND || job.steering == STEER_SKIP, &job.to))

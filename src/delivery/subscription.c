@@ -7,6 +7,12 @@ const char *sink_kind_name(enum sink_kind kind)
     return names[kind];
 }
 
+struct subscriber subscription_subscriber(const struct subscription *subscription)
+{
+    return (struct subscriber){subscription->name, sink_kind_name(subscription->kind),
+                               subscription->starts_in_past};
+}
+
 static struct bytes networks_of(const struct address_guard *guard)
 {
     return bytes_of(guard->allowed, guard->allowed_count * sizeof *guard->allowed);

@@ -4,6 +4,7 @@
 #include "brokers/broker.h"
 #include "core/event.h"
 #include "net/address.h"
+#include "store/deliveries.h"
 
 /* The one that every installation has. It calls the addresses that receipts come with. */
 #define SUBSCRIPTION_CALLBACKS "atol-callbacks"
@@ -36,6 +37,8 @@ struct subscription {
     struct address_guard guard;    /* of callbacks */
     struct broker_settings broker; /* of the rest */
 };
+
+struct subscriber subscription_subscriber(const struct subscription *subscription);
 
 /* As the configuration names it. */
 const char *sink_kind_name(enum sink_kind kind);

@@ -5,30 +5,70 @@
 #include "store/commit.h"
 #include "store/reviews.h"
 
+static void record(struct commit *commit, const struct subscriber *subscribers, size_t count)
+{
+    struct journal_bounds bounds = journal_bounds(commit);
+
+    for (size_t i = 0; i < count; i++)
+        DB_RUN(commit->db, NULL,
+               "INSERT INTO subscriptions (name, type, place) VALUES ($1, $2, $3)"
+               " ON CONFLICT (name) DO UPDATE SET type = $2 WHERE subscriptions.type <> $2",
+               db_text(subscribers[i].name), db_text(subscribers[i].type),
+               db_integer(subscribers[i].starts_in_past ? bounds.pruned : bounds.head));
+}
+
+static void declare(struct commit *commit, struct job *base)
+{
+    const struct declare_job *job = CONTAINER_OF(base, struct declare_job, job);
+    struct db_result held;
+
+    record(commit, job->subscribers, job->count);
+    DB_ASK(commit->db, &held, "SELECT name FROM subscriptions WHERE node = $1 ORDER BY name",
+           db_text(job->node));
+    for (size_t i = 0; i < db_rows(&held); i++) {
+        struct db_row row = db_row(&held, i);
+        const char *name = db_take_text(&row);
+        size_t found = 0;
+
+        while (found < job->count && !text_equal(job->subscribers[found].name, name))
+            found++;
+        if (found < job->count)
+            continue;
+        DB_RUN(commit->db, NULL, "UPDATE subscriptions SET node = NULL WHERE name = $1",
+               db_text(name));
+        commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = name});
+    }
+}
+
+void store_declare_subscriptions(struct store *store, struct declare_job *job)
+{
+    static const struct job_kind kind = {.run = declare};
+
+    store_submit(store, &job->job, &kind);
+}
+
 static void take(struct commit *commit, struct job *base)
 {
     struct take_job *job = CONTAINER_OF(base, struct take_job, job);
-    struct db_value name = db_text(job->tenure.subscription);
-    struct journal_bounds bounds = journal_bounds(commit);
+    struct db_value name = db_text(job->subscriber.name), node = db_text(job->node);
     struct db_result result;
 
+    record(commit, &job->subscriber, 1);
     DB_RUN(commit->db, NULL,
-           "INSERT INTO subscriptions (name, type, place) VALUES ($1, $2, $3)"
-           " ON CONFLICT (name) DO UPDATE SET type = $2",
-           name, db_text(job->type), db_integer(job->starts_in_past ? bounds.pruned : bounds.head));
-    if (job->only_enrols)
-        return;
-    DB_RUN(commit->db, NULL,
-           "UPDATE subscriptions SET holder = holder + 1, node = $2 WHERE name = $1", name,
-           db_text(job->node));
+           "UPDATE subscriptions SET holder = holder + 1, node = $2 WHERE name = $1 AND NOT EXISTS"
+           " (SELECT 1 FROM nodes n WHERE n.name = subscriptions.node AND n.name <> $2"
+           " AND n.is_alive = 1)",
+           name, node);
     DB_ASK(commit->db, &result,
            "SELECT holder, rewinds, place, down_ms, review, failure FROM subscriptions"
-           " WHERE name = $1",
-           name);
-    if (db_rows(&result) == 0)
+           " WHERE name = $1 AND node = $2",
+           name, node);
+    job->state = db_rows(&result) == 1 ? TENURE_HOLDS : TENURE_LOST;
+    if (job->state != TENURE_HOLDS)
         return;
 
     struct db_row row = db_row(&result, 0);
+    job->tenure.subscription = job->subscriber.name;
     job->tenure.holder = db_take_integer(&row);
     job->tenure.rewinds = db_take_integer(&row);
     job->place = db_take_integer(&row);

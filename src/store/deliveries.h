@@ -1,8 +1,9 @@
 /*
  * What a relay reads and writes: its subscription's place in the log, and the events set aside.
  *
- * A relay first takes the subscription, and all that it does afterwards names that tenure. Once
- * another has taken it, or an operator has moved its place, the relay's writes change nothing.
+ * A relay first takes the subscription, which it can unless another live node has it, and all that
+ * it does afterwards names that tenure. Once another has taken it, or an operator has moved its
+ * place, the relay's writes change nothing.
  */
 #pragma once
 
@@ -22,14 +23,29 @@ struct sink_report {
     struct error failure;
 };
 
-/* Records the subscription if it is new, with its place at the log's end or at its start. */
+/* One that the store does not know yet gets its place at the log's end, or at its start. */
+struct subscriber {
+    const char *name, *type;
+    bool starts_in_past;
+};
+
+/* Records the subscriptions of a node's configuration, and lets go of any other that it has. */
+struct declare_job {
+    struct job job;
+    const char *node;
+    const struct subscriber *subscribers;
+    size_t count;
+};
+
+void store_declare_subscriptions(struct store *store, struct declare_job *job);
+
 struct take_job {
     struct job job;
-    const char *type, *node;
-    bool starts_in_past;
-    bool only_enrols;
+    const char *node;
+    struct subscriber subscriber;
 
-    struct tenure tenure; /* the caller sets the subscription */
+    enum tenure_state state; /* the rest is set if it holds */
+    struct tenure tenure;
     int64_t place;
     struct sink_report sink;
 };

@@ -3,6 +3,14 @@
 #include "store/commit.h"
 #include "store/deliveries.h"
 #include "store/reviews.h"
+#include "store/trail.h"
+
+const char *steering_name(enum steering steering)
+{
+    static const char *const names[STEER_COUNT] = {"pause", "resume", "rewind", "skip", "forget"};
+
+    return names[steering];
+}
 
 /* One by its name, or else those after another. */
 static struct subscription_list read_list(struct commit *commit, const char *name,
@@ -95,11 +103,21 @@ static void move(struct commit *commit, struct steer_job *job, int64_t from)
     deliveries_drop_after(commit, job->name, place, job->job.now_ms);
 }
 
-static void forget(struct commit *commit, const struct subscription_record *record, int64_t now_ms)
+/* A node that still had it would record it anew, at the log's end. */
+static void forget(struct commit *commit, struct steer_job *job)
 {
-    deliveries_drop_after(commit, record->name, 0, now_ms);
+    const struct subscription_record *record = job->list.records;
+    struct db_result holder;
+
+    DB_ASK(commit->db, &holder, "SELECT 1 FROM nodes WHERE name = $1 AND is_alive = 1",
+           db_text(record->node));
+    if (db_rows(&holder) > 0) {
+        job->result = STEER_IN_USE;
+        return;
+    }
+    deliveries_drop_after(commit, record->name, 0, job->job.now_ms);
     if (record->review != 0)
-        reviews_close(commit, record->review, now_ms);
+        reviews_close(commit, record->review, job->job.now_ms);
     DB_RUN(commit->db, NULL, "DELETE FROM subscriptions WHERE name = $1", db_text(record->name));
 }
 
@@ -111,22 +129,25 @@ static void steer(struct commit *commit, struct job *base)
     job->result = job->list.count == 1 ? STEER_DONE : STEER_NO_SUCH_NAME;
     if (job->result != STEER_DONE)
         return;
-    commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = job->name});
-    switch (job->steering) {
-    case STEER_PAUSE:
-    case STEER_RESUME:
+    if (job->steering == STEER_FORGET)
+        forget(commit, job);
+    else if (job->steering == STEER_REWIND || job->steering == STEER_SKIP)
+        move(commit, job, job->list.records->place);
+    else
         DB_RUN(commit->db, NULL, "UPDATE subscriptions SET is_paused = $2 WHERE name = $1",
                db_text(job->name), db_integer(job->steering == STEER_PAUSE));
-        break;
-    case STEER_REWIND:
-    case STEER_SKIP:
-        move(commit, job, job->list.records->place);
-        break;
-    case STEER_FORGET:
-        forget(commit, job->list.records, base->now_ms);
+    if (job->result != STEER_DONE)
         return;
-    }
-    job->list = read_list(commit, job->name, NULL, 1);
+    commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = job->name});
+    trail_add(commit,
+              &(struct trail_record){.at_ms = base->now_ms,
+                                     .operator_name = job->operator_name,
+                                     .action = arena_format(&commit->arena, "%s_subscription",
+                                                            steering_name(job->steering)),
+                                     .subject = job->name,
+                                     .detail = job->to_text});
+    if (job->steering != STEER_FORGET)
+        job->list = read_list(commit, job->name, NULL, 1);
 }
 
 void store_steer_subscription(struct store *store, struct steer_job *job)

@@ -5,7 +5,7 @@
 
 struct subscription_record {
     const char *name, *type;
-    const char *node; /* that took it last, or NULL */
+    const char *node; /* that has it, or had it when it died; may be NULL */
     bool is_paused;
     int64_t place;
     int64_t behind;    /* entries of the log beyond its place, wanted or not */
@@ -41,7 +41,10 @@ enum steering {
     STEER_REWIND, /* never forward, so that a mistake can lose nothing */
     STEER_SKIP,   /* never back */
     STEER_FORGET,
+    STEER_COUNT,
 };
+
+const char *steering_name(enum steering steering);
 
 /* A place in the log. */
 struct landmark {
@@ -52,11 +55,12 @@ struct landmark {
 
 struct steer_job {
     struct job job;
-    const char *name;
+    const char *name, *operator_name;
     enum steering steering;
-    struct landmark to; /* of a rewind or a skip */
+    struct landmark to;  /* of a rewind or a skip */
+    const char *to_text; /* as it was given, for the audit trail */
 
-    enum { STEER_DONE, STEER_NO_SUCH_NAME, STEER_PLACE_GONE } result;
+    enum { STEER_DONE, STEER_NO_SUCH_NAME, STEER_PLACE_GONE, STEER_IN_USE } result;
     struct subscription_list list; /* that one; if it is forgotten, as it last was */
 };
 

@@ -1,12 +1,13 @@
 """The relay, through its webhook sink."""
 
 import random
+import signal
 import time
 from email.utils import formatdate
 
 import pytest
 
-from harness import INN, command, config, wait_until
+from harness import INN, config, wait_until
 from receiver import (KEY, QUICK, SECRET, assert_in_version_order, decide, ids_in, orders,
                       read_feed, reviews, secret_of, send, settle, steer, subscription,
                       wait_for_subscription, webhook)
@@ -120,7 +121,8 @@ def test_every_other_result_arrives_through_failures_and_kills(lab, receiver):
 
     [review] = reviews(server, "undelivered")
     written, _ = read_feed(server.shop)
-    lost = [event for event in written if event["id"] not in {e["id"] for e in receiver.taken()}]
+    taken = {event["id"] for event in receiver.taken()}
+    lost = [event for event in written if event["id"] not in taken]
     assert {(event["type"], event["data"]["external_id"]) for event in lost} == {
         ("kvit.receipt.sent", "order-7")}
     assert lost[0]["id"] in review["evidence"]["detail"]
@@ -289,6 +291,8 @@ def test_a_rewind_repeats_and_only_a_skip_passes_over(lab, receiver):
         steer(server, "pause").ok()
         send(server, action)
         assert after(action, "end") == expected
+    assert {"operator": "duty", "action": "skip_subscription", "subject": "erp",
+            "detail": "end"}.items() <= server.operator.get("/v1/audit").ok()["items"][-2].items()
 
 
 def test_a_rewind_takes_back_what_was_set_aside(lab, receiver):
@@ -372,20 +376,47 @@ def test_a_wrong_section_is_refused_with_its_fault(lab, receivers, change, words
 
 
 @pytest.mark.own_store
-def test_a_node_that_has_lost_a_subscription_sends_and_writes_no_more(lab, receivers, database):
+def test_one_node_delivers_and_another_goes_on_when_it_drops_it_or_dies(lab, receivers, database):
+    first, second, third = (receivers().start() for _ in range(3))
+    shared = {"store": database.url, "lease_ms": 3_600_000}
+    gateway = serve(lab, shared, {"node": "first"}, webhook(first))
+    wait_for_subscription(gateway, node="first")
+    shared["lease_ms"] = 1000
+    heir = lab.server(config(node="second") | shared | webhook(second))
+    send(heir, "order-0")
+    settle(gateway)
+
+    reload(gateway, {key: value for key, value in gateway.settings.items() if "erp" not in key})
+    send(gateway, "order-1")
+    assert settle(gateway)["node"] == "second" and steer(gateway, "forget").status == 422
+
+    lab.server(config(node="third") | shared | webhook(third))
+    heir.kill()
+    send(gateway, "order-2")
+    assert settle(gateway)["node"] == "third"
+    assert [ids_in(each.taken()) for each in (first, second, third)] == [
+        ["order-0"], ["order-1"], ["order-2"]]
+
+
+@pytest.mark.own_store
+def test_a_frozen_node_that_has_lost_a_subscription_writes_nothing(lab, receivers, database):
     stalled, sound = receivers().start(), receivers().start()
     stalled.answer = lambda request: stalled.released.wait() and 400
-    shared = {"store": database.url}
-    first = serve(lab, shared, {"node": "first"}, webhook(stalled))
-    send(first, "order-0")
+    shared = {"store": database.url, "lease_ms": 1000}
+    frozen = lab.server(config(node="frozen") | shared | webhook(stalled))
+    wait_for_subscription(frozen, node="frozen")
+    heir = serve(lab, shared, {"node": "heir"}, webhook(sound))
+    send(heir, "order-0")
     wait_until(lambda: stalled.requests)
 
-    second = lab.server(config(node="second") | shared | webhook(sound))
+    frozen.signal(signal.SIGSTOP)
     sound.wait_for(1)
     stalled.released.set()
-    first.shop.post("/v1/receipts?wait=60", command("order-1")).ok()
-    wait_until(lambda: "subscription erp has been taken" in first.log())
+    wait_until(lambda: stalled.requests[0].status)
+    frozen.signal(signal.SIGCONT)
+    wait_until(lambda: "subscription erp gives up" in frozen.log())
+    send(heir, "order-1")
 
-    found = settle(second)
-    assert (found["node"], found["delivered"], found["in_review"]) == ("second", 2, 0)
+    found = settle(heir)
+    assert (found["node"], found["delivered"], found["in_review"]) == ("heir", 2, 0)
     assert ids_in(sound.taken()) == orders(2) and len(stalled.requests) == 1
