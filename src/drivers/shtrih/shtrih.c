@@ -169,6 +169,7 @@ static struct link *open_link(struct loop *loop, const struct link_options *opti
                           .quiet_ms = device->quiet_ms,
                           .link_layer = device->link_layer,
                           .cashier = memory_copy_text(options->cashier),
+                          .target = {.department = 1},
                           .callback = options->callback,
                           .context = options->context};
 

@@ -13,7 +13,6 @@ enum {
     BLOCK_SIZE = 64,
     BLOCKS_MAX = 128,
     BLOCK_OF_TAG = 1,
-    DEPARTMENT = 1,
     AS_CORRECTION = 0x80,
     UNUSED_PAYMENTS = 11, /* the third to the thirteenth, which count as cashless too */
 };
@@ -31,7 +30,7 @@ static const struct {
 };
 
 /* In the order of their fields in a closing command. */
-static const enum tag vat_totals[] = {TAG_VAT_20,          TAG_VAT_10,  TAG_TURNOVER_0,
+static const uint16_t vat_totals[] = {TAG_VAT_20,          TAG_VAT_10,  TAG_TURNOVER_0,
                                       TAG_TURNOVER_NO_VAT, TAG_VAT_120, TAG_VAT_110};
 
 static const uint8_t receipt_types[] = {[OPERATION_SELL] = 0,
@@ -160,7 +159,7 @@ static void put_tag(struct writer *writer, enum shtrih_command command, struct t
         writer->refused_tag = element.tag;
 }
 
-static bool is_among(uint16_t tag, const enum tag *tags, size_t count)
+static bool is_among(uint16_t tag, const uint16_t *tags, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (tags[i] == tag)
@@ -210,7 +209,7 @@ static void put_line(struct writer *writer, struct bytes item)
     put_field(writer, item, TAG_SUM, MONEY_SIZE);
     little_put(writer->script, not_given, MONEY_SIZE); /* the register computes the VAT */
     put_number(writer, TAG_VAT_RATE, is_known ? writer->target->vat.codes[rate] : -1, 1);
-    little_put(writer->script, DEPARTMENT, 1);
+    little_put(writer->script, writer->target->department, 1);
     put_field(writer, item, TAG_PAYMENT_METHOD, 1);
     put_field(writer, item, TAG_PAYMENT_OBJECT, 1);
     put_name(writer, tlv_find(item, TAG_NAME).value);
@@ -219,7 +218,7 @@ static void put_line(struct writer *writer, struct bytes item)
 
 static void put_item(struct writer *writer, struct bytes item)
 {
-    static const enum tag in_commands[] = {
+    static const uint16_t in_commands[] = {
         TAG_QUANTITY,       TAG_PRICE, TAG_SUM,  TAG_VAT_SUM,     TAG_VAT_RATE, TAG_PAYMENT_METHOD,
         TAG_PAYMENT_OBJECT, TAG_NAME,  TAG_MARK, TAG_MARK_STATUS, TAG_MARK_MODE};
     enum tag other_unit = writer->target->format == FORMAT_12 ? TAG_UNIT : TAG_MEASURE;
@@ -247,7 +246,7 @@ static void settle_marks(struct writer *writer, uint8_t decision)
 
 static void put_mark_check(struct writer *writer, struct bytes item)
 {
-    static const enum tag of_part[] = {TAG_MEASURE, TAG_QUANTITY, TAG_MARK_FRACTION};
+    static const uint16_t of_part[] = {TAG_MEASURE, TAG_QUANTITY, TAG_MARK_FRACTION};
     struct bytes code = tlv_find(item, TAG_MARK).value, rest = item;
     bool is_part = tlv_number(tlv_find(item, TAG_MARK_STATUS)) % 2 == 0;
     struct buffer *tags = &writer->tag;
@@ -305,7 +304,7 @@ bool shtrih_receipt_mark_passed(struct bytes check, struct fault *fault)
 
 static bool is_sent_as_tag(uint16_t tag, bool has_items)
 {
-    static const enum tag in_commands[] = {TAG_OPERATION, TAG_TAX_SYSTEM, TAG_ITEM,
+    static const uint16_t in_commands[] = {TAG_OPERATION, TAG_TAX_SYSTEM, TAG_ITEM,
                                            TAG_TOTAL,     TAG_CASH,       TAG_CASHLESS,
                                            TAG_PREPAID,   TAG_CREDIT,     TAG_BARTER};
 

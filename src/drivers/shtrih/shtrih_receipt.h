@@ -18,6 +18,7 @@ struct shtrih_register {
     struct shtrih_vat vat;
     enum format format;
     unsigned tax_systems;
+    uint8_t department; /* for the register's own counters; it is in no document */
 };
 
 /*
