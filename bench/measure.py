@@ -193,6 +193,12 @@ CASES: dict[str, Callable[[], Figures]] = {
 }
 
 
+def show_medians(name: str, runs: list[Figures]) -> None:
+    medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+    print(f"{name:10}", ",  ".join(f"{key} {value:,.{0 if value >= 1000 else 3}f}"
+                                   for key, value in medians.items()), flush=True)
+
+
 def main() -> None:
     global postgres_url
     parser = argparse.ArgumentParser(description="Measures the built program on loopback.")
@@ -204,10 +210,7 @@ def main() -> None:
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
     for name in arguments.cases or CASES:
-        runs = [CASES[name]() for _ in range(arguments.runs)]
-        medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-        print(f"{name:10}", ",  ".join(f"{key} {value:,.{0 if value >= 1000 else 3}f}"
-                                       for key, value in medians.items()), flush=True)
+        show_medians(name, [CASES[name]() for _ in range(arguments.runs)])
 
 
 if __name__ == "__main__":

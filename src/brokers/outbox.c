@@ -17,7 +17,7 @@
 #include "brokers/inflow.h"
 #include "brokers/probes.h"
 
-enum { NAME_LENGTH_MAX = 63, LAG_MAX = 1000000, LOCK_CLASS = 0x6B766974 /* "kvit" */ };
+enum { NAME_LENGTH_MAX = 63, COUNTED_MAX = 10000, LOCK_CLASS = 0x6B766974 /* "kvit" */ };
 
 struct session {
     const struct broker_settings *settings;
@@ -87,9 +87,15 @@ static void write_statements(struct session *session)
     session->lock_sql =
         arena_format(arena, "SELECT pg_try_advisory_lock(%d, '%s'::regclass::oid::int)::int::text",
                      LOCK_CLASS, table);
-    session->count_sql = arena_format(
-        arena, "SELECT count(*)::text FROM (SELECT FROM %s WHERE collected_at IS NULL LIMIT %d) w",
-        table, LAG_MAX);
+
+    /* Counting reads the rows, so a long queue is measured by the span of its ids instead. */
+    session->count_sql =
+        arena_format(arena,
+                     "WITH w AS NOT MATERIALIZED (SELECT id FROM %s WHERE collected_at IS NULL)"
+                     " SELECT (CASE WHEN count(*) < %d THEN count(*)"
+                     "  ELSE (SELECT max(id) - min(id) + 1 FROM w) END)::text"
+                     " FROM (SELECT FROM w ORDER BY id LIMIT %d) first",
+                     table, COUNTED_MAX, COUNTED_MAX);
     session->read_sql = arena_format(
         arena,
         "SELECT w.id::text, version, size::text, substr(convert_to(command, 'UTF8'), 1, %d) FROM"
@@ -138,8 +144,9 @@ static bool await_result(struct session *session)
 {
     struct pollfd socket = {PQsocket(session->connection), POLLIN};
 
+    /* A little longer than the statement's own limit, whose failure says more. */
     while (PQisBusy(session->connection)) {
-        if (poll(&socket, 1, (int)session->settings->timeout_ms) == 0)
+        if (poll(&socket, 1, (int)session->settings->timeout_ms + SECOND_MS / 2) == 0)
             return FAIL(&session->failure, "the database does not answer");
         if (!PQconsumeInput(session->connection))
             return fail_with(session, PQerrorMessage(session->connection));

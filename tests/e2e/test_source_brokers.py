@@ -251,6 +251,16 @@ def test_the_table_may_have_another_name_and_hold_jsonb(lab, database):
     assert lab.run("outbox-schema", "--table", 'a"; drop table b').returncode == 2
 
 
+def test_a_long_outbox_shows_its_lag(lab, database):
+    way = Outbox(lab, database)
+    database.sql("INSERT INTO kvit_outbox (command) SELECT replace(%s, '#', n::text)"
+                 " FROM generate_series(1, 12000) n", encode(command("order-#")).decode())
+
+    server = lab.server(with_sources(way, account={"backlog_max": 10}))
+
+    wait_for_source(server, state="held", accepted=10, lag=11990)
+
+
 def test_a_database_in_another_encoding_is_refused(lab, postgres):
     database = lab.keep(postgres.database("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0"))
 
