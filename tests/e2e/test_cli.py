@@ -385,7 +385,7 @@ def test_slots_shows_drives_and_trouble(lab, rack):
     slots = {slot["name"]: slot for slot in server.operator.get("/v1/slots").ok()["items"]}
     assert row(result, "rack1/2")[1:4] == ["main", "ready", slots["rack1/2"]["fn_number"]]
     assert row(result, "rack2/1")[2] == "offline"
-    assert slots["rack2/1"]["reason"] + ":" in row(result, "rack2/1")
+    assert row(result, "rack2/1")[-1].startswith(slots["rack2/1"]["reason"] + ": ")
 
 
 def test_review_shows_the_evidence_and_takes_a_decision(lab, rack):
