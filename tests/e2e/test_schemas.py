@@ -32,7 +32,10 @@ def test_the_schema_of_commands_and_the_parser_agree(lab):
 
     assert len(bad) > 100
     for body, answer in zip(good + bad, answers, strict=True):
-        assert validator.is_valid(body) == (answer["status"] == 200) == (body in good), body
+        # The parser leaves out a second contact that it cannot use, and warns of it.
+        is_taken = answer["status"] == 200 and "warnings" not in answer["receipt"]
+        assert validator.is_valid(body) == (body in good), body
+        assert answer["status"] == 200 if body in good else not is_taken, body
 
 
 def test_the_schema_of_events_takes_real_ones(lab, database):
