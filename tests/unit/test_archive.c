@@ -113,9 +113,143 @@ static void each_archive_has_its_verdict(void **state)
     }
 }
 
+static void open_attempt(struct arena *arena, struct ledger *ledger, bool has_no_place)
+{
+    struct specimen sent = {.marked_as = OURS, .has_no_place = has_no_place};
+
+    ledger->attempt = (struct attempt){1, specimen_id(OURS), specimen_tags(arena, sent)};
+}
+
+/* Reads as a slot does, from a drive whose documents are those letters, and returns how many. */
+static size_t read_all(struct arena *arena, struct archive *archive, const struct ledger *ledger,
+                       const char *documents)
+{
+    size_t reads = 0;
+
+    archive_begin(archive, ledger, 0);
+    for (uint32_t number; (number = archive_next(archive, (uint32_t)strlen(documents))) != 0;
+         reads++) {
+        struct document document = document_of(arena, documents[number - 1], number);
+
+        archive_add(archive, number, &document);
+    }
+    return reads;
+}
+
+static const struct {
+    const char *documents;
+    struct ruling ruling;
+    enum finding finding;
+    enum reason block;
+    size_t duplicates;
+} rulings[] = {
+    {"s", {1, 1}, FINDING_FORMED, REASON_NONE},
+    {"s", {1, 0}, FINDING_NOT_FORMED, REASON_NONE},
+    {"Ls", {2, 2}, FINDING_FORMED, REASON_NONE},
+    {"MM", {2, 1}, FINDING_FORMED, REASON_NONE, 1},
+    {"MM", {2, 2}, FINDING_FORMED, REASON_NONE, 1},
+    {"MMM", {3, 2}, FINDING_FORMED, REASON_NONE, 2},
+
+    /* A ruling covers only what the operator has seen, and never outweighs a marker. */
+    {"ss", {1, 0}, FINDING_UNSETTLED, REASON_LOOKALIKE},
+    {"sF", {1, 1}, FINDING_FORMED, REASON_FOREIGN_DOCUMENT},
+    {"MMM", {2, 1}, FINDING_FORMED, REASON_DUPLICATE, 2},
+    {"sM", {1, 0}, FINDING_FORMED, REASON_NONE},
+    {"MM", {2, 0}, FINDING_UNSETTLED, REASON_DUPLICATE, 2},
+
+    /* Nor does it make a receipt of a document that cannot be one. */
+    {"Fs", {2, 1}, FINDING_UNSETTLED, REASON_LOOKALIKE},
+};
+
+static void a_ruling_settles_only_what_it_has_seen(void **state)
+{
+    for (size_t i = 0; i < COUNT_OF(rulings); i++) {
+        struct arena arena = {0};
+        struct ledger ledger = {.ruling = rulings[i].ruling};
+        struct archive archive;
+        size_t duplicates = 0;
+
+        open_attempt(&arena, &ledger, false);
+        read_all(&arena, &archive, &ledger, rulings[i].documents);
+        for (size_t k = 0; k < archive.stray_count; k++)
+            duplicates += archive.strays[k].reason == REASON_DUPLICATE;
+
+        struct verdict verdict = archive_verdict(&archive);
+        if (verdict.finding != rulings[i].finding || verdict.block != rulings[i].block ||
+            duplicates != rulings[i].duplicates)
+            fail_msg("case %zu: finding %d, block %d, %zu duplicates", i, verdict.finding,
+                     verdict.block, duplicates);
+        if (verdict.finding == FINDING_FORMED && ledger.ruling.document != 0)
+            assert_int_equal(archive.match.attributes.number, ledger.ruling.document);
+        arena_clear(&arena);
+    }
+}
+
+static void the_last_document_is_read_again_before_not_formed(void **state)
+{
+    static const struct {
+        const char *documents; /* of which two are accounted for */
+        bool has_no_place, has_same_sign;
+        enum reason block;
+    } drives[] = {
+        {"RR"},
+        {"RA", .has_same_sign = true},
+        {"RU", true, true},
+        {"RM", .block = REASON_NUMBER_WENT_BACK},
+        {"RMR", .block = REASON_NUMBER_WENT_BACK},
+        {"RU", true, .block = REASON_NUMBER_WENT_BACK},
+        {"Rs", .block = REASON_NUMBER_WENT_BACK},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(drives); i++) {
+        struct arena arena = {0};
+        struct ledger ledger = {.first_number = 1, .last_number = 2};
+        struct archive archive;
+
+        if (drives[i].has_same_sign)
+            ledger.last_sign = document_of(&arena, drives[i].documents[1], 2).attributes.sign;
+        open_attempt(&arena, &ledger, drives[i].has_no_place);
+        assert_int_equal(read_all(&arena, &archive, &ledger, drives[i].documents),
+                         strlen(drives[i].documents) - 1);
+        assert_int_equal(archive_verdict(&archive).block, drives[i].block);
+        assert_int_equal(archive_verdict(&archive).finding,
+                         drives[i].block == REASON_NONE ? FINDING_NOT_FORMED : FINDING_UNSETTLED);
+        arena_clear(&arena);
+    }
+}
+
+static void an_unread_drive_is_gathered_in_batches_and_not_judged(void **state)
+{
+    struct arena arena = {0};
+    struct ledger ledger = {.is_unread = true};
+    struct archive archive;
+    char documents[300] = {0};
+
+    open_attempt(&arena, &ledger, false);
+    assert_int_equal(read_all(&arena, &archive, &ledger, "MRUsGA"), 6);
+    assert_int_equal(archive.match_count, 0);
+    assert_int_equal(archive.stray_count, 4);
+    for (size_t i = 0; i < archive.stray_count; i++) {
+        assert_int_equal(archive.strays[i].reason, REASON_FOUND);
+        assert_int_equal(archive.strays[i].is_candidate, i == 1 || i == 2);
+    }
+
+    /* No batch has more receipts than an entry can list. */
+    memset(documents, 'A', sizeof documents - 1);
+    assert_int_equal(read_all(&arena, &archive, &ledger, documents), STRAYS_MAX);
+    memset(documents, 'R', sizeof documents - 1);
+    assert_int_equal(read_all(&arena, &archive, &ledger, documents), 256);
+    arena_clear(&arena);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_archive_has_its_verdict)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_archive_has_its_verdict),
+        cmocka_unit_test(a_ruling_settles_only_what_it_has_seen),
+        cmocka_unit_test(the_last_document_is_read_again_before_not_formed),
+        cmocka_unit_test(an_unread_drive_is_gathered_in_batches_and_not_judged),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
