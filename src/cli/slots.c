@@ -119,9 +119,9 @@ static const struct order {
     const char *mode, *outcome; /* that it ends in */
 } orders[] = {
     {"pause", "paused", "it has no open attempt"},
-    {"resume", "working", "it takes receipts"},
+    {"resume", "working", "it is at work"},
     {"retire", "vacant", "its drive may be taken out"},
-    {"adopt", "working", "it takes receipts"},
+    {"adopt", "working", "it is at work"},
 };
 
 struct follower {
@@ -145,7 +145,8 @@ static bool has_obeyed(const struct order *order, const struct json *slot)
 
     if (!text_equal(order->mode, "working"))
         return text_equal(state, order->mode);
-    return text_equal(state, "ready") || text_equal(state, "busy");
+    return (text_equal(state, "ready") || text_equal(state, "busy")) &&
+           json_get(slot, "fn_number") != NULL && !json_is_true(json_get(slot, "unread"));
 }
 
 /* It needs a person, or somebody has given it another order. */

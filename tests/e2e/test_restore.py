@@ -1,0 +1,224 @@
+"""A store that is restored from an old backup forms nothing twice when the traffic is replayed."""
+
+import json
+
+import pytest
+
+from duty import (BRISK, await_calm, await_review, await_reviews, await_slot, confirm, form, kvit,
+                  listed, numbers, order, send, start)
+from harness import INN, command, config, wait_until
+from ledger import assert_formed_once, resolve, tell
+
+
+def begin(lab, **settings):
+    """A server with one receipt formed, and a backup of that."""
+    rack, server = start(lab, **settings)
+    form(server, "old")
+    kvit(server, "backup", "backup.db")
+    return rack, server
+
+
+def restore(server, rack):
+    server.kill()
+    if server.database is not None:
+        server.database = server.lab.database()
+    server.configure(config(rack, **BRISK))
+    kvit(server, "restore", "backup.db")
+    server.start()
+
+
+def await_read(server):
+    return await_review(server, "pool_held", lambda review: review["actions"] == ["release"])
+
+
+def release(server):
+    resolve(server, await_read(server), "release").ok()
+
+
+def replay(server, commands):
+    items = server.shop.post("/v1/receipts/batch", commands).ok()["items"]
+    return [item["receipt"]["state"] if "receipt" in item else item["status"] for item in items]
+
+
+def cancel(external_id):
+    return {"pool": "main", "external_id": external_id, "operation": "cancel"}
+
+
+def unmarked(external_id, **more):
+    """The shop uses both of the tags that could carry a marker."""
+    body = command(external_id, **more)
+    body["receipt"] |= {"additional_user_props": {"name": "order", "value": external_id},
+                        "additional_check_props": "own"}
+    return body
+
+
+def test_all_the_traffic_is_replayed_twice_over_one_backup_and_nothing_doubles(lab):
+    rack, server = start(lab, count=3, delay_ms=5)
+    names = [f"order-{n}" for n in range(160)]
+    traffic = list(map(command, names))
+    replay(server, traffic[:80])
+    kvit(server, "backup", "backup.db")  # with receipts done, sent and queued
+    replay(server, traffic[80:120])
+    wait_until(lambda: len(rack.names()) >= 100)
+
+    restore(server, rack)  # while the slots are at work
+    assert "is held" in kvit(server, "status")
+    hold, formed = await_read(server), rack.names()
+    assert set(replay(server, traffic[:140])) == {"done", "queued"}
+    assert server.counts()["receipts"]["done"] == len(formed) and rack.names() == formed
+    assert server.receipt(send(server, names[139])["id"])["waiting"]["reason"] == "pool_held"
+    kvit(server, "review", hold["id"], "--action", "release", "--comment", "all is replayed")
+    await_calm(server)
+    assert_formed_once(server, [rack], names[:140])
+
+    restore(server, rack)
+    replay(server, traffic)  # this time before the drives have been read
+    release(server)
+    await_calm(server)
+    assert_formed_once(server, [rack], names)
+    assert [each["action"] for each in listed(server, "audit")] == ["restore", "release"]
+
+
+def test_a_pool_is_held_until_each_drive_is_read_or_written_off(lab):
+    rack, server = begin(lab, count=2)
+    form(server, "lost", slot="rack1/1")
+    tell(rack, "set", {"disconnected": True}, slot=2)
+    restore(server, rack)
+    hold = await_review(server, "pool_held",
+                        lambda each: each["evidence"]["detail"].startswith("1 yet to be read"))
+    assert "rack1/2" in hold["evidence"]["detail"] and hold["actions"] == []
+    assert resolve(server, hold, "release").status == 422
+    server.restart(kill=True)
+    assert server.counts()["held"]
+
+    serial = await_slot(server, "rack1/2", state="offline")["fn_number"]
+    kvit(server, "drives", "write-off", serial, "--comment", "burnt with the old store")
+    release(server)
+    assert replay(server, [command("lost")]) == ["done"]
+    await_calm(server)
+    assert_formed_once(server, [rack], ["old", "lost"])
+
+
+def test_a_late_resend_is_adopted_even_after_the_unclaimed_are_dismissed(lab):
+    rack, server = begin(lab)
+    lost = [form(server, name) for name in ("late", "changed")]
+    restore(server, rack)
+    release(server)
+
+    review = await_review(server, "unclaimed", lambda each: len(numbers(each)) == 2)
+    assert review["subject"] == INN and listed(server, "unclaimed", inn="1") == []
+    found = json.loads(kvit(server, "review", "unclaimed", "--inn", INN, "--json"))["items"]
+    assert [each["marker"] for each in found] == [each["id"].replace("-", "")[:16] for each in lost]
+    resolve(server, review, "dismiss").ok()
+    assert listed(server, "unclaimed") == []
+
+    assert form(server, "late")["document"] == lost[0]["document"]
+    assert form(server, "changed", price=1)["document"] == lost[1]["document"]
+    resolve(server, await_review(server, "found_differs"), "dismiss").ok()
+    await_calm(server)
+    assert rack.names() == ["changed", "late", "old"]
+
+
+@pytest.mark.parametrize("is_short", [False, True], ids=["no marker", "short record"])
+def test_a_document_that_cannot_be_told_is_left_to_an_operator(lab, is_short):
+    rack, server = begin(lab)
+    make = command if is_short else unmarked
+    lost = server.shop.post("/v1/receipts?wait=60", make("lost")).ok()
+    if is_short:
+        tell(rack, "shorten")
+    restore(server, rack)
+    release(server)
+
+    replay(server, [make("lost"), make("twin"), make("dearer", price=151)])
+    reviews = {each["evidence"]["store"]["external_id"]: each
+               for each in await_reviews(server, "maybe_formed", 2)}
+    form(server, "unrelated", price=1)
+    assert rack.names() == ["dearer", "lost", "old", "unrelated"]
+
+    number = lost["document"]["fiscal_document_number"]
+    assert confirm(server, reviews["lost"], number - 1).status == 422
+    confirm(server, reviews["lost"], number).ok()
+    assert confirm(server, reviews["twin"], number).status == 422
+    resolve(server, reviews["twin"], "disown").ok()
+
+    assert server.wait_for_state(reviews["twin"]["receipt"])["state"] == "done"
+    assert server.receipt(lost["id"])["document"]["qr"] == lost["document"]["qr"]
+    await_calm(server)
+    assert rack.names() == ["dearer", "lost", "old", "twin", "unrelated"]
+
+
+def test_a_replayed_cancel_waits_for_the_drives_and_never_hides_a_document(lab):
+    rack, server = begin(lab)
+    form(server, "formed")
+    assert replay(server, [cancel("formed"), cancel("withdrawn")]) == [409, "cancelled"]
+    tell(rack, "dark", {"mode": "closing"})
+    restore(server, rack)
+
+    undecided = server.shop.post("/v1/receipts", cancel("formed"))
+    assert undecided.status == 503 and "restored" in undecided.json["detail"]
+    assert replay(server, [cancel("withdrawn"), command("new")]) == [503, "queued"]
+    tell(rack, "dark", {"mode": "off"})
+    await_read(server)
+
+    assert replay(server, [cancel("formed"), cancel("withdrawn")]) == [409, "cancelled"]
+    assert replay(server, [command("formed"), command("withdrawn")]) == ["done", "cancelled"]
+    release(server)
+    form(server, "new")
+    assert rack.names() == ["formed", "new", "old"]
+
+
+def test_a_cancel_waits_while_an_unmarked_document_may_be_its_receipt(lab):
+    rack, server = begin(lab)
+    server.shop.post("/v1/receipts?wait=60", unmarked("lost")).ok()
+    restore(server, rack)
+    await_read(server)
+
+    assert replay(server, [cancel("lost"), unmarked("lost"), cancel("lost")]) == [
+        503, "queued", 503]
+    release(server)
+    review = await_review(server, "maybe_formed")
+    assert replay(server, [cancel("lost")]) == [409]  # as for any receipt in doubt
+    confirm(server, review, numbers(review)[0]).ok()
+    assert replay(server, [cancel("lost"), cancel("never sent")]) == [409, "cancelled"]
+
+
+def test_both_drives_of_a_swap_since_the_backup_are_read(lab):
+    rack, server = begin(lab)
+    form(server, "on the old drive")
+    kvit(server, "slots", "retire", "rack1/1", "--comment", "planned", "--wait")
+    tell(rack, "swap")
+    order(server, "adopt", "rack1/1")
+    form(server, "on the new drive")
+    restore(server, rack)
+
+    assert await_review(server, "other_drive")["actions"] == ["recheck", "write_off"]
+    tell(rack, "swap_back")
+    resolve(server, await_review(server, "other_drive"), "recheck").ok()
+    kvit(server, "slots", "retire", "rack1/1", "--comment", "once it is read", "--wait")
+    tell(rack, "swap_back")
+    kvit(server, "slots", "adopt", "rack1/1", "--comment", "as it was", "--wait")
+    release(server)
+
+    names = ["old", "on the old drive", "on the new drive"]
+    assert replay(server, list(map(command, names))) == ["done"] * 3
+    await_calm(server)
+    assert_formed_once(server, [rack], names)
+
+
+def test_a_repair_that_was_made_in_the_lost_time_is_not_made_again(lab):
+    rack, server = start(lab)
+    tell(rack, "arm", {"run_twice": 1})
+    send(server, "twice")
+    block = await_review(server, "duplicate")
+    confirm(server, block, numbers(block)[0]).ok()
+    repair = await_review(server, "repair")
+    kvit(server, "backup", "backup.db")
+    resolve(server, repair, "approve").ok()
+    await_calm(server)
+
+    restore(server, rack)
+    release(server)
+    resolve(server, repair, "approve").ok()
+
+    await_calm(server)
+    assert [each["type"] for each in rack.journal()].count("correction") == 1
