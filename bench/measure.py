@@ -16,7 +16,7 @@ import time
 import urllib.request
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -129,18 +129,43 @@ class Site:
             raise AssertionError("the drives' journal differs from the receipts accepted")
 
 
+def free_ports(count: int) -> int:
+    """The first of so many in a row, below those that the kernel gives to outgoing connections."""
+    for first in range(10000, 20000 - count, count):
+        with ExitStack() as stack, suppress(OSError):
+            for port in range(first, first + count):
+                stack.enter_context(socket.create_server(("127.0.0.1", port)))
+            return first
+    raise OSError(f"no {count} free ports in a row")
+
+
+def plan_fleet(slots: int, rack: str, shtrih: str | None) -> tuple[str, str, list[str]]:
+    """The devices' sections, the pool's slots, and the emulator's options."""
+    if shtrih is None:
+        return (f'device "rack" {{ driver = "atol"  url = "http://{rack}" }}',
+                f'"rack/1-{slots}"', ["--listen", rack])
+    first = free_ports(slots)
+    devices = (f'device "t{n}" {{ driver = "shtrih"  url = "tcp://127.0.0.1:{first + n}" {shtrih}}}'
+               for n in range(slots))
+    return ("\n".join(devices), ", ".join(f'"t{n}"' for n in range(slots)),
+            ["--driver", "shtrih", "--listen", f"127.0.0.1:{first}", "--control", rack])
+
+
 @contextmanager
-def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0) -> Iterator[Site]:
+def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0,
+             shtrih: str | None = None) -> Iterator[Site]:
+    """With `shtrih`, the registers speak that protocol, and it has each one's further settings."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kvit-bench-")))
         rack, server = free_address(), free_address()
+        devices, names, options = plan_fleet(slots, rack, shtrih)
         (folder / "kvit.conf").write_text(f"""
             listen = "{server}"
             store = "{stack.enter_context(new_store())}"
             account "shop" {{ token = "{TOKEN}"  pools = {{"main"}} }}
-            device "rack" {{ driver = "atol"  url = "http://{rack}" }}
-            pool "main" {{ inn = "1234567894"  sno = "osn"  slots = {{"rack/1-{slots}"}} }}""")
-        stack.enter_context(running("emulate", "--listen", rack, "--slots", slots,
+            {devices}
+            pool "main" {{ inn = "1234567894"  sno = "osn"  slots = {{{names}}} }}""")
+        stack.enter_context(running("emulate", *options, "--slots", slots,
                                     "--delay-ms", delay_ms, "--journal", folder / "journal"))
         site = Site(folder, f"http://{server}", f"http://{rack}",
                     stack.enter_context(running("serve", "--config", folder / "kvit.conf")))
@@ -163,9 +188,9 @@ def busy_percent(site: Site) -> float:
     return 100 * busy_ms / sum(drive[-1][1] - drive[0][0] for drive in spans.values())
 
 
-def real_drives(slots: int, *options: object) -> Figures:
+def real_drives(slots: int, *options: object, shtrih: str | None = None) -> Figures:
     count = slots * 30
-    with new_site(slots, delay_ms=700) as site:
+    with new_site(slots, 700, shtrih) as site:
         polls = site.polls()
         figures = site.work("--count", count, *options)
         return {"busy %": busy_percent(site), "polls/receipt": (site.polls() - polls) / count,
@@ -188,6 +213,9 @@ CASES: dict[str, Callable[[], Figures]] = {
     "items-25": lambda: instant("--count", 10000, "--items", 25),
     "items-250": lambda: instant("--count", 1000, "--items", 250),
     "rack": lambda: real_drives(RACK_SLOTS, "--repeat", 3),
+    "shtrih-1": lambda: real_drives(RACK_SLOTS, "--repeat", 3, shtrih="quiet_ms = 10"),
+    "shtrih-2": lambda: real_drives(RACK_SLOTS, "--repeat", 3, shtrih="quiet_ms = 10  link = 2"),
+    "shtrih-wary": lambda: real_drives(RACK_SLOTS, "--repeat", 3, shtrih=""),
     "fleet": lambda: real_drives(40 * RACK_SLOTS, "--batch", 100, "--connections", 2),
     "idle": idle,
 }

@@ -30,9 +30,11 @@ void rig_reopen(void)
     struct error error;
 
     rig.driver->close(rig.link);
-    rig.link = rig.driver->open(
-        rig.loop, &(struct link_options){&rig.device, rig.kind->unit, rig.cashier, on_reply},
-        &error);
+    rig.link =
+        rig.driver->open(rig.loop,
+                         &(struct link_options){&rig.device, rig.kind->unit, rig.cashier, on_reply,
+                                                .lease_until_ms = &rig.lease_until_ms},
+                         &error);
     if (rig.link == NULL)
         fail_msg("%s", error.text);
 }
@@ -67,7 +69,8 @@ int rig_set_up(void **state)
 {
     const struct rig_kind *kind = *state;
 
-    rig = (struct rig){kind, .loop = loop_new(), .driver = driver_find(kind->driver)};
+    rig = (struct rig){kind, .lease_until_ms = INT64_MAX, .loop = loop_new(),
+                       .driver = driver_find(kind->driver)};
     rig.device = (struct device_settings){"till", rig.driver, .timeout_ms = RIG_PATIENCE_MS,
                                           .link_layer = kind->link_layer, .quiet_ms = RIG_QUIET_MS};
     fit("1.2");

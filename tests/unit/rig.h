@@ -24,6 +24,7 @@ struct rig {
     struct emulator *emulator;
     struct device_settings device;
     const char *cashier;
+    int64_t lease_until_ms;
     const struct driver *driver;
     struct link *link;
 

@@ -177,6 +177,38 @@ static void the_marker_is_the_last_thing_before_the_close(void **state)
     buffer_clear(&script);
 }
 
+static void end_lease_once_stalled(void *timer)
+{
+    if (emulator_counters(rig.emulator).faults > 0)
+        rig.lease_until_ms = 0;
+    else
+        timer_start(*(struct timer **)timer, 1);
+}
+
+static void nothing_is_written_once_the_lease_has_run_out(void **state)
+{
+    struct timer *timer = timer_new(rig.loop, end_lease_once_stalled, &timer);
+
+    rig_open_shift();
+    rig_tell("set", "{'aimed_command':65350}"); /* an item */
+    rig_tell("arm", "{'stalled':1}");
+    timer_start(timer, 0);
+    assert_ends(rig_form(rig_sale("", "")), OUTCOME_UNKNOWN, BLAME_LINK, "lease");
+    timer_free(timer);
+
+    int64_t before = requests();
+    assert_ends(rig_form(rig_sale("", "")), OUTCOME_NOT_SENT, BLAME_LINK, "lease");
+    assert_int_equal(requests(), before);
+
+    rig.lease_until_ms = INT64_MAX;
+    (void)rig_status();
+    rig.lease_until_ms = 0;
+    before = requests();
+    assert_ends(rig_form(rig_sale("", "")), OUTCOME_NOT_SENT, BLAME_LINK, "lease");
+    assert_int_equal(requests(), before);
+    assert_int_equal(rig_receipts(), 0);
+}
+
 static void a_host_name_is_resolved(void **state)
 {
     rig.device.url = arena_format(&rig.arena, "tcp://localhost%s", strrchr(rig.device.url, ':'));
@@ -202,6 +234,7 @@ int main(void)
         CASE(codes_of_cancelled_receipts_do_not_fill_the_drive),
         CASE(long_tags_and_odd_names_arrive_whole),
         CASE(the_marker_is_the_last_thing_before_the_close),
+        CASE(nothing_is_written_once_the_lease_has_run_out),
         CASE(a_host_name_is_resolved),
     };
 

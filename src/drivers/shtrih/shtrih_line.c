@@ -26,6 +26,7 @@ struct shtrih_line {
     struct loop *loop;
     struct tcp_address address;
     int64_t timeout_ms;
+    const int64_t *lease_until_ms; /* or NULL */
     struct trace trace;
     struct timer *timer;
     shtrih_callback *callback;
@@ -106,6 +107,17 @@ static void report(struct shtrih_line *line)
     line->callback(line->context, &ending);
 }
 
+/* Every event that may lead to a write asks first. Another node may have the register by now. */
+static bool has_lease(struct shtrih_line *line)
+{
+    if (line->lease_until_ms == NULL || loop_now_ms(line->loop) < *line->lease_until_ms)
+        return true;
+    break_off(line, "this node's lease has run out");
+    if (line->phase == PHASE_ENDED)
+        timer_start(line->timer, 0);
+    return false;
+}
+
 static void set_deadline(struct shtrih_line *line)
 {
     line->deadline_ms = loop_now_ms(line->loop) + line->timeout_ms;
@@ -131,6 +143,8 @@ static void greet(void *context)
 {
     struct shtrih_line *line = context;
 
+    if (!has_lease(line))
+        return;
     line->phase = PHASE_GREETING;
     timer_start(line->timer, lesser(line->greeting_ms, left_ms(line)));
     if (line->reader.layer == 1) {
@@ -239,8 +253,8 @@ static void on_data(void *context, struct bytes data)
 {
     struct shtrih_line *line = context;
 
-    /* A process that was frozen must not go on with a receipt that another has since fenced. */
-    if (line->phase != PHASE_IDLE && left_ms(line) < 0)
+    /* A process that was frozen must not go on with a receipt that has since been fenced. */
+    if (has_lease(line) && line->phase != PHASE_IDLE && left_ms(line) < 0)
         time_out(line);
     for (size_t i = 0; i < data.size && line->stream != NULL; i++) {
         enum shtrih_token token = shtrih_frame_read(&line->reader, data.data[i]);
@@ -261,6 +275,8 @@ static void dial(struct shtrih_line *line)
 {
     static const struct tcp_handler handler = {greet, on_data, on_end};
 
+    if (!has_lease(line))
+        return;
     trace_write(&line->trace, '!', "connecting");
     disconnect(line);
     line->phase = PHASE_CONNECTING;
@@ -279,7 +295,8 @@ static void on_timer(void *context)
         dial(line);
         return;
     }
-    time_out(line);
+    if (line->phase != PHASE_ENDED)
+        time_out(line);
     report(line);
 }
 
@@ -289,13 +306,14 @@ void shtrih_line_ask(struct shtrih_line *line, struct bytes request)
     line->request.size = 0;
     buffer_add(&line->request, request.data, request.size);
     line->damaged_count = 0;
-    if (line->stream != NULL && !line->reader.is_inside) {
+    line->phase = PHASE_CONNECTING;
+    if (line->stream == NULL || line->reader.is_inside) {
+        line->greeting_ms = GREETING_MS;
+        set_deadline(line);
+        dial(line);
+    } else if (has_lease(line)) {
         send_request(line);
-        return;
     }
-    line->greeting_ms = GREETING_MS;
-    set_deadline(line);
-    dial(line);
 }
 
 struct shtrih_line *shtrih_line_new(struct loop *loop, const struct link_options *options,
@@ -306,6 +324,7 @@ struct shtrih_line *shtrih_line_new(struct loop *loop, const struct link_options
 
     *line = (struct shtrih_line){.loop = loop,
                                  .timeout_ms = device->timeout_ms,
+                                 .lease_until_ms = options->lease_until_ms,
                                  .timer = timer_new(loop, on_timer, line),
                                  .callback = callback,
                                  .context = context,
