@@ -362,7 +362,7 @@ class Lab:
         return client
 
     def database(self):
-        self._closables.append(database := self.postgres.database())
+        self._closables.append(database := self.postgres.spare_database())
         return database
 
     def emulator(self, *flags, slots=2, delay_ms=5, inn=INN, start=True):

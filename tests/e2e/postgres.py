@@ -95,6 +95,15 @@ class Database:
         self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
 
 
+class SpareDatabase(Database):
+    """It is emptied for the next test, since to drop a database costs a checkpoint."""
+
+    def close(self):
+        self.cut_connections()
+        self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        self.server.spares.append(self)
+
+
 def execute(url, text, values):
     with closing(psycopg2.connect(url)) as connection:
         connection.autocommit = True
@@ -115,6 +124,7 @@ class Postgres:
         self.data, self.log_path = self.folder / "data", self.folder / "log"
         self.port = self._cleanup.enter_context(closing(Lab(self.folder))).port()
         self.child = None
+        self.spares = []
         self._numbers = itertools.count(1)
         self._cleanup.callback(self._quit)
 
@@ -142,6 +152,9 @@ class Postgres:
         name = f"test_{next(self._numbers)}"
         self.sql(f"CREATE DATABASE {name} OWNER {USER} {options}")
         return Database(self, name)
+
+    def spare_database(self):
+        return self.spares.pop() if self.spares else SpareDatabase(self, self.database().name)
 
     def set(self, name, value):
         """Changes a setting that needs no restart."""

@@ -307,10 +307,14 @@ def provoke_backups(ask, server):
         return backup["id"]
 
     obstacle = server.store_path.with_name(server.store_path.name + "-backup")
+    if server.database is not None:
+        obstacle = server.environment["TMPDIR"]
     obstacle.touch()
     ask("fetchBackup", 409, id=(failed := make()))
     assert "error" in ask("dropBackup", 200, id=failed).json
     obstacle.unlink()
+    if server.database is not None:
+        obstacle.mkdir()
     ask("fetchBackup", 200, id=(made := make()))
     assert "bytes" in ask("dropBackup", 200, id=made).json
     for name in ("getBackup", "dropBackup", "fetchBackup"):
@@ -407,7 +411,7 @@ def provoke_refusals(ask, session):
 
 def test_each_described_reply_comes_and_has_the_described_shape(lab, database):
     rack, outbox = lab.emulator(slots=1, start=False), Outbox(lab, database)
-    server = lab.server(with_sources(outbox, racks=[rack]))
+    server = lab.server(with_sources(outbox, racks=[rack]), {"TMPDIR": lab.directory / "tmp"})
     ask = Witness(server)
     for name in ("isAlive", "isReady", "describe", "getStatus", "listSlots"):
         ask(name, 200)
