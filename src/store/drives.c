@@ -99,6 +99,7 @@ struct seat {
     enum reason block;
     int64_t receipt;
     uint32_t last_number;
+    bool is_retired; /* if not, and it has no slot, a held pool awaits it */
 };
 
 static struct seat seat_of(struct commit *commit, int64_t drive)
@@ -107,8 +108,8 @@ static struct seat seat_of(struct commit *commit, int64_t drive)
     struct seat seat = {0};
 
     DB_ASK(commit->db, &result,
-           "SELECT d.slot, s.pool, s.mode, s.health, d.block, d.attempt_receipt, d.last_number"
-           " FROM drives d LEFT JOIN slots s ON s.name = d.slot WHERE d.id = $1",
+           "SELECT d.slot, s.pool, s.mode, s.health, d.block, d.attempt_receipt, d.last_number,"
+           " d.retired_ms FROM drives d LEFT JOIN slots s ON s.name = d.slot WHERE d.id = $1",
            db_integer(drive));
     if (db_rows(&result) == 0)
         return seat;
@@ -121,6 +122,7 @@ static struct seat seat_of(struct commit *commit, int64_t drive)
     seat.block = (enum reason)db_take_integer(&row);
     seat.receipt = db_take_integer(&row);
     seat.last_number = (uint32_t)db_take_integer(&row);
+    seat.is_retired = db_take_integer(&row) != 0;
     return seat;
 }
 
@@ -174,14 +176,15 @@ const char *drives_write_off(struct commit *commit, int64_t drive, int64_t now_m
 {
     struct seat seat = seat_of(commit, drive);
 
-    if (seat.slot == NULL)
+    if (seat.is_retired)
         return "The drive is already out of service.";
     if (seat.pool != NULL && seat.block == REASON_NONE && seat.health != HEALTH_OFFLINE &&
         seat.health != HEALTH_BLOCKED)
         return "The drive answers, so it is not gone. To replace it, retire its slot.";
     if (seat.receipt != 0)
         abandon(commit, drive, &seat, now_ms);
-    drives_unblock(commit, drive, (struct ruling){0}, now_ms);
+    if (seat.slot != NULL)
+        drives_unblock(commit, drive, (struct ruling){0}, now_ms);
     DB_RUN(commit->db, NULL,
            "UPDATE drives SET written_off_ms = $2, is_unread = 1, attempt_receipt = NULL,"
            " attempt_key = NULL, attempt_endpoint = NULL, attempt_ms = NULL,"

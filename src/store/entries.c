@@ -8,6 +8,7 @@
 #include "store/ledgers.h"
 #include "store/queue.h"
 #include "store/receipts.h"
+#include "store/recovery.h"
 #include "store/reviews.h"
 
 struct turn {
@@ -127,6 +128,8 @@ static void apply_entry(struct commit *commit, struct ledger_job *job, struct st
         apply_verdict(commit, job, standing);
     if (entry->block != REASON_NONE)
         open_review(commit, job, entry->block, ledger->attempt.receipt);
+    if (entry->block == REASON_OTHER_DRIVE && ledger->is_unread)
+        recovery_await_drive(commit, job->pool, job->slot, job->status, job->job.now_ms);
     keep_finds(commit, job);
     if (entry->ends_reading)
         commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});

@@ -59,6 +59,25 @@ bool recovery_declare_if_copy(struct commit *commit, int64_t now_ms)
     return true;
 }
 
+void recovery_await_drive(struct commit *commit, const char *pool, const char *slot,
+                          const struct drive_status *status, int64_t now_ms)
+{
+    struct db_result held;
+
+    DB_ASK(commit->db, &held, "SELECT is_held FROM pools WHERE name = $1 AND inn = $2",
+           db_text(pool), db_text(status->inn));
+    if (db_first_integer(&held) == 0)
+        return;
+    DB_RUN(commit->db, NULL,
+           "INSERT INTO drives (serial, inn, last_slot, first_number, last_number, is_unread,"
+           " pace_number, pace_ms, checked_ms, format) VALUES ($1, $2, $3, 0, 0, 1, $4, $5, $5, $6)"
+           " ON CONFLICT (serial) DO UPDATE SET retired_ms = NULL"
+           " WHERE drives.is_unread = 1 AND drives.written_off_ms IS NULL",
+           db_text(status->serial), db_text(status->inn), db_text(slot),
+           db_integer(status->last_number), db_integer(now_ms), db_integer(status->format));
+    commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+}
+
 /* A drive may move between the pools of one INN, so they all wait for each other's. */
 const char *recovery_obstacles(struct commit *commit, const char *pool)
 {
@@ -66,7 +85,8 @@ const char *recovery_obstacles(struct commit *commit, const char *pool)
     struct buffer text = {0};
 
     DB_ASK(commit->db, &result,
-           "SELECT d.slot, d.serial FROM drives d WHERE d.is_unread = 1 AND d.slot IS NOT NULL"
+           "SELECT coalesce(d.slot, 'seen in ' || d.last_slot), d.serial FROM drives d"
+           " WHERE d.is_unread = 1 AND d.retired_ms IS NULL"
            " AND d.inn = (SELECT inn FROM pools WHERE name = $1)"
            " UNION ALL SELECT s.name, NULL FROM slots s JOIN pools p ON p.name = s.pool"
            " WHERE s.mode <> $2 AND p.inn = (SELECT inn FROM pools WHERE name = $1)"

@@ -16,6 +16,13 @@ bool recovery_declare_if_copy(struct commit *commit, int64_t now_ms);
 /* Has the slots of one pool, or with NULL of all, look at the store again. */
 void recovery_tell_slots(struct commit *commit, const char *pool);
 
+/*
+ * A slot has found another drive in place of its unread one. That drive is likely to have formed
+ * receipts in the lost time, so a held pool now waits for it too, wherever it goes next.
+ */
+void recovery_await_drive(struct commit *commit, const char *pool, const char *slot,
+                          const struct drive_status *status, int64_t now_ms);
+
 /* What must yet be read before the pool's past is known, in words. NULL if nothing. */
 const char *recovery_obstacles(struct commit *commit, const char *pool);
 

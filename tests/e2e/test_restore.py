@@ -182,19 +182,30 @@ def test_a_cancel_waits_while_an_unmarked_document_may_be_its_receipt(lab):
     assert replay(server, [cancel("lost"), cancel("never sent")]) == [409, "cancelled"]
 
 
-def test_both_drives_of_a_swap_since_the_backup_are_read(lab):
+def swap_and_restore(lab):
+    """The old drive is then put back and read, and the pool still waits for the new one."""
     rack, server = begin(lab)
     form(server, "on the old drive")
     kvit(server, "slots", "retire", "rack1/1", "--comment", "planned", "--wait")
     tell(rack, "swap")
     order(server, "adopt", "rack1/1")
-    form(server, "on the new drive")
+    serial = form(server, "on the new drive")["document"]["fn_number"]
     restore(server, rack)
 
-    assert await_review(server, "other_drive")["actions"] == ["recheck", "write_off"]
+    block = await_review(server, "other_drive")
+    assert block["actions"] == ["recheck", "write_off"]
     tell(rack, "swap_back")
-    resolve(server, await_review(server, "other_drive"), "recheck").ok()
-    kvit(server, "slots", "retire", "rack1/1", "--comment", "once it is read", "--wait")
+    resolve(server, block, "recheck").ok()
+    awaited = f"1 yet to be read: seen in rack1/1 ({serial})"
+    hold = await_review(server, "pool_held", lambda each: each["evidence"]["detail"] == awaited)
+    assert hold["actions"] == []
+    return rack, server, serial
+
+
+def test_both_drives_of_a_swap_since_the_backup_must_be_read(lab):
+    rack, server, _ = swap_and_restore(lab)
+
+    kvit(server, "slots", "retire", "rack1/1", "--comment", "it has been read", "--wait")
     tell(rack, "swap_back")
     kvit(server, "slots", "adopt", "rack1/1", "--comment", "as it was", "--wait")
     release(server)
@@ -203,6 +214,16 @@ def test_both_drives_of_a_swap_since_the_backup_are_read(lab):
     assert replay(server, list(map(command, names))) == ["done"] * 3
     await_calm(server)
     assert_formed_once(server, [rack], names)
+
+
+def test_a_drive_that_was_only_seen_can_be_written_off(lab):
+    _, server, serial = swap_and_restore(lab)
+
+    kvit(server, "drives", "write-off", serial, "--comment", "dropped on the way")
+    release(server)
+
+    assert replay(server, [command("on the old drive")]) == ["done"]
+    form(server, "next")
 
 
 def test_a_repair_that_was_made_in_the_lost_time_is_not_made_again(lab):

@@ -123,6 +123,7 @@ struct book {
     int64_t accepted;
     int64_t finished; /* every order up to this one is final */
     int64_t restores;
+    const struct drive *awaited;                  /* by a held pool, though in no slot */
     bool is_held;                                 /* any pool */
     bool has_clock_jumped, has_rack_clock_jumped; /* the first is kvit's */
 };

@@ -77,11 +77,13 @@ static void follow_fleet(struct db *db, struct arena *arena)
     db_begin(db, arena);
     db_run(db, &slots, "SELECT name, mode FROM slots", NULL, 0);
     db_run(db, &drives,
-           "SELECT serial, slot, written_off_ms, is_unread, first_number, last_number FROM drives",
+           "SELECT serial, slot, written_off_ms, is_unread, first_number, last_number,"
+           " retired_ms FROM drives",
            NULL, 0);
     db_ask(db, &held, "SELECT 1 FROM pools WHERE is_held = 1");
     end_reading(db);
     book.is_held = db_rows(&held) > 0;
+    book.awaited = NULL;
     for (size_t i = 0; i < db_rows(&slots); i++) {
         struct db_row row = db_row(&slots, i);
         int slot = plan_find_slot(db_take_text(&row));
@@ -99,6 +101,8 @@ static void follow_fleet(struct db *db, struct arena *arena)
         stored.is_unread = db_take_integer(&row) != 0;
         stored.first_number = (uint32_t)db_take_integer(&row);
         stored.last_number = (uint32_t)db_take_integer(&row);
+        if (db_take_integer(&row) == 0 && !stored.is_in_service)
+            book.awaited = drive;
         oversight_note_drive(drive, &stored);
     }
 }

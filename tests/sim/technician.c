@@ -73,16 +73,22 @@ static void give_order(const char *order, int first, int last)
     post(order, "/v1/slots/orders");
 }
 
-static void write_off(int slot)
+static void write_off_drive(const struct drive *drive)
 {
-    const struct drive *drive = book.slots[slot].drive;
     char target[64];
 
-    while (!drive->is_in_service && drive->earlier != NULL)
-        drive = drive->earlier;
     TEXT_FORMAT(target, "/v1/drives/%s/write_off", drive->serial);
     if (open_body())
         post("write_off", target);
+}
+
+static void write_off(int slot)
+{
+    const struct drive *drive = book.slots[slot].drive;
+
+    while (!drive->is_in_service && drive->earlier != NULL)
+        drive = drive->earlier;
+    write_off_drive(drive);
 }
 
 void technician_give_any_order(void)
@@ -169,6 +175,8 @@ static void go_round(void *context)
 
     (void)context;
     timer_start(technician.timer, world_between(1, 3 * plan->timeout_ms));
+    if (book.awaited != NULL && world_one_in(4))
+        write_off_drive(book.awaited);
     for (int i = 0; i < plan->slot_count && technician.order == NULL; i++)
         attend((first + i) % plan->slot_count);
 }
