@@ -28,7 +28,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent libevent_openssl openssl json-c libconfuse sqlite3 libpq librabbitmq
-                  rdkafka libidn2)
+                  rdkafka libidn2 libqrencode)
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
@@ -37,6 +37,13 @@ target_include_directories(kvitlib PUBLIC src)
 target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 set_source_files_properties(src/api/openapi.c PROPERTIES COMPILE_OPTIONS -fno-lto
                             OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/openapi.json)
+
+file(GLOB_RECURSE CONSOLE_PATHS CONFIGURE_DEPENDS src/console/web/*)
+string(REPLACE "${PROJECT_SOURCE_DIR}/src/console/web/" "" CONSOLE_FILES "${CONSOLE_PATHS}")
+list(JOIN CONSOLE_FILES "," CONSOLE_FILES)
+set_source_files_properties(src/console/assets.c PROPERTIES COMPILE_OPTIONS -fno-lto
+                            COMPILE_DEFINITIONS CONSOLE_FILES="${CONSOLE_FILES}"
+                            OBJECT_DEPENDS "${CONSOLE_PATHS}")
 
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)

@@ -20,8 +20,9 @@ LAYERS: dict[str, list[str]] = {
     "delivery": ["store", "wire", "brokers", "api"],
     "gateway": ["store", "drivers"],
     "admin": ["store", "wire", "net", "api"],
+    "console": ["admin", "delivery"],
     "emulator": ["fiscal", "net"],
-    "cli": ["intake", "delivery", "gateway", "admin", "emulator"],
+    "cli": ["intake", "delivery", "gateway", "admin", "console", "emulator"],
 }
 
 # A library's headers, and the only places that may see them.
@@ -32,6 +33,7 @@ ADAPTERS: list[tuple[str, tuple[str, ...]]] = [
     (r"amqp|rabbitmq-c/|librdkafka/", ("brokers/",)),
     (r"json-c/|json(_\w+)?\.h", ("base/json_read.c",)),
     (r"idn2\.h", ("wire/callback.c",)),
+    (r"qrencode\.h", ("console/paper.c",)),
     (r"confuse\.h", ("cli/",)),
     (r"openssl/", ("base/", "net/", "brokers/rabbit.c")),
 ]

@@ -162,19 +162,6 @@ static void list_reviews(const struct call *call, struct reviews_query query, co
     store_list_reviews(call->services->store, &listing->reviews);
 }
 
-/* A parameter that is one of two words. Answers the request if it refuses it. */
-static bool read_either(struct http_request *request, const char *key, const char *usual,
-                        const char *other, bool *is_other)
-{
-    const char *text = exchange_text(request, key);
-
-    *is_other = text_equal(text, other);
-    if (text == NULL || *is_other || text_equal(text, usual))
-        return true;
-    problem_at(request, PROBLEM_BAD_PARAMETER, key, "must be %s or %s", usual, other);
-    return false;
-}
-
 void admin_reviews(const struct call *call)
 {
     struct http_request *request = call->request;
@@ -185,8 +172,8 @@ void admin_reviews(const struct call *call)
 
     if (kind != NULL && !reason_find(kind, &query.kind))
         problem_at(request, PROBLEM_BAD_PARAMETER, "kind", "is not a kind of review");
-    else if (read_either(request, "state", "open", "closed", &query.wants_closed) &&
-             read_either(request, "overdue", "false", "true", &query.only_overdue))
+    else if (exchange_either(request, "state", "open", "closed", &query.wants_closed) &&
+             exchange_either(request, "overdue", "false", "true", &query.only_overdue))
         list_reviews(call, query, NULL);
 }
 

@@ -18,6 +18,7 @@ struct pool {
 struct account {
     const char *name;
     bool is_operator;
+    bool is_read_only;           /* an operator who may look, and change nothing */
     const struct digest *tokens; /* the SHA-256 of each */
     size_t token_count;
     const struct pool **pools;

@@ -45,6 +45,18 @@ bool exchange_time(struct http_request *request, const char *key, int64_t *unix_
     return true;
 }
 
+bool exchange_either(struct http_request *request, const char *key, const char *usual,
+                     const char *other, bool *is_other)
+{
+    const char *text = exchange_text(request, key);
+
+    *is_other = text_equal(text, other);
+    if (text == NULL || *is_other || text_equal(text, usual))
+        return true;
+    problem_at(request, PROBLEM_BAD_PARAMETER, key, "must be %s or %s", usual, other);
+    return false;
+}
+
 bool exchange_limit(struct http_request *request, size_t *limit)
 {
     int64_t value = (int64_t)*limit;

@@ -18,6 +18,10 @@ MUST_USE bool exchange_integer(struct http_request *request, const char *key, in
 MUST_USE bool exchange_time(struct http_request *request, const char *key, int64_t *unix_ms);
 MUST_USE bool exchange_limit(struct http_request *request, size_t *limit);
 
+/* A parameter that is one of two words, and by default the first. */
+MUST_USE bool exchange_either(struct http_request *request, const char *key, const char *usual,
+                              const char *other, bool *is_other);
+
 /* `limit`, and an `after` that is a number. */
 MUST_USE bool exchange_page(struct http_request *request, int64_t *after, size_t *limit);
 

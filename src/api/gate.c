@@ -103,6 +103,12 @@ const struct caller *gate_shop(const struct gate *gate, const char *name)
     return map_get(&gate->shops, name);
 }
 
+size_t gate_callers(const struct gate *gate, const struct caller **callers)
+{
+    *callers = gate->callers;
+    return gate->caller_count;
+}
+
 bool gate_has_operator(const struct gate *gate, const char *name)
 {
     for (size_t i = 0; i < gate->caller_count; i++) {

@@ -36,6 +36,9 @@ struct clearance gate_check(struct gate *gate, struct credentials credentials, i
 /* NULL if no shop has this name. It proves nothing about who asks. */
 const struct caller *gate_shop(const struct gate *gate, const char *name);
 
+/* Shops and operators alike, in the order of the configuration. Returns their count. */
+size_t gate_callers(const struct gate *gate, const struct caller **callers);
+
 bool gate_has_operator(const struct gate *gate, const char *name);
 
 /* NULL alike for a pool that does not exist and for one that is somebody else's. */

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "api/problem.h"
+#include "api/session.h"
 
 /* A pattern that ends with a star takes its own path and every path below it. */
 static bool match_path(const char *pattern, const char *path, struct call *call)
@@ -46,18 +47,45 @@ static const char *bearer_token(const struct http_request *request)
     return header + strspn(header, " ");
 }
 
+static bool only_reads(const struct http_request *request)
+{
+    return text_equal(http_method(request), "GET") || text_equal(http_method(request), "HEAD");
+}
+
 /* Each of these answers the request if it refuses it. */
+
+static bool identify_by_session(struct call *call)
+{
+    const struct services *services = call->services;
+    struct session session;
+
+    if (!session_find(services->sessions, services->gate, call->request,
+                      loop_wall_ms(services->loop), &session)) {
+        problem_say(call->request, PROBLEM_UNAUTHORIZED,
+                    "Send the header \"Authorization: Bearer TOKEN\".");
+        return false;
+    }
+    if (!only_reads(call->request) && !session_is_proved(&session, call->request)) {
+        problem_say(call->request, PROBLEM_FORBIDDEN,
+                    "With the console's cookie, this needs the header " SESSION_PROOF_HEADER ".");
+        return false;
+    }
+
+    /* A shared cache takes no notice of a cookie, as it does of Authorization. */
+    http_add_header(call->request, "Cache-Control", "no-store");
+    call->caller = session.caller;
+    call->is_by_session = true;
+    return true;
+}
 
 static bool identify(struct call *call)
 {
     struct http_request *request = call->request;
     struct credentials credentials = {http_peer(request), bearer_token(request)};
 
-    if (credentials.token == NULL || credentials.token[0] == '\0') {
-        problem_say(request, PROBLEM_UNAUTHORIZED,
-                    "Send the header \"Authorization: Bearer TOKEN\".");
-        return false;
-    }
+    if (credentials.token == NULL || credentials.token[0] == '\0')
+        return identify_by_session(call);
+
     struct clearance clearance =
         gate_check(call->services->gate, credentials, loop_now_ms(call->services->loop));
     if (clearance.retry_after_s > 0)
@@ -68,6 +96,7 @@ static bool identify(struct call *call)
     else if (clearance.caller == NULL)
         problem_say(request, PROBLEM_UNAUTHORIZED, "No account or operator has this token.");
     call->caller = clearance.caller;
+    call->token = clearance.token;
     return call->caller != NULL;
 }
 
@@ -79,9 +108,14 @@ static bool authorize(enum access access, struct call *call)
         return false;
 
     bool is_operator = call->caller->account->is_operator;
-    if (access == (is_operator ? ACCESS_SHOP : ACCESS_OPERATOR)) {
+    if (access != ACCESS_ANY_TOKEN && is_operator == (access == ACCESS_SHOP)) {
         problem_say(call->request, PROBLEM_FORBIDDEN, "This needs the token of an %s.",
                     is_operator ? "account" : "operator");
+        return false;
+    }
+    if (call->caller->account->is_read_only && access != ACCESS_ANY_OPERATOR &&
+        !only_reads(call->request)) {
+        problem_say(call->request, PROBLEM_FORBIDDEN, "This operator may only read.");
         return false;
     }
     return true;

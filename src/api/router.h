@@ -8,7 +8,8 @@ enum access {
     ACCESS_OPEN, /* the handler asks for a token itself, or needs none */
     ACCESS_ANY_TOKEN,
     ACCESS_SHOP,
-    ACCESS_OPERATOR,
+    ACCESS_OPERATOR,     /* a read-only one only with GET */
+    ACCESS_ANY_OPERATOR, /* a read-only one too: the request changes nothing that others see */
 };
 
 /* What handlers work with. */
@@ -20,6 +21,8 @@ struct services {
     struct feed *feed;
     struct delivery *delivery;
     struct gate *gate;
+    struct sessions *sessions;
+    struct console *console;
     struct backups *backups;
     const struct policy *policy;
     const char *node; /* this node's name */
@@ -36,6 +39,8 @@ struct call {
     const struct caller *caller; /* NULL with ACCESS_OPEN */
     const struct services *services;
     char arguments[ARGUMENTS_MAX][ARGUMENT_SIZE]; /* a longer one is cut */
+    bool is_by_session;
+    struct digest token; /* unless it is */
 };
 
 struct route {

@@ -66,7 +66,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
                     "hold_ms", "after_ms"}},
     [KIND_ACCOUNT] = {"account",
                       {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
-    [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file"}},
+    [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file", "role"}},
     [KIND_SOURCE] = {"source", {SOURCE_KEYS}},
     [KIND_SUBSCRIPTION] = {"subscription", {SUBSCRIPTION_KEYS}},
 };
@@ -92,6 +92,7 @@ struct loader {
     /* Arrays that grow until the file is read. */
     struct buffer slots, accounts, account_tokens, sources;
     struct pool *next_pool;
+    bool has_full_operator;
 };
 
 /* Names go into URLs, logs and metrics as they are. */
@@ -408,16 +409,31 @@ static void read_grants(const struct loader *loader, const struct section *secti
     account->backlog_max = section_number(section, "backlog_max", 1, 1000000000000, 10000000);
 }
 
+/* Commands act as the first operator who may act, or failing that, the first who may read. */
+static void read_role(struct loader *loader, const struct section *section, struct account *account,
+                      const char *token)
+{
+    const char *role = section_text(section, "role", "full");
+
+    account->is_read_only = text_equal(role, "read_only");
+    if (!account->is_read_only && !text_equal(role, "full"))
+        setting_fail(section_get(section, "role"), "give full or read_only");
+    if (loader->config->operator_token == NULL ||
+        (!loader->has_full_operator && !account->is_read_only))
+        loader->config->operator_token = token;
+    loader->has_full_operator |= !account->is_read_only;
+}
+
 static void read_account(struct loader *loader, const struct section *section)
 {
     struct account account = {.name = section->name,
                               .is_operator = section->kind == &kinds[KIND_OPERATOR]};
     const char *token = read_tokens(loader, section, &account);
 
-    if (!account.is_operator)
+    if (account.is_operator)
+        read_role(loader, section, &account, token);
+    else
         read_grants(loader, section, &account);
-    else if (loader->config->operator_token == NULL)
-        loader->config->operator_token = token;
     buffer_add(&loader->accounts, &account, sizeof account);
     buffer_add(&loader->account_tokens, &token, sizeof token);
 }

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "admin/backup.h"
+#include "api/session.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/accord.h"
 #include "cli/routes.h"
+#include "console/console.h"
 #include "delivery/delivery.h"
 #include "delivery/feed.h"
 #include "gateway/gateway.h"
@@ -45,6 +47,7 @@ static void on_notice(void *context, const struct notice *notice)
     feed_notice(node->services.feed, notice);
     delivery_notice(node->services.delivery, notice);
     sources_notice(node->services.sources, notice);
+    console_notice(node->services.console, notice);
 }
 
 /* It leaves the store drained, so that nothing still points into the configuration before. */
@@ -95,6 +98,8 @@ static bool start(struct node *node, struct error *error)
     services->feed = feed_new(services->loop, services->store);
     services->delivery = delivery_new(services->loop, services->store);
     services->gate = gate_new();
+    services->sessions = sessions_new(store_secret(services->store, "console", bytes_of_text("")));
+    services->console = console_new(services);
     services->backups = backups_new(services->loop, config->store);
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
@@ -152,6 +157,8 @@ void node_free(struct node *node)
     backups_free(node->services.backups);
     delivery_free(node->services.delivery);
     feed_free(node->services.feed);
+    console_free(node->services.console);
+    sessions_free(node->services.sessions);
     gate_free(node->services.gate);
     store_close(node->services.store);
     timer_free(node->end_timer);
@@ -162,6 +169,11 @@ void node_free(struct node *node)
 int node_port(const struct node *node)
 {
     return http_server_port(node->server);
+}
+
+const struct services *node_services(const struct node *node)
+{
+    return &node->services;
 }
 
 /* The first setting that differs and cannot change in a running server, or NULL. */

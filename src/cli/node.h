@@ -7,6 +7,7 @@
 struct node *node_new(struct loop *loop, struct config *config, struct error *error);
 void node_free(struct node *node);
 int node_port(const struct node *node);
+const struct services *node_services(const struct node *node);
 
 /* Puts a new configuration in force, or leaves the old one so. It owns `config` either way. */
 MUST_USE bool node_reload(struct node *node, struct config *config, struct error *error);

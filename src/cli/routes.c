@@ -5,6 +5,7 @@
 #include "admin/rejections.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
+#include "console/console.h"
 #include "delivery/feed.h"
 #include "delivery/steering.h"
 #include "intake/atol_online.h"
@@ -34,7 +35,8 @@ const struct route routes[] = {
     {"POST", "/v1/receipts/batch", ACCESS_SHOP, "wait dry_run", native_submit_batch},
     {"GET", "/v1/receipts/{id}", ACCESS_ANY_TOKEN, "", native_get},
     {"GET", "/v1/receipts", ACCESS_ANY_TOKEN,
-     "pool external_id* state* from to slot fn_number fiscal_document_number limit after",
+     "pool external_id* state* from to slot fn_number fiscal_document_number total order limit "
+     "after",
      native_list},
     {"GET", "/v1/events", ACCESS_ANY_TOKEN, "after limit wait type* pool", feed_serve},
     {"GET", "/v1/subscriptions", ACCESS_OPERATOR, "limit after", steering_list},
@@ -66,5 +68,7 @@ const struct route routes[] = {
     {"GET", "/healthz", ACCESS_OPEN, NULL, say_alive},
     {"GET", "/readyz", ACCESS_OPEN, NULL, say_if_ready},
     {"GET", "/openapi.json", ACCESS_OPEN, NULL, openapi_serve},
+    {"GET", "/", ACCESS_OPEN, NULL, console_serve},
+    {"*", "/console*", ACCESS_OPEN, NULL, console_serve},
     {0},
 };

@@ -93,6 +93,7 @@ struct pool_record {
     const char *name;
     unsigned formats; /* of its drives; 0 until one has been seen */
     int64_t receipts[STATE_COUNT];
+    int64_t kopecks[STATE_REVIEW + 1]; /* of those that are unfinished */
 };
 
 static inline int64_t pool_record_backlog(const struct pool_record *pool)

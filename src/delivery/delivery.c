@@ -111,12 +111,17 @@ void delivery_configure(struct delivery *delivery, const struct subscription *su
     }
 }
 
-bool delivery_has(const struct delivery *delivery, const char *name)
+const struct event_filter *delivery_filter(const struct delivery *delivery, const char *name)
 {
     for (size_t i = 0; i < delivery->count; i++)
         if (text_equal(relay_subscription(delivery->relays[i])->name, name))
-            return true;
-    return false;
+            return &relay_subscription(delivery->relays[i])->filter;
+    return NULL;
+}
+
+bool delivery_has(const struct delivery *delivery, const char *name)
+{
+    return delivery_filter(delivery, name) != NULL;
 }
 
 void delivery_stop(struct delivery *delivery)

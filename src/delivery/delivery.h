@@ -31,6 +31,9 @@ void delivery_configure(struct delivery *delivery, const struct subscription *su
 
 bool delivery_has(const struct delivery *delivery, const char *name);
 
+/* NULL if the configuration has no such subscription. */
+const struct event_filter *delivery_filter(const struct delivery *delivery, const char *name);
+
 /* Nothing more is sent. What is on its way may still land, and is recorded. */
 void delivery_stop(struct delivery *delivery);
 

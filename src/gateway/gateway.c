@@ -283,6 +283,7 @@ void gateway_notice(struct gateway *gateway, const struct notice *notice)
     case NOTICE_EVENTS:
     case NOTICE_SUBSCRIPTION:
     case NOTICE_RETRY:
+    case NOTICE_SIGN_OUT:
         break;
     }
     if (runner != NULL && runner->epoch != 0)

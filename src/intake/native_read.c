@@ -174,6 +174,25 @@ static bool read_document(struct http_request *request, struct list_query *query
     return false;
 }
 
+static bool read_total(const struct call *call, struct list_query *query)
+{
+    const char *text = exchange_text(call->request, "total");
+
+    query->has_total = text != NULL;
+    if (text == NULL)
+        return true;
+
+    /* Its index spans all pools, so a page may end on a receipt of somebody else's. */
+    if (!call->caller->account->is_operator)
+        problem_say(call->request, PROBLEM_FORBIDDEN, "Only operators can search by total.");
+    else if (decimal_parse(text, 2, &query->total_kopecks) != DECIMAL_EXACT ||
+             query->total_kopecks < 0)
+        problem_at(call->request, PROBLEM_BAD_PARAMETER, "total", "must be roubles, like 150.50");
+    else
+        return true;
+    return false;
+}
+
 static bool read_cursor(struct http_request *request, struct uuid *cursor)
 {
     const char *text = exchange_text(request, "after");
@@ -196,7 +215,8 @@ void native_list(const struct call *call)
     query->limit = PAGE_DEFAULT;
     query->slot = exchange_text(request, "slot");
     if (read_pools(call, listing) && read_states(request, &query->states) &&
-        read_keys(call, listing) && read_document(request, query) &&
+        read_keys(call, listing) && read_document(request, query) && read_total(call, query) &&
+        exchange_either(request, "order", "oldest", "newest", &query->is_newest_first) &&
         exchange_time(request, "from", &query->from_ms) &&
         exchange_time(request, "to", &query->to_ms) && read_cursor(request, &query->after) &&
         exchange_limit(request, &query->limit))

@@ -77,7 +77,8 @@ static void complete(struct commit *commit, const struct step *step)
                                 .priority = record->schedule.priority,
                                 .accepted_ms = step->now_ms,
                                 .not_before_ms = record->schedule.not_before_ms,
-                                .has_followers = db_synced(&step->eviction)->changes == 1};
+                                .has_followers = db_synced(&step->eviction)->changes == 1,
+                                .total_kopecks = record->total_kopecks};
 
     DB_RUN(commit->db, NULL, "INSERT INTO bodies VALUES ($1, $2, $3, $4, $5, $6)",
            db_integer(record->sequence), db_text(offer->account), db_text(record->warnings),

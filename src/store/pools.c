@@ -1,17 +1,27 @@
 #include "store/pools.h"
 
-int64_t *pools_touch(struct commit *commit, const char *name)
+struct pool_record *pools_touch(struct commit *commit, const char *name)
 {
     struct pool_record *pools = BUFFER_ITEMS(&commit->pools, struct pool_record);
     size_t count = BUFFER_COUNT(&commit->pools, struct pool_record);
 
     for (size_t i = count; i-- > 0;)
         if (text_equal(pools[i].name, name))
-            return pools[i].receipts;
+            return &pools[i];
 
     struct pool_record pool = {.name = arena_copy_text(&commit->arena, name)};
     buffer_add(&commit->pools, &pool, sizeof pool);
-    return BUFFER_ITEMS(&commit->pools, struct pool_record)[count].receipts;
+    return &BUFFER_ITEMS(&commit->pools, struct pool_record)[count];
+}
+
+void pools_count(struct commit *commit, const char *name, enum state state, int step,
+                 int64_t total_kopecks)
+{
+    struct pool_record *pool = pools_touch(commit, name);
+
+    pool->receipts[state] += step;
+    if (!state_is_final(state))
+        pool->kopecks[state] += step * total_kopecks;
 }
 
 void pools_learn_formats(struct commit *commit, const char *name)
@@ -32,20 +42,23 @@ void pools_write(struct commit *commit)
     struct db_result *results = arena_new(&commit->arena, count, sizeof *results);
 
     for (size_t i = 0; i < count; i++) {
-        const int64_t *added = pools[i].receipts;
+        const int64_t *added = pools[i].receipts, *kopecks = pools[i].kopecks;
 
-        if (memcmp(added, (int64_t[STATE_COUNT]){0}, sizeof pools[i].receipts) != 0)
+        if (memcmp(added, (int64_t[STATE_COUNT]){0}, sizeof pools[i].receipts) != 0 ||
+            memcmp(kopecks, (int64_t[STATE_COUNT]){0}, sizeof pools[i].kopecks) != 0)
             DB_RUN(commit->db, NULL,
                    "UPDATE pools SET queued = queued + $2, sent = sent + $3, review = review + $4,"
-                   " done = done + $5, failed = failed + $6, cancelled = cancelled + $7"
-                   " WHERE name = $1",
+                   " done = done + $5, failed = failed + $6, cancelled = cancelled + $7,"
+                   " queued_kopecks = queued_kopecks + $8, sent_kopecks = sent_kopecks + $9,"
+                   " review_kopecks = review_kopecks + $10 WHERE name = $1",
                    db_text(pools[i].name), db_integer(added[STATE_QUEUED]),
                    db_integer(added[STATE_SENT]), db_integer(added[STATE_REVIEW]),
                    db_integer(added[STATE_DONE]), db_integer(added[STATE_FAILED]),
-                   db_integer(added[STATE_CANCELLED]));
+                   db_integer(added[STATE_CANCELLED]), db_integer(kopecks[STATE_QUEUED]),
+                   db_integer(kopecks[STATE_SENT]), db_integer(kopecks[STATE_REVIEW]));
         DB_RUN(commit->db, &results[i],
-               "SELECT formats, queued, sent, review, done, failed, cancelled FROM pools"
-               " WHERE name = $1",
+               "SELECT formats, queued, sent, review, done, failed, cancelled,"
+               " queued_kopecks, sent_kopecks, review_kopecks FROM pools WHERE name = $1",
                db_text(pools[i].name));
     }
     db_sync(commit->db);
@@ -55,5 +68,7 @@ void pools_write(struct commit *commit)
         pools[i].formats = (unsigned)db_take_integer(&row);
         for (size_t state = 0; state < STATE_COUNT; state++)
             pools[i].receipts[state] = db_take_integer(&row);
+        for (size_t state = 0; state < COUNT_OF(pools[i].kopecks); state++)
+            pools[i].kopecks[state] = db_take_integer(&row);
     }
 }

@@ -3,8 +3,12 @@
 
 #include "store/commit.h"
 
-/* The pool's counts in this commit, to add to. Asking also has its record sent to the loop. */
-int64_t *pools_touch(struct commit *commit, const char *name);
+/* What this commit adds to the pool. Asking also has its record sent to the loop. */
+struct pool_record *pools_touch(struct commit *commit, const char *name);
+
+/* A receipt enters the state, with a `step` of 1, or leaves it, with -1. */
+void pools_count(struct commit *commit, const char *name, enum state state, int step,
+                 int64_t total_kopecks);
 
 /* After a change to which drives the pool has. */
 void pools_learn_formats(struct commit *commit, const char *name);

@@ -9,6 +9,10 @@
 /* There is no index by slot: it would grow in one place per slot. A page looks at this many. */
 enum { SLOT_SCAN_MAX = 20000 };
 
+/* The index by total is in stretches of the sequence. A page reads this many that have the total.
+ */
+enum { TOTAL_STRETCH = 4096, STRETCHES_MAX = 200 };
+
 static void read_waiting(struct commit *commit, const struct receipt_record *record,
                          struct waiting_record *waiting)
 {
@@ -93,20 +97,25 @@ void store_get_receipt(struct store *store, struct receipt_query *query)
  * each candidate is held against every condition.
  */
 
-/* A caller is given an id in its stead, since the sequence tells how much others send. */
+/*
+ * A caller is given an id in its stead, since the sequence tells how much others send. In a list
+ * that has the newest first both are negated, so that every list goes upwards. A list by total goes
+ * by the sequence alone.
+ */
 struct list_cursor {
     int64_t accepted_ms, sequence;
 };
 
 struct candidate {
     struct list_cursor place;
-    bool is_on_slot;
+    bool is_likely; /* it meets the conditions that its query could check */
 };
 
 struct candidates {
     struct buffer items;
     struct list_cursor after;
-    size_t most; /* only the earliest are kept */
+    size_t most;       /* only the earliest are kept */
+    int64_t direction; /* 1, or -1 for the newest first */
 };
 
 static int compare_places(const void *a, const void *b)
@@ -129,9 +138,9 @@ static void add_candidates(struct candidates *candidates, const struct db_result
         struct db_row row = db_row(result, i);
         struct candidate candidate;
 
-        candidate.place.accepted_ms = db_take_integer(&row);
-        candidate.place.sequence = db_take_integer(&row);
-        candidate.is_on_slot = db_take_integer(&row) != 0;
+        candidate.place.accepted_ms = candidates->direction * db_take_integer(&row);
+        candidate.place.sequence = candidates->direction * db_take_integer(&row);
+        candidate.is_likely = db_take_integer(&row) != 0;
         buffer_add(&candidates->items, &candidate, sizeof candidate);
     }
 }
@@ -174,27 +183,69 @@ static void find_by_document(struct commit *commit, const struct list_query *que
     add_candidates(candidates, &result);
 }
 
+#define SELECT_IN_STATE                                                                            \
+    "SELECT accepted_ms, sequence,"                                                                \
+    " CASE WHEN $8 IS NULL THEN 1 WHEN slot = $8 THEN 1 ELSE 0 END FROM receipts"                  \
+    " WHERE pool = $1 AND state = $2 AND accepted_ms >= $3 AND accepted_ms <= $4"
+
 static void find_in_state(struct commit *commit, const struct list_query *query,
                           struct candidates *candidates, const char *pool, enum state state)
 {
+    static const char upwards[] = SELECT_IN_STATE
+        " AND (accepted_ms > $5 OR sequence > $6) ORDER BY accepted_ms, sequence LIMIT $7";
+    static const char downwards[] =
+        SELECT_IN_STATE " AND (accepted_ms < $5 OR sequence < $6) ORDER BY accepted_ms DESC, "
+                        "sequence DESC LIMIT $7";
     const struct candidate *found = BUFFER_ITEMS(&candidates->items, struct candidate);
-    int64_t to_ms = query->to_ms;
+    int64_t direction = candidates->direction, near_ms = direction * candidates->after.accepted_ms;
+    int64_t far_ms = direction * (count_of(candidates) == candidates->most
+                                      ? found[candidates->most - 1].place.accepted_ms
+                                      : INT64_MAX);
     struct db_result result;
 
-    if (count_of(candidates) == candidates->most)
-        to_ms = found[candidates->most - 1].place.accepted_ms + 1;
-    DB_ASK(commit->db, &result,
-           "SELECT accepted_ms, sequence,"
-           " CASE WHEN $8 IS NULL THEN 1 WHEN slot = $8 THEN 1 ELSE 0 END FROM receipts"
-           " WHERE pool = $1 AND state = $2 AND accepted_ms >= $3 AND accepted_ms < $4"
-           " AND (accepted_ms > $5 OR sequence > $6) ORDER BY accepted_ms, sequence LIMIT $7",
-           db_text(pool), db_integer(state),
-           db_integer(greater(query->from_ms, candidates->after.accepted_ms)), db_integer(to_ms),
-           db_integer(candidates->after.accepted_ms), db_integer(candidates->after.sequence),
+    DB_ASK(commit->db, &result, query->is_newest_first ? downwards : upwards, db_text(pool),
+           db_integer(state), db_integer(greater(query->from_ms, lesser(near_ms, far_ms))),
+           db_integer(lesser(query->to_ms - 1, greater(near_ms, far_ms))), db_integer(near_ms),
+           db_integer(direction * candidates->after.sequence),
            db_integer((int64_t)candidates->most), db_text(query->slot));
     add_candidates(candidates, &result);
     if (db_rows(&result) > 0)
         keep_earliest(candidates);
+}
+
+static void find_by_total(struct commit *commit, const struct list_query *query,
+                          struct candidates *candidates)
+{
+    int64_t direction = candidates->direction;
+    size_t read = 0, likely = 0;
+    struct db_result stretches, result;
+
+    DB_ASK(commit->db, &stretches,
+           "WITH RECURSIVE stretches (n) AS (SELECT max(sequence) / 4096 FROM receipts"
+           " UNION ALL SELECT n - 1 FROM stretches WHERE n > 0)"
+           " SELECT n FROM stretches WHERE n * $2 >= $3 AND (SELECT 1 FROM receipts r"
+           " WHERE (r.sequence / 4096) = n AND r.total_kopecks = $1 LIMIT 1) = 1 ORDER BY n * $2",
+           db_integer(query->total_kopecks), db_integer(direction),
+           db_integer(candidates->after.sequence / TOTAL_STRETCH));
+    for (; read < db_rows(&stretches) && read < STRETCHES_MAX && likely <= query->limit &&
+           count_of(candidates) < SLOT_SCAN_MAX;
+         read++) {
+        DB_ASK(commit->db, &result,
+               "SELECT 0, sequence, CASE WHEN accepted_ms >= $5 AND accepted_ms < $6"
+               " AND ((1 << CAST(state AS int)) & $7) <> 0 AND ($8 IS NULL OR slot = $8)"
+               " AND ($9 IS NULL OR pool = $9) THEN 1 ELSE 0 END FROM receipts r"
+               " WHERE (r.sequence / 4096) = $1 AND total_kopecks = $2 AND sequence * $3 > $4",
+               *db_row(&stretches, read).next, db_integer(query->total_kopecks),
+               db_integer(direction), db_integer(candidates->after.sequence),
+               db_integer(query->from_ms), db_integer(query->to_ms), db_integer(query->states),
+               db_text(query->slot), db_text(query->pool_count == 1 ? query->pools[0] : NULL));
+        add_candidates(candidates, &result);
+        for (size_t i = 0; i < db_rows(&result); i++)
+            likely += (size_t)db_row(&result, i).next[2].integer;
+    }
+    keep_earliest(candidates);
+    if (read < db_rows(&stretches))
+        candidates->most = count_of(candidates);
 }
 
 static void find_candidates(struct commit *commit, const struct list_query *query,
@@ -205,6 +256,9 @@ static void find_candidates(struct commit *commit, const struct list_query *quer
         keep_earliest(candidates);
     } else if (query->serial != NULL) {
         find_by_document(commit, query, candidates);
+    } else if (query->has_total) {
+        candidates->after.accepted_ms = 0;
+        find_by_total(commit, query, candidates);
     } else {
         candidates->most = query->slot != NULL ? SLOT_SCAN_MAX : query->limit + 1;
         for (size_t i = 0; i < query->pool_count; i++)
@@ -222,6 +276,7 @@ static bool is_wanted(const struct list_query *query, const struct receipt_recor
         is_in_pool = text_equal(record->pool, query->pools[i]);
     return is_in_pool && (query->states & 1U << record->life.state) != 0 &&
            record->accepted_ms >= query->from_ms && record->accepted_ms < query->to_ms &&
+           (!query->has_total || record->total_kopecks == query->total_kopecks) &&
            (query->slot == NULL || text_equal(record->slot, query->slot)) &&
            (query->serial == NULL || (text_equal(record->attributes.serial, query->serial) &&
                                       record->attributes.number == query->number));
@@ -229,7 +284,7 @@ static bool is_wanted(const struct list_query *query, const struct receipt_recor
 
 static void read_record(struct commit *commit, struct db_result *result, int64_t sequence)
 {
-    DB_RUN(commit->db, result, SELECT_RECORD " WHERE r.sequence = $1", db_integer(sequence));
+    DB_RUN(commit->db, result, SELECT_RECORD " WHERE r.sequence = $1", db_integer(llabs(sequence)));
 }
 
 static bool take_record(const struct db_result *result, struct receipt_record *record)
@@ -242,10 +297,12 @@ static bool take_record(const struct db_result *result, struct receipt_record *r
 }
 
 /* False if there is no such receipt. */
-static bool find_place(struct commit *commit, struct uuid id, struct list_cursor *place)
+static bool find_place(struct commit *commit, struct uuid id, struct candidates *candidates)
 {
+    struct list_cursor *place = &candidates->after;
     struct db_result result;
 
+    *place = (struct list_cursor){-INT64_MAX, -INT64_MAX};
     if (memcmp(&id, &(struct uuid){0}, sizeof id) == 0)
         return true;
     DB_ASK(commit->db, &result, "SELECT accepted_ms, sequence FROM receipts WHERE id = $1",
@@ -254,8 +311,8 @@ static bool find_place(struct commit *commit, struct uuid id, struct list_cursor
         return false;
 
     struct db_row row = db_row(&result, 0);
-    place->accepted_ms = db_take_integer(&row);
-    place->sequence = db_take_integer(&row);
+    place->accepted_ms = candidates->direction * db_take_integer(&row);
+    place->sequence = candidates->direction * db_take_integer(&row);
     return true;
 }
 
@@ -272,7 +329,7 @@ static size_t read_next(struct commit *commit, struct candidates *candidates, si
         if (compare_places(&candidate->place, &candidates->after) <= 0)
             continue;
         candidates->after = candidate->place;
-        if (candidate->is_on_slot)
+        if (candidate->is_likely)
             read_record(commit, &results[count++], candidate->place.sequence);
     }
     db_sync(commit->db);
@@ -284,10 +341,10 @@ static void list(struct commit *commit, struct job *base)
     struct list_query *query = CONTAINER_OF(base, struct list_query, job);
     struct receipt_record *records = arena_new(&commit->arena, query->limit, sizeof *records);
     struct db_result *results = arena_new(&commit->arena, query->limit, sizeof *results);
-    struct candidates candidates = {.most = SIZE_MAX};
+    struct candidates candidates = {.most = SIZE_MAX, .direction = query->is_newest_first ? -1 : 1};
     size_t next = 0;
 
-    if (find_place(commit, query->after, &candidates.after))
+    if (find_place(commit, query->after, &candidates))
         find_candidates(commit, query, &candidates);
     query->records = records;
     query->count = 0;

@@ -34,6 +34,9 @@ struct list_query {
     size_t id_count;
     const char *serial; /* with `number`, a fiscal document */
     uint32_t number;
+    bool has_total;
+    int64_t total_kopecks;
+    bool is_newest_first;
     struct uuid after; /* the receipt to go on behind; zeroed for the first page */
     size_t limit;
 

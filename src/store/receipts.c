@@ -35,6 +35,7 @@ struct standing receipts_take_standing(struct db_row *row)
     standing.accepted_ms = db_take_integer(row);
     standing.not_before_ms = db_take_integer(row);
     standing.has_followers = db_take_integer(row) != 0;
+    standing.total_kopecks = db_take_integer(row);
     return standing;
 }
 
@@ -68,7 +69,7 @@ void receipts_take_record(struct db_row *row, struct receipt_record *record)
     record->correlation_id = db_take_text(row);
     record->operation = (enum operation)db_take_integer(row);
     record->is_correction = db_take_integer(row) != 0;
-    record->total_kopecks = db_take_integer(row);
+    record->total_kopecks = standing.total_kopecks;
     record->accepted_ms = standing.accepted_ms;
     record->changed_ms = db_take_integer(row);
     record->slot = db_take_text(row);
@@ -90,7 +91,7 @@ static void enter(struct commit *commit, const struct standing *standing,
 {
     const struct life *life = &standing->life;
 
-    pools_touch(commit, standing->pool)[life->state]++;
+    pools_count(commit, standing->pool, life->state, 1, standing->total_kopecks);
     events_add(commit,
                &(struct event_row){.kind = EVENT_RECEIPT,
                                    .at_ms = change->now_ms,
@@ -149,7 +150,7 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
                values, COUNT_OF(values));
     else
         db_run(commit->db, NULL, UPDATE_LIFE WHERE_UNCHANGED, values, LIFE_VALUE_COUNT);
-    pools_touch(commit, standing->pool)[before.state]--;
+    pools_count(commit, standing->pool, before.state, -1, standing->total_kopecks);
     enter(commit, standing, change);
     if (change->input == LIFE_PREDECESSOR_DONE)
         waits_place(commit, standing, change->now_ms);

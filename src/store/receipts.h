@@ -19,7 +19,7 @@ void receipts_take_attributes(struct db_row *row, struct attributes *attributes)
 /* What a change of state needs to know, from `receipts r`. */
 #define STANDING_COLUMNS                                                                           \
     "r.sequence, r.pool, r.formats, r.state, r.reason, r.version, r.attempts, r.refused_by,"       \
-    " r.pinned_slot, r.priority, r.accepted_ms, r.not_before_ms, r.has_followers"
+    " r.pinned_slot, r.priority, r.accepted_ms, r.not_before_ms, r.has_followers, r.total_kopecks"
 
 struct standing {
     int64_t sequence;
@@ -29,6 +29,7 @@ struct standing {
     const char *pinned_slot;
     int64_t priority, accepted_ms, not_before_ms;
     bool has_followers;
+    int64_t total_kopecks;
 };
 
 struct standing receipts_take_standing(struct db_row *row);
@@ -45,7 +46,7 @@ _Static_assert(STATE_AWAITED == 6, "the number is stored");
 #define SELECT_RECORD                                                                              \
     "SELECT " STANDING_COLUMNS                                                                     \
     ", r.id, r.external_id, r.after_external_id, r.correlation_id, r.operation,"                   \
-    " r.is_correction, r.total_kopecks, r.changed_ms, r.slot, r.error_code,"                       \
+    " r.is_correction, r.changed_ms, r.slot, r.error_code,"                                        \
     " r.error_text, " ATTRIBUTE_COLUMNS ", d.serial, d.registration, d.ofd_inn, d.fns_site,"       \
     " b.warnings, b.callback_url, r.repairs, r.fingerprint FROM receipts r"                        \
     " LEFT JOIN drives d ON d.id = r.drive LEFT JOIN bodies b ON b.receipt = r.sequence"

@@ -44,7 +44,10 @@ static const char *const migrations[] = {
     "  review INTEGER NOT NULL DEFAULT 0,"
     "  done INTEGER NOT NULL DEFAULT 0,"
     "  failed INTEGER NOT NULL DEFAULT 0,"
-    "  cancelled INTEGER NOT NULL DEFAULT 0);"
+    "  cancelled INTEGER NOT NULL DEFAULT 0,"
+    "  queued_kopecks INTEGER NOT NULL DEFAULT 0,"
+    "  sent_kopecks INTEGER NOT NULL DEFAULT 0,"
+    "  review_kopecks INTEGER NOT NULL DEFAULT 0);"
 
     "CREATE TABLE former_names ("
     "  name TEXT PRIMARY KEY,"
@@ -176,6 +179,7 @@ static const char *const migrations[] = {
      */
     "CREATE INDEX receipts_by_document ON receipts ((sequence / 1024), drive, document_number)"
     "  WHERE document_number IS NOT NULL;"
+    "CREATE INDEX receipts_by_total ON receipts ((sequence / 4096), total_kopecks);"
 
     /* Never updated: the tags as they are sent, and the request as it came. */
     "CREATE TABLE bodies ("
@@ -319,6 +323,7 @@ static const char *const migrations[] = {
     "CREATE INDEX reviews_open ON reviews (id) WHERE closed_ms IS NULL;"
     "CREATE INDEX reviews_by_kind ON reviews (kind, id) WHERE closed_ms IS NULL;"
     "CREATE INDEX reviews_by_receipt ON reviews (receipt) WHERE closed_ms IS NULL;"
+    "CREATE INDEX reviews_by_event ON reviews (reference) WHERE kind = 80;" /* undelivered */
     "CREATE INDEX reviews_by_age ON reviews (opened_ms)"
     "  WHERE closed_ms IS NULL AND overdue_ms IS NULL;"
 
@@ -350,6 +355,25 @@ static const char *const migrations[] = {
     "  WHERE state = 0 AND is_suspect = 1;"
     "CREATE INDEX finds_by_receipt ON finds (receipt) WHERE state < 2 AND receipt IS NOT NULL;"
     "CREATE INDEX finds_open ON finds (inn, id) WHERE state = 0;"
+
+    /* For charts: see samples.h. The four after the key stand as they did at its last sample. */
+    "CREATE TABLE samples ("
+    "  step_s INTEGER NOT NULL,"
+    "  at_s INTEGER NOT NULL,"
+    "  event INTEGER NOT NULL,"
+    "  accepted INTEGER NOT NULL,"
+    "  formed INTEGER NOT NULL,"
+    "  backlog INTEGER NOT NULL,"
+    "  peak INTEGER NOT NULL,"
+    "  timed INTEGER NOT NULL,"
+    "  waited_ms INTEGER NOT NULL,"
+    "  slowest_ms INTEGER NOT NULL,"
+    "  PRIMARY KEY (step_s, at_s)) WITHOUT ROWID;"
+
+    "CREATE TABLE sign_outs ("
+    "  id INTEGER PRIMARY KEY,"
+    "  session BLOB NOT NULL,"
+    "  expires_ms INTEGER NOT NULL);"
 
     /* The documents that are a review's evidence. */
     "CREATE TABLE strays ("

@@ -196,6 +196,20 @@ void store_list_slots(struct store *store, struct slots_query *query)
     store_submit(store, &query->job, &kind);
 }
 
+static void get(struct commit *commit, struct job *base)
+{
+    struct slot_query *query = CONTAINER_OF(base, struct slot_query, job);
+
+    query->record = slots_read(commit, query->name);
+}
+
+void store_get_slot(struct store *store, struct slot_query *query)
+{
+    static const struct job_kind kind = {.is_query = true, .run = get};
+
+    store_submit(store, &query->job, &kind);
+}
+
 void slots_count(struct commit *commit, const char *pool, const char *slot, unsigned formats,
                  int64_t counts[HEALTH_COUNT])
 {

@@ -27,6 +27,15 @@ struct slots_query {
 
 void store_list_slots(struct store *store, struct slots_query *query);
 
+struct slot_query {
+    struct job job;
+    const char *name;
+
+    const struct slot_record *record; /* NULL if there is no such slot */
+};
+
+void store_get_slot(struct store *store, struct slot_query *query);
+
 /* Counts the slots of each pool by health. */
 struct census_query {
     struct job job;

@@ -53,6 +53,7 @@ struct notice {
         NOTICE_EVENTS, /* the log has grown */
         NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
         NOTICE_RETRY,        /* an operator wants some rejected command offered again */
+        NOTICE_SIGN_OUT,     /* some session of the console has ended */
     } kind;
     const char *pool, *slot;
     unsigned formats;

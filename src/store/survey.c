@@ -73,6 +73,7 @@ void survey_take(struct commit *commit, struct job *base)
         commit_notify(commit, (struct notice){.kind = NOTICE_EVENTS});
     if (job->has_missed_news) {
         commit_notify(commit, (struct notice){.kind = NOTICE_RETRY});
+        commit_notify(commit, (struct notice){.kind = NOTICE_SIGN_OUT});
         commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION});
         recovery_tell_slots(commit, NULL);
     }

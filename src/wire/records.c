@@ -115,18 +115,25 @@ static struct reason_words why_queued(const struct waiting_record *waiting)
     return (struct reason_words){"no_slot", "Its pool has no slot that could form it."};
 }
 
+struct reason_words records_why_waiting(enum state state, enum reason reason,
+                                        const struct waiting_record *waiting)
+{
+    if (state == STATE_QUEUED)
+        return why_queued(waiting);
+    if (state == STATE_SENT)
+        return (struct reason_words){"on_slot",
+                                     "Its slot is forming it, or learning whether it did."};
+    return reason_words(reason);
+}
+
 void records_write_waiting(struct buffer *out, const struct receipt_record *receipt,
                            const struct waiting_record *waiting)
 {
-    struct reason_words why = reason_words(receipt->life.reason);
-
     if (state_is_final(receipt->life.state))
         return;
-    if (receipt->life.state == STATE_QUEUED)
-        why = why_queued(waiting);
-    if (receipt->life.state == STATE_SENT)
-        why =
-            (struct reason_words){"on_slot", "Its slot is forming it, or learning whether it did."};
+
+    struct reason_words why =
+        records_why_waiting(receipt->life.state, receipt->life.reason, waiting);
     json_open_object(out, "waiting");
     json_put_text(out, "reason", why.code);
     json_put_text(out, "detail", why.meaning);

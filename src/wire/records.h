@@ -21,3 +21,7 @@ void records_write_waiting(struct buffer *out, const struct receipt_record *rece
 void records_put_time(struct buffer *out, const char *key, int64_t unix_ms);
 void records_put_if_told(struct buffer *out, const char *key, int64_t number);
 void records_put_attributes(struct buffer *out, const struct attributes *attributes);
+
+/* For a receipt that is not final. */
+struct reason_words records_why_waiting(enum state state, enum reason reason,
+                                        const struct waiting_record *waiting);

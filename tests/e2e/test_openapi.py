@@ -96,7 +96,7 @@ class Witness:
         responses = OPERATIONS[name]["responses"]
         key = str(reply.status) if str(reply.status) in responses else "default"
         response = responses[key]
-        is_file = reply.headers.get_content_type() == "application/octet-stream"
+        is_file = not reply.headers.get_content_type().endswith("json")
         validator(response["content"][reply.headers.get_content_type()]["schema"]).validate(
             reply.body.decode("latin-1") if is_file else reply.json)
         assert key != "default" or str(reply.status) in response["description"]
@@ -146,9 +146,9 @@ def test_each_list_of_words_is_the_servers(schema, patterns):
 
 def test_the_routes_and_their_parameters_are_the_routers(lab):
     table = re.findall(r'\{"(\w+|\*)",\s+"([^"]+)",\s+ACCESS_\w+,\s+(?:NULL|"([^"]*)")',
-                       source("cli/routes.c"))
+                       re.sub(r'"\n +"', "", source("cli/routes.c")))
     assert len(table) == source("cli/routes.c").count("ACCESS_")
-    # A path that ends with a star only refuses what no other took.
+    # A path that ends with a star refuses what no other took, or is the console's own.
     assert {path for _, path, _ in table if not path.endswith("*")} == set(PATHS)
     assert {(method, path): sorted(words.split()) for method, path, words in table
             if path.startswith("/v1/")} == {
@@ -413,7 +413,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab, database):
     rack, outbox = lab.emulator(slots=1, start=False), Outbox(lab, database)
     server = lab.server(with_sources(outbox, racks=[rack]), {"TMPDIR": lab.directory / "tmp"})
     ask = Witness(server)
-    for name in ("isAlive", "isReady", "describe", "getStatus", "listSlots"):
+    for name in ("isAlive", "isReady", "describe", "openConsole", "getStatus", "listSlots"):
         ask(name, 200)
     provoke_backups(ask, server)
     rack.start()
