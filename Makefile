@@ -2,17 +2,19 @@
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all unit fuzz sim build/kvit-sim clean
+.PHONY: all checked unit fuzz sim build/kvit-sim clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
 	@cmake --build build --parallel $(JOBS)
 
 # The unit tests, under AddressSanitizer and UndefinedBehaviorSanitizer.
-unit:
+unit: checked
+	@ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure
+
+checked:
 	@cmake -S . -B build/checked -DCMAKE_BUILD_TYPE=Debug -DKVIT_CHECKED=ON --log-level=WARNING
 	@cmake --build build/checked --parallel $(JOBS)
-	@ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure
 
 # Each fuzzer in turn: a short seeded run, or with FUZZ_SECONDS=600 ten minutes of new inputs.
 FUZZ_SECONDS ?= 0
