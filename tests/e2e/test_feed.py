@@ -1,16 +1,20 @@
 """GET /v1/events, and `kvit events`."""
 
 import json
+import re
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from harness import INN, SHOP_TOKEN, Process, command, config, wait_until
 from ledger import tell
-from receiver import assert_in_version_order, decide, ids_in, orders, read_feed, send
+from receiver import (assert_in_version_order, decide, ids_in, orders, read_feed, reviews, send,
+                      settle, webhook)
+from ways import Outbox, with_sources
 
 OTHER_TOKEN = "another-token-for-tests"
 OTHER = {'pool "other"': {"inn": INN},
@@ -221,3 +225,42 @@ def test_the_command_follows_across_a_restart(lab):
     wait_until(lambda: "second" in follower.log())
     follower.kill()
     assert follower.log().count("kvit.receipt.cancelled") == 2
+
+
+def test_a_rejection_goes_to_its_sender_and_every_kind_of_event_fits_the_schema(
+        lab, database, receivers):
+    rack, outbox = lab.emulator(slots=1), Outbox(lab, database)
+    ours, theirs = receivers().start(), receivers().start()
+    server = lab.server(with_sources(outbox, racks=[rack]) | OTHER | webhook(ours, pools=["main"])
+                        | webhook(theirs, "theirs", pools=["other"]))
+    wrong = command("wrong", correlation_id="trace-1")
+    wrong["receipt"]["client"] = {"email": "buyer-without-an-at", "phone": "+7 900 555 abc"}
+    outbox.send([wrong, command("misplaced", pool="other"), {"phone": "900 555"}])
+    wait_until(lambda: len(reviews(server, "command_rejected")) == 3)
+    warned = command("warned", name="«Чай»")
+    warned["receipt"]["client"] = {"phone": "8 (900) 555-00-00"}
+    server.shop.post("/v1/receipts?wait=60", warned).ok()
+    tell(rack, "arm", {"content_refusal": 1})
+    send(server, "failed")
+    cancel(server.shop, "main", "early")
+    for name in "erp", "theirs":
+        settle(server, name)
+
+    rejections, _ = read_feed(server.shop, type="kvit.command.rejected")
+    assert [(each["data"].get("external_id"), each["data"]["error"]["code"], each.get(
+        "correlationid")) for each in rejections] == [
+        ("wrong", "invalid", "trace-1"), ("misplaced", "unknown_pool", None),
+        (None, "invalid", None)]
+    assert read_feed(server.client(OTHER_TOKEN))[0] == theirs.taken() == []
+    assert {each["id"] for each in ours.taken() if each["type"] == "kvit.command.rejected"} == {
+        rejections[0]["id"], rejections[2]["id"]}
+
+    everything = server.operator.get("/v1/events", limit=1000)
+    assert not re.search(rb"buyer-|900\)? 555|9005550000", everything.body)
+    schema = Draft202012Validator(json.loads(lab.run("schema", "event").stdout))
+    events = json.loads(everything.body)["items"]
+    assert {each["type"].split(".")[1] for each in events} == {
+        "receipt", "command", "slot", "review"}
+    for event in events:
+        schema.validate(event)
+        assert not schema.is_valid(event | {"data": {}})
