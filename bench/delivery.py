@@ -57,7 +57,8 @@ def section(settings: str) -> str:
 
 
 def webhook_to(address: str, more: str = "") -> str:
-    return section(f'type = "webhook"  url = "http://{address}"  secret = "whsec_{"A" * 32}" {more}')
+    secret = "whsec_" + "A" * 32
+    return section(f'type = "webhook"  url = "http://{address}"  secret = "{secret}"  {more}')
 
 
 def replay(site: Site, name: str, count: int) -> Figures:

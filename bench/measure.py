@@ -152,8 +152,8 @@ def plan_fleet(slots: int, rack: str, shtrih: str | None) -> tuple[str, str, lis
 
 
 @contextmanager
-def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0,
-             shtrih: str | None = None) -> Iterator[Site]:
+def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0, shtrih: str | None = None,
+             sections: str = "") -> Iterator[Site]:
     """With `shtrih`, the registers speak that protocol, and it has each one's further settings."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kvit-bench-")))
@@ -164,6 +164,7 @@ def new_site(slots: int = RACK_SLOTS, delay_ms: int = 0,
             store = "{stack.enter_context(new_store())}"
             account "shop" {{ token = "{TOKEN}"  pools = {{"main"}} }}
             {devices}
+            {sections}
             pool "main" {{ inn = "1234567894"  sno = "osn"  slots = {{{names}}} }}""")
         stack.enter_context(running("emulate", *options, "--slots", slots,
                                     "--delay-ms", delay_ms, "--journal", folder / "journal"))
@@ -227,19 +228,19 @@ def show_medians(name: str, runs: list[Figures]) -> None:
                                    for key, value in medians.items()), flush=True)
 
 
-def main() -> None:
+def main(cases: dict[str, Callable[[], Figures]]) -> None:
     global postgres_url
     parser = argparse.ArgumentParser(description="Measures the built program on loopback.")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(cases))
     parser.add_argument("--runs", type=int, default=3, help="medians are of this many (3)")
     parser.add_argument("--store", metavar="URL", help="a PostgreSQL database, instead of SQLite")
     arguments = parser.parse_args()
     postgres_url = arguments.store
-    if unknown := set(arguments.cases) - set(CASES):
+    if unknown := set(arguments.cases) - set(cases):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")
-    for name in arguments.cases or CASES:
-        show_medians(name, [CASES[name]() for _ in range(arguments.runs)])
+    for name in arguments.cases or cases:
+        show_medians(name, [cases[name]() for _ in range(arguments.runs)])
 
 
 if __name__ == "__main__":
-    main()
+    main(CASES)
