@@ -40,6 +40,11 @@ static bool is_ready(const struct review *review)
     return review->is_ready;
 }
 
+static bool is_suspected(const struct review *review)
+{
+    return review->about.is_suspected;
+}
+
 static bool is_unapproved(const struct review *review)
 {
     return review->reference == 0;
@@ -50,6 +55,8 @@ static const char audits_again[] = "The attempt is fenced and the drive read aga
 static const char confirms[] =
     "After a fence and a fresh read, the receipt becomes done with the document that you name. "
     "Any other with its marker is a duplicate, and gets a repair.";
+static const char confirms_found[] =
+    "The receipt becomes done with the unclaimed document that you name.";
 static const char disowns[] =
     "The documents shown are recorded as somebody else's, and the receipt is formed. If one of "
     "them was this receipt, it is formed twice.";
@@ -94,9 +101,10 @@ static const struct offer {
     /* No retry for a follower: that would form it without its predecessor. */
     {REASON_PREDECESSOR_FAILED, ACTION_REJECT, NULL, rejects},
     {REASON_PREDECESSOR_LATE, ACTION_REJECT, NULL, rejects},
+    {REASON_PREDECESSOR_FAILED, ACTION_CONFIRM, is_suspected, confirms_found},
+    {REASON_PREDECESSOR_LATE, ACTION_CONFIRM, is_suspected, confirms_found},
 
-    {REASON_MAYBE_FORMED, ACTION_CONFIRM, NULL,
-     "The receipt becomes done with the document that you name."},
+    {REASON_MAYBE_FORMED, ACTION_CONFIRM, NULL, confirms_found},
     {REASON_MAYBE_FORMED, ACTION_DISOWN, NULL, disowns},
     {REASON_WRITTEN_OFF, ACTION_CONFIRM, NULL,
      "The receipt becomes done with the number, fiscal sign and time that you give from the OFD's "

@@ -27,6 +27,7 @@ struct review_receipt {
     enum operation operation;
     bool is_correction;
     int64_t total_kopecks;
+    bool is_suspected; /* it is in review, and a document that was found may be its own */
 };
 
 /* What does not apply is 0 or NULL. */

@@ -75,7 +75,7 @@ static const char *confirm(struct commit *commit, const struct resolve_job *job,
 
     if (review->kind == REASON_WRITTEN_OFF)
         return confirm_unseen(commit, job);
-    if (review->kind == REASON_MAYBE_FORMED)
+    if (!reason_is_block(review->kind))
         return finds_confirm(commit, review, named->serial, named->number, now_ms) ? NULL : unknown;
     if (!review_has_candidate(review, named->serial, named->number))
         return unknown;

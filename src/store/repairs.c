@@ -4,6 +4,8 @@
 #include "base/json_write.h"
 #include "fiscal/reversal.h"
 #include "store/accept.h"
+#include "store/finds.h"
+#include "store/recovery.h"
 #include "store/reviews.h"
 
 struct preparation {
@@ -80,28 +82,44 @@ static struct bytes keep(struct commit *commit, struct buffer *buffer)
     return kept;
 }
 
-/* The id is no HMAC of a key, so no shop can name it in a command of its own. */
-static struct offer offer_of(struct commit *commit, const struct review *review,
-                             const struct preparation *preparation)
+static const char *name_of(struct commit *commit, const char *serial, uint32_t number)
 {
-    const struct attributes *surplus = &review->strays->attributes;
-    const char *name =
-        arena_format(&commit->arena, "repair:%s:%u", surplus->serial, surplus->number);
-    struct offer offer = {.account = preparation->account};
+    return arena_format(&commit->arena, "repair:%s:%u", serial, number);
+}
+
+static struct bytes fingerprint_of(struct commit *commit, const struct review *review,
+                                   const char *name)
+{
     struct buffer scratch = {0};
 
     buffer_add(&scratch, &review->about.id, sizeof review->about.id);
     buffer_add_text(&scratch, name);
-    offer.fingerprint = keep(commit, &scratch);
-    offer.given =
-        (struct receipt_record){.id = uuid_from_random(crypto_sha256(offer.fingerprint).bytes),
-                                .pool = review->about.pool,
-                                .external_id = name,
-                                .operation = preparation->reversal.operation,
-                                .is_correction = preparation->reversal.is_correction,
-                                .total_kopecks = receipt_total_kopecks(preparation->tags),
-                                .formats = preparation->reversal.formats,
-                                .repairs = &review->about.id};
+    return keep(commit, &scratch);
+}
+
+/* It is no HMAC of a key, so no shop can name it in a command of its own. */
+static struct uuid id_of(struct bytes fingerprint)
+{
+    return uuid_from_random(crypto_sha256(fingerprint).bytes);
+}
+
+static struct offer offer_of(struct commit *commit, const struct review *review,
+                             const struct preparation *preparation)
+{
+    const struct attributes *surplus = &review->strays->attributes;
+    const char *name = name_of(commit, surplus->serial, surplus->number);
+    struct offer offer = {.account = preparation->account,
+                          .fingerprint = fingerprint_of(commit, review, name)};
+    struct buffer scratch = {0};
+
+    offer.given = (struct receipt_record){.id = id_of(offer.fingerprint),
+                                          .pool = review->about.pool,
+                                          .external_id = name,
+                                          .operation = preparation->reversal.operation,
+                                          .is_correction = preparation->reversal.is_correction,
+                                          .total_kopecks = receipt_total_kopecks(preparation->tags),
+                                          .formats = preparation->reversal.formats,
+                                          .repairs = &review->about.id};
     (void)marker_apply(&scratch, preparation->tags, offer.given.id);
     offer.tags = keep(commit, &scratch);
 
@@ -114,11 +132,43 @@ static struct offer offer_of(struct commit *commit, const struct review *review,
     return offer;
 }
 
+/*
+ * Of two documents, a restored store may keep the one that was reversed in the time it has lost.
+ * To reverse the other as well would leave the sale with none.
+ */
+static const char *check_kept(struct commit *commit, const struct review *review, int64_t now_ms)
+{
+    struct db_result kept;
+
+    DB_ASK(commit->db, &kept,
+           "SELECT d.serial, r.document_number, p.is_held FROM receipts r"
+           " JOIN drives d ON d.id = r.drive JOIN pools p ON p.name = r.pool"
+           " WHERE r.sequence = $1 AND r.state = $2",
+           db_integer(review->receipt), db_integer(STATE_DONE));
+    if (db_rows(&kept) == 0)
+        return NULL;
+
+    struct db_row row = db_row(&kept, 0);
+    const char *serial = db_take_text(&row);
+    const char *name = name_of(commit, serial, (uint32_t)db_take_integer(&row));
+    if (db_take_integer(&row) != 0 && recovery_obstacles(commit, review->about.pool) != NULL)
+        return "A reversal may have been formed in a time that the store has forgotten. Approve "
+               "this one once every drive has been read.";
+    if (finds_look(commit, review->about.pool, id_of(fingerprint_of(commit, review, name)),
+                   now_ms) == FINDS_FORMED)
+        return "The receipt's other document was reversed in a time that the store has forgotten, "
+               "so this one must stand. Dismiss the repair.";
+    return NULL;
+}
+
 const char *repairs_approve(struct commit *commit, const struct review *review, int64_t now_ms)
 {
     struct preparation preparation = {0};
     struct review approved = *review;
+    const char *refusal = check_kept(commit, review, now_ms);
 
+    if (refusal != NULL)
+        return refusal;
     if (review->stray_count != 1 || !prepare(commit, review, &preparation))
         return arena_format(&commit->arena, "No reversal can be prepared: %s.",
                             preparation.error.text);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "store/events.h"
+#include "store/finds.h"
 #include "store/receipts.h"
 #include "store/rejections.h"
 
@@ -11,7 +12,8 @@ enum { OVERDUE_MAX = 200 }; /* in one commit, so that drives do not wait behind 
     "SELECT v.id, v.version, v.kind, v.cause, v.slot, v.subject, v.drive, v.receipt, v.reference," \
     " v.in_doubt, v.is_ready, v.opened_ms, v.overdue_ms, v.closed_ms, v.owner, v.detail,"          \
     " v.recorded_number, v.found_number, v.found_serial, v.stray_count, d.serial, d.is_unread,"    \
-    " r.id, r.pool, r.external_id, r.state, r.operation, r.is_correction, r.total_kopecks"         \
+    " r.id, r.pool, r.external_id, r.state, r.operation, r.is_correction, r.total_kopecks,"        \
+    " CASE WHEN r.state = 2 THEN " FINDS_MAY_HOLD " ELSE 0 END"                                    \
     " FROM reviews v LEFT JOIN drives d ON d.id = v.drive"                                         \
     " LEFT JOIN receipts r ON r.sequence = v.receipt"
 
@@ -50,6 +52,7 @@ static void take_receipt(struct db_row *row, struct review_receipt *receipt)
     receipt->operation = (enum operation)db_take_integer(row);
     receipt->is_correction = db_take_integer(row) != 0;
     receipt->total_kopecks = db_take_integer(row);
+    receipt->is_suspected = db_take_integer(row) != 0;
 }
 
 static struct review take_review(struct commit *commit, struct db_row row)
@@ -167,16 +170,23 @@ static void write_strays(struct commit *commit, const struct review *review)
     }
 }
 
+/*
+ * A restored store gives the ids that it has forgotten to other reviews. Versions start from the
+ * incarnation, so that a decision on one of the forgotten is never taken for its successor's.
+ */
 int64_t reviews_open(struct commit *commit, const struct review *review)
 {
     struct review opened = *review;
-    struct db_result result;
+    struct db_result incarnation, result;
+
+    db_run(commit->db, &incarnation, "SELECT incarnation FROM installation", NULL, 0);
 
     DB_ASK(commit->db, &result,
            "INSERT INTO reviews (kind, cause, slot, subject, drive, receipt, reference, in_doubt,"
            " is_ready, opened_ms, owner, detail, recorded_number, found_number, found_serial,"
-           " stray_count)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+           " stray_count, version)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
+           " (SELECT incarnation FROM installation))",
            db_integer(review->kind), db_integer(review->cause), db_text(review->slot),
            db_text(review->subject), db_key(review->drive), db_key(review->receipt),
            db_integer(review->reference), db_integer(review->in_doubt),
@@ -185,7 +195,7 @@ int64_t reviews_open(struct commit *commit, const struct review *review)
            db_integer(review->found_number), db_text(review->found_serial),
            db_integer((int64_t)review->stray_count));
     opened.id = db_synced(&result)->key;
-    opened.version = 1;
+    opened.version = db_first_integer(&incarnation);
     write_strays(commit, &opened);
     announce(commit, EVENT_REVIEW_OPENED, &opened, review->opened_ms);
     return opened.id;
@@ -193,11 +203,13 @@ int64_t reviews_open(struct commit *commit, const struct review *review)
 
 void reviews_revise(struct commit *commit, const struct review *review)
 {
-    DB_RUN(commit->db, NULL,
-           "UPDATE reviews SET version = version + 1, reference = $2, is_ready = $3, detail = $4,"
-           " stray_count = $5 WHERE id = $1",
-           db_integer(review->id), db_integer(review->reference), db_integer(review->is_ready),
-           db_text(review->detail), db_integer((int64_t)review->stray_count));
+    DB_RUN(
+        commit->db, NULL,
+        "UPDATE reviews SET reference = $2, is_ready = $3, detail = $4, stray_count = $5,"
+        " version = (SELECT CASE WHEN incarnation > version THEN incarnation ELSE version + 1 END"
+        " FROM installation) WHERE id = $1",
+        db_integer(review->id), db_integer(review->reference), db_integer(review->is_ready),
+        db_text(review->detail), db_integer((int64_t)review->stray_count));
     DB_RUN(commit->db, NULL, "DELETE FROM strays WHERE review = $1", db_integer(review->id));
     write_strays(commit, review);
 }

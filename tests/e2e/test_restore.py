@@ -243,3 +243,51 @@ def test_a_repair_that_was_made_in_the_lost_time_is_not_made_again(lab):
 
     await_calm(server)
     assert [each["type"] for each in rack.journal()].count("correction") == 1
+
+
+def test_both_documents_of_a_receipt_are_never_reversed(lab):
+    rack, server = begin(lab)
+    tell(rack, "arm", {"run_twice": 1})
+    send(server, "twice")
+    block = await_review(server, "duplicate")
+    confirm(server, block, numbers(block)[1]).ok()
+    resolve(server, await_review(server, "repair"), "approve").ok()
+    await_calm(server)
+
+    restore(server, rack)
+    release(server)
+    replay(server, [command("twice")])  # it adopts the first, which has been reversed
+    repair = await_review(server, "repair")
+
+    assert numbers(repair) == numbers(block)[1:]
+    assert resolve(server, repair, "approve").status == 409
+    assert [each["type"] for each in rack.journal()].count("correction") == 1
+
+
+def test_a_follower_that_was_formed_in_the_lost_time_can_be_confirmed(lab):
+    rack, server = begin(lab)
+    lost = server.shop.post("/v1/receipts?wait=60", unmarked("second")).ok()
+    restore(server, rack)
+    release(server)
+    replay(server, [command("first", price=1, after="never"), cancel("first"),
+                    unmarked("second", after="first")])
+
+    review = await_review(server, "predecessor_failed")
+    assert resolve(server, review, "reject").status == 409
+    confirm(server, review, lost["document"]["fiscal_document_number"]).ok()
+    assert server.receipt(lost["id"])["document"]["qr"] == lost["document"]["qr"]
+    await_calm(server)
+
+
+def test_a_decision_on_a_forgotten_review_is_not_taken_for_another(lab):
+    rack, server = begin(lab)
+    replay(server, [cancel("first"), command("second", after="first")])
+    forgotten = await_review(server, "predecessor_failed")
+
+    restore(server, rack)
+    hold = await_read(server)
+
+    assert hold["id"] == forgotten["id"]
+    for version in (1, 2, 3):
+        assert resolve(server, hold, "release", version=version).status == 409
+    resolve(server, hold, "release", version=hold["version"]).ok()

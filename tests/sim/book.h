@@ -115,10 +115,9 @@ struct book {
 
         bool was_worn, is_lost; /* its register has been given cause for a warning; it is gone */
 
-        /* What the store has flushed. */
-        enum mode mode, mode_before; /* the second is from before the latest commit */
-        enum reason trouble;
-        int64_t troubled_ms;
+        /* What the store has flushed, and what it had before its latest commit. */
+        enum mode mode, mode_before;
+        enum reason trouble, trouble_before;
     } slots[PLAN_SLOTS_MAX];
     int64_t accepted;
     int64_t finished; /* every order up to this one is final */

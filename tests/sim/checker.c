@@ -77,6 +77,10 @@ static void check_formed(struct paper *paper)
                                  (paper->operation <= OPERATION_SELL_REFUND) ==
                                      (reversed->operation <= OPERATION_SELL_REFUND)),
             PROMISE_REPAIR, ORDER " is not the opposite of what it reverses", NUMBER(order));
+    if (reversed != NULL && reversed->order->document != NULL &&
+        reversed->order->document->reversal != NULL)
+        require_no_paper(reversed->order->document->reversal, PROMISE_REPAIR,
+                         "is the first of two reversals");
     if (is_loose(slot, order)) {
         paper->is_forgotten = true;
         paper->is_excused = slot->was_written_off;

@@ -197,6 +197,7 @@ size_t history_follow(struct db *db, bool has_committed, bool is_first)
     for (int slot = 0; slot < plan->slot_count; slot++) {
         racks_look(slot);
         book.slots[slot].mode_before = book.slots[slot].mode;
+        book.slots[slot].trouble_before = book.slots[slot].trouble;
     }
 
     unsigned kinds = follow_others(&events);

@@ -84,24 +84,22 @@ static bool has_unmarked_claims(void)
     return false;
 }
 
-/* In a forgotten time the receipt's other document may have been reversed, or this one unmarked. */
-static bool is_reversed_unknown(const struct paper *surplus)
+static bool is_reversed_unseen(const struct paper *reversed)
 {
-    const struct paper *kept = surplus->order->document;
-
-    if (kept != NULL && kept->reversal != NULL && kept->reversal->papers != NULL)
-        return true;
-    for (const struct paper *paper = surplus->reversal == NULL ? NULL : surplus->reversal->papers;
+    for (const struct paper *paper =
+             reversed == NULL || reversed->reversal == NULL ? NULL : reversed->reversal->papers;
          paper != NULL; paper = paper->next)
-        if (racks_hides(paper))
+        if (racks_hides(paper) || !book_counts(paper))
             return true;
     return false;
 }
 
+/* Only a person can know of a forgotten reversal whose marker kvit cannot read. */
 static void judge_repair(struct judgement *judgement, const struct json *documents)
 {
     judgement->paper = book_paper_in(json_at(documents, 0));
-    judgement->allows[ACTION_APPROVE] &= !is_reversed_unknown(judgement->paper);
+    judgement->allows[ACTION_APPROVE] &= !is_reversed_unseen(judgement->paper) &&
+                                         !is_reversed_unseen(judgement->paper->order->document);
     judgement->allows[ACTION_DISMISS] &= !judgement->allows[ACTION_APPROVE] || world_one_in(4);
 }
 
@@ -122,7 +120,8 @@ struct judgement judgement_of(const struct json *review)
         CHECK(review_action_find(json_text(json_at(actions, i)), &action));
         judgement.allows[action] = true;
     }
-    if (kind == REASON_MAYBE_FORMED)
+    if (kind == REASON_MAYBE_FORMED || kind == REASON_PREDECESSOR_FAILED ||
+        kind == REASON_PREDECESSOR_LATE)
         judge_suspects(&judgement, order, documents);
     else if (kind == REASON_WRITTEN_OFF)
         judge_written_off(&judgement, order, evidence);

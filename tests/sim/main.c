@@ -22,7 +22,7 @@
 #include "technician.h"
 #include "world.h"
 
-enum { JOBS_MAX = 4096, SEED_CPU_S = 30, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
+enum { JOBS_MAX = 4096, SEED_CPU_S = 60, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
 
 static const char usage[] =
     "Usage: kvit-sim [OPTIONS]\n"

@@ -9,11 +9,12 @@
 #include "tally.h"
 #include "world.h"
 
-enum { PAGE = 40 }; /* more than the reviews that may be waiting for something else at once */
+enum { PAGE = 16 };
 
 struct motion {
     int64_t id, version;
     struct judgement judgement;
+    char opened_at[32];
     bool is_offered; /* the action that the clerk has chosen */
 };
 
@@ -21,6 +22,7 @@ struct clerk {
     struct http_client *client;
     struct timer *look_timer, *act_timer;
     int64_t restores; /* when it last looked */
+    char next[32];    /* the page that it will look at */
 
     enum review_action action; /* ACTION_COUNT to assign */
     struct motion motions[PAGE];
@@ -49,13 +51,18 @@ static const char *name_of(enum review_action action)
 static bool take_status(const struct clerk *clerk, const struct motion *motion, int64_t status,
                         const struct json *answer)
 {
-    bool may_differ = motion->version == 0 || clerk->action == ACTION_CONFIRM;
+    bool may_differ =
+        motion->version == 0 || clerk->action == ACTION_CONFIRM || clerk->restores != book.restores;
 
     REQUIRE(status == 0 || status == 409 || status == 503 ||
                 status == (motion->is_offered ? 200 : 422) ||
+                (status == 404 && clerk->restores != book.restores) ||
                 (may_differ && (status == 200 || status == 422)),
             PROMISE_API, "%s of review %lld gets %lld", name_of(clerk->action),
             (long long)motion->id, (long long)status);
+    REQUIRE(
+        status != 200 || text_equal(json_text(json_get(answer, "opened_at")), motion->opened_at),
+        PROMISE_REASON, "a decision on review %lld is taken for another's", (long long)motion->id);
     if (status == 200)
         tally("action", name_of(clerk->action));
     if (status == 200 && clerk->action == ACTION_APPROVE)
@@ -79,14 +86,15 @@ static void on_acted(void *context, const struct http_result *result)
     for (size_t i = 0; i < clerk->count; i++) {
         const struct json *item = json_at(json_get(root, "items"), i);
 
-        has_decided |= clerk->is_bulk && result->status == 200
-                           ? take_status(clerk, &clerk->motions[i], book_integer_at(item, "status"),
-                                         json_get(item, "error"))
-                           : take_status(clerk, &clerk->motions[i], result->status, root);
+        has_decided |=
+            clerk->is_bulk && result->status == 200
+                ? take_status(clerk, &clerk->motions[i], book_integer_at(item, "status"),
+                              json_get(item, json_get(item, "error") != NULL ? "error" : "review"))
+                : take_status(clerk, &clerk->motions[i], result->status, root);
     }
     tally_add("action", "in_bulk", clerk->is_bulk && has_decided);
     json_free(root);
-    if (has_decided)
+    if (has_decided || clerk->next[0] != '\0')
         timer_start(clerk->look_timer, 1);
     else
         look_again(clerk, true);
@@ -132,8 +140,11 @@ static void act(void *context)
     struct clerk *clerk = context;
     char target[64] = "/v1/reviews/resolve";
 
-    /* A restored store gives the ids of the reviews that it has forgotten to others. */
-    if (clerk->restores != book.restores) {
+    /* A restored store gives forgotten ids to other reviews, and only a version tells them apart.
+     */
+    for (size_t i = 0; i < clerk->count; i++) {
+        if (clerk->restores == book.restores || clerk->motions[i].version != 0)
+            continue;
         look_again(clerk, true);
         return;
     }
@@ -185,6 +196,7 @@ static void consider(struct clerk *clerk, const struct json *review)
         return;
     clerk->is_bulk &= clerk->action != ACTION_COUNT && clerk->action != ACTION_CONFIRM;
     motion.is_offered = offers(review, clerk->action);
+    TEXT_COPY(motion.opened_at, json_text(json_get(review, "opened_at")));
 
     /* What is dismissed unseen may not be what the operator has spoken for. */
     if (clerk->action != ACTION_DISMISS && world_one_in(2))
@@ -206,6 +218,7 @@ static void on_listed(void *context, const struct http_result *result)
     clerk->count = 0;
     clerk->is_bulk = count > PAGE / 4 || world_one_in(3);
     clerk->restores = book.restores;
+    TEXT_COPY(clerk->next, json_text(json_get(root, "next")));
     for (size_t i = 0; i < count; i++) {
         const struct json *review = json_at(reviews, (first + i) % count);
 
@@ -217,15 +230,16 @@ static void on_listed(void *context, const struct http_result *result)
     if (clerk->count > 0)
         timer_start(clerk->act_timer, hazard_is_calm() ? 1 : world_span(2 * plan->timeout_ms));
     else
-        look_again(clerk, count > 0 && !hazard_is_calm());
+        look_again(clerk, count > 0);
 }
 
 static void look(void *context)
 {
     struct clerk *clerk = context;
-    char target[32];
+    char target[80];
 
-    TEXT_FORMAT(target, "/v1/reviews?limit=%d", PAGE);
+    TEXT_FORMAT(target, "/v1/reviews?limit=%d%s%s", PAGE,
+                clerk->next[0] == '\0' ? "" : "&after=", clerk->next);
     http_client_call(clerk->client, &(struct http_call){"GET", target, {0}, plan->timeout_ms},
                      on_listed, clerk);
 }

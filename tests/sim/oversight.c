@@ -77,8 +77,6 @@ void oversight_note_slot(int slot, enum reason trouble)
                 "%s is spent with room and time left", plan->slots[slot].name);
     }
     seen->trouble = trouble;
-    if (trouble != REASON_NONE && seen->troubled_ms == 0)
-        seen->troubled_ms = clock_now_ms() + 1;
 }
 
 static bool has_cause(int slot, enum reason kind)
@@ -86,7 +84,7 @@ static bool has_cause(int slot, enum reason kind)
     const struct book_slot *seen = &book.slots[slot];
 
     if (kind == REASON_OUTAGE)
-        return book.restores > 0 ? seen->troubled_ms != 0 : seen->trouble != REASON_NONE;
+        return seen->trouble != REASON_NONE || seen->trouble_before != REASON_NONE;
     if (kind == REASON_CLOCK_DRIFT)
         return book.has_clock_jumped || book.has_rack_clock_jumped;
     if (kind == REASON_OFD_BACKLOG)
