@@ -27,58 +27,89 @@ static bool holder_bids(const struct place *place)
     return false;
 }
 
-static bool stays(const struct place *place)
+/* Where each slot is bound for, and how many that makes for each node. */
+struct plan {
+    const struct place *places;
+    size_t count, node_count;
+    int64_t *targets;
+    size_t *loads;
+};
+
+static bool is_at_work(const struct place *place)
 {
     return place->holder != NO_NODE && !place->is_recalled;
 }
 
-/* A recalled slot counts for the node that is likely to get it. */
-static void give(struct place *place, size_t *loads)
+static void assign(struct plan *plan, size_t index, size_t node)
 {
-    const struct bidder *best = best_bidder(place, loads);
-
-    if (best == NULL)
-        return;
-    loads[best->node]++;
-    if (place->holder == NO_NODE)
-        place->holder = (int64_t)best->node;
+    if (plan->targets[index] != NO_NODE)
+        plan->loads[plan->targets[index]]--;
+    plan->targets[index] = (int64_t)node;
+    plan->loads[node]++;
 }
 
-/* A slot at work is never moved to a node that has failed to reach it. */
-static void level(struct place *place, size_t *loads)
+/* No slot is moved to a node that has failed to reach it. */
+static bool move_if_better(struct plan *plan, size_t index)
 {
-    const struct bidder *best = best_bidder(place, loads);
+    const struct bidder *best = best_bidder(&plan->places[index], plan->loads);
 
-    if (best->failures != 0 || loads[place->holder] <= loads[best->node] + 1)
-        return;
-    place->is_recalled = true;
-    loads[place->holder]--;
-    loads[best->node]++;
+    if (best->failures != 0 || plan->loads[plan->targets[index]] <= plan->loads[best->node] + 1)
+        return false;
+    assign(plan, index, best->node);
+    return true;
+}
+
+/* The node with the most gives first, so that none gives away what it would have to get back. */
+static bool level(struct plan *plan, bool moves_work)
+{
+    size_t *next = memory_new(plan->node_count, sizeof *next); /* slot, for each node to look at */
+    bool has_moved = false;
+
+    for (;;) {
+        int64_t giver = NO_NODE;
+
+        for (size_t node = 0; node < plan->node_count; node++)
+            if (next[node] < plan->count &&
+                (giver == NO_NODE || plan->loads[node] > plan->loads[giver]))
+                giver = (int64_t)node;
+        if (giver == NO_NODE)
+            break;
+
+        bool has_given = false;
+        for (size_t *i = &next[giver]; *i < plan->count && !has_given; ++*i)
+            has_given = plan->targets[*i] == giver &&
+                        (moves_work || !is_at_work(&plan->places[*i])) && move_if_better(plan, *i);
+        has_moved |= has_given;
+    }
+    free(next);
+    return has_moved;
 }
 
 void placement_make(struct place *places, size_t count, size_t node_count)
 {
-    size_t *loads = memory_new(node_count, sizeof *loads);
-    bool *stayed = memory_new(count, sizeof *stayed);
+    struct plan plan = {places, count, node_count, memory_new(count, sizeof *plan.targets),
+                        memory_new(node_count, sizeof *plan.loads)};
 
     for (size_t i = 0; i < count; i++) {
         places[i].is_recalled =
             places[i].holder != NO_NODE && (places[i].is_recalled || !holder_bids(&places[i]));
-        stayed[i] = stays(&places[i]);
-        if (stayed[i])
-            loads[places[i].holder]++;
+        plan.targets[i] = NO_NODE;
+        if (is_at_work(&places[i]))
+            assign(&plan, i, (size_t)places[i].holder);
     }
+    for (size_t i = 0; i < count; i++)
+        if (!is_at_work(&places[i]) && places[i].bidder_count > 0)
+            assign(&plan, i, best_bidder(&places[i], plan.loads)->node);
 
-    /* Those that have no choice go first, so that the others can even the loads out. */
-    for (size_t i = 0; i < count; i++)
-        if (!stayed[i] && places[i].bidder_count == 1)
-            give(&places[i], loads);
-    for (size_t i = 0; i < count; i++)
-        if (!stayed[i] && places[i].bidder_count > 1)
-            give(&places[i], loads);
-    for (size_t i = 0; i < count; i++)
-        if (stayed[i])
-            level(&places[i], loads);
-    free(stayed);
-    free(loads);
+    /* It costs nothing to move a slot that is not at work, so those go first. */
+    while (level(&plan, false) || level(&plan, true))
+        continue;
+    for (size_t i = 0; i < count; i++) {
+        if (places[i].holder == NO_NODE)
+            places[i].holder = plan.targets[i];
+        else
+            places[i].is_recalled |= plan.targets[i] != places[i].holder;
+    }
+    free(plan.loads);
+    free(plan.targets);
 }

@@ -4,9 +4,16 @@
 
 #include "base/arena.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/memory.h"
 
-enum { BEATS_PER_LEASE = 10, RETRY_MS = 200 };
+enum {
+    BEATS_PER_LEASE = 10,
+    RETRY_MS = 200,
+
+    /* A beat that moves slots reads them all, so the next waits this many times as long. */
+    REST_FACTOR = 2,
+};
 
 /* Another node's pulse, and since when it has been seen so. */
 struct sighting {
@@ -35,18 +42,15 @@ struct lease {
 
     struct beat_job job, farewell;
     int64_t began_ms, renewed_ms; /* the beat under way; the last that came back */
-    bool is_beating, is_wanted;   /* the second: another beat at once */
+    int64_t due_ms, rested_ms;    /* the next beat; how soon it may be, if it is wanted */
+    bool is_beating, is_wanted;
     struct bundle releasing, to_release;
     struct buffer sightings, silent;
 };
 
 static int64_t new_stamp(struct loop *loop)
 {
-    struct uuid random = loop_random_uuid(loop);
-    uint64_t bits;
-
-    memcpy(&bits, random.bytes + 8, sizeof bits);
-    return (int64_t)(bits >> 1 | 1);
+    return nodes_stamp(loop_random_uuid(loop));
 }
 
 static void bundle_clear(struct bundle *bundle)
@@ -55,11 +59,18 @@ static void bundle_clear(struct bundle *bundle)
     arena_clear(&bundle->arena);
 }
 
+static void schedule(struct lease *lease)
+{
+    int64_t at_ms = lease->is_wanted ? lesser(lease->rested_ms, lease->due_ms) : lease->due_ms;
+
+    if (!lease->is_beating && lease->presence != PRESENCE_GONE && at_ms != INT64_MAX)
+        timer_start(lease->timer, greater(at_ms - loop_now_ms(lease->loop), 0));
+}
+
 static void want_beat(struct lease *lease)
 {
     lease->is_wanted = true;
-    if (!lease->is_beating && lease->presence != PRESENCE_GONE)
-        timer_start(lease->timer, 0);
+    schedule(lease);
 }
 
 /* Watching the others */
@@ -117,6 +128,27 @@ static void log_standing(struct lease *lease, enum beat_result result)
     lease->is_displaced = result == BEAT_DISPLACED;
 }
 
+/* What was given back while the beat was under way is still on its roster, and must not restart. */
+static void hand_over_grants(const struct lease *lease, const struct beat_job *job)
+{
+    const struct grant *released = BUFFER_ITEMS(&lease->to_release.grants, struct grant);
+    struct grant *kept = memory_new(job->grant_count, sizeof *kept);
+    struct map by_slot = {0};
+    size_t count = 0;
+
+    for (size_t i = BUFFER_COUNT(&lease->to_release.grants, struct grant); i-- > 0;)
+        (void)map_add(&by_slot, released[i].slot, &released[i]);
+    for (size_t i = 0; i < job->grant_count; i++) {
+        const struct grant *same = map_get(&by_slot, job->grants[i].slot);
+
+        if (same == NULL || same->epoch != job->grants[i].epoch)
+            kept[count++] = job->grants[i];
+    }
+    map_clear(&by_slot, NULL);
+    lease->hooks.on_grants(lease->hooks.context, kept, count, job->result != BEAT_RENEWED);
+    free(kept);
+}
+
 static void take_result(struct lease *lease, const struct beat_job *job, int64_t now_ms)
 {
     const struct lease_hooks *hooks = &lease->hooks;
@@ -128,8 +160,7 @@ static void take_result(struct lease *lease, const struct beat_job *job, int64_t
     lease->renewed_ms = now_ms;
     lease->roster = job->roster;
     if (is_new_roster || job->result != BEAT_RENEWED)
-        hooks->on_grants(hooks->context, job->grants, job->grant_count,
-                         job->result != BEAT_RENEWED);
+        hand_over_grants(lease, job);
     if (job->result != BEAT_DISPLACED)
         hooks->on_renewed(hooks->context,
                           lease->lease_ms == 0 ? INT64_MAX : lease->began_ms + lease->lease_ms);
@@ -143,15 +174,15 @@ static void on_beaten(struct job *job)
     if (job->succeeded && lease->presence != PRESENCE_GONE)
         take_result(lease, &lease->job, now_ms);
     lease->is_beating = false;
-    if (lease->presence == PRESENCE_GONE)
-        return;
-    if (!job->succeeded)
-        timer_start(lease->timer, RETRY_MS);
-    else if (lease->is_wanted || lease->to_release.grants.size > 0)
-        timer_start(lease->timer, 0);
-    else if (lease->lease_ms != 0)
-        timer_start(lease->timer,
-                    lesser(lease->began_ms + pause_ms, list_silent(lease, now_ms)) - now_ms);
+    if (!job->succeeded) {
+        lease->due_ms = lease->rested_ms = now_ms + RETRY_MS;
+    } else if (lease->lease_ms == 0) {
+        lease->due_ms = INT64_MAX;
+    } else {
+        lease->due_ms = lesser(lease->began_ms + pause_ms, list_silent(lease, now_ms));
+        lease->rested_ms = now_ms + REST_FACTOR * (now_ms - lease->began_ms);
+    }
+    schedule(lease);
 }
 
 static struct beat_job new_beat(struct lease *lease)
@@ -174,7 +205,7 @@ static void beat(void *context)
         lease->to_release = (struct bundle){0};
     }
     lease->is_beating = true;
-    lease->is_wanted = false;
+    lease->is_wanted = lease->to_release.grants.size > 0;
     lease->began_ms = loop_now_ms(lease->loop);
     list_silent(lease, lease->began_ms);
     *job = new_beat(lease);
@@ -194,7 +225,10 @@ void lease_release(struct lease *lease, const struct grant *grant)
         return;
     copy.slot = arena_copy_text(&lease->to_release.arena, grant->slot);
     buffer_add(&lease->to_release.grants, &copy, sizeof copy);
-    want_beat(lease);
+
+    /* A rack that no node reaches goes round and round, so its slots wait for the usual beat. */
+    if (!grant->is_unreachable)
+        want_beat(lease);
 }
 
 void lease_refresh(struct lease *lease, int64_t stamp)

@@ -17,8 +17,19 @@ struct commit {
     struct commit *next;
 };
 
-/* Jobs run in this order, so that a claim can take a receipt accepted in the same commit. */
-enum job_rank { RANK_OTHER, RANK_ACCEPT, RANK_TURN, RANK_COUNT };
+/*
+ * Jobs run in this order, so that a claim can take a receipt accepted in the same commit. Each kind
+ * that comes by the thousand has a rank of its own, which brings its jobs together.
+ */
+enum job_rank {
+    RANK_OTHER,
+    RANK_REPORT,
+    RANK_LOAD,
+    RANK_ATTACH,
+    RANK_ACCEPT,
+    RANK_TURN,
+    RANK_COUNT
+};
 
 /* A job may be run again after a rollback, so each run sets all of its results afresh. */
 struct job_kind {

@@ -62,10 +62,28 @@ static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
-/* Whether the node, $1, answers for a slot: it is alone, $2, or no other makes the same offer. */
-#define ANSWERS_FOR(slot, same)                                                                    \
-    "($2 = 0 OR (EXISTS (SELECT 1 FROM offers WHERE slot = " slot " AND node = $1)"                \
-    " AND NOT EXISTS (SELECT 1 FROM offers WHERE slot = " slot " AND node <> $1 AND " same ")))"
+/* Two columns: whether the node, $1, has offered a slot, and how other nodes make the same offer.
+ */
+#define OFFERS_OF(slot, same)                                                                      \
+    "(SELECT 1 FROM offers WHERE slot = " slot " AND node = $1),"                                  \
+    " (SELECT 1 + max(n.is_alive) FROM offers o JOIN nodes n ON n.name = o.node"                   \
+    " WHERE o.slot = " slot " AND o.node <> $1 AND " same ")"
+
+enum others { OTHERS_NONE, OTHERS_DEAD, OTHERS_LIVE };
+
+/*
+ * Whether a slot would cease to be as it is, if the node had it otherwise or, with `is_dropped`,
+ * not at all. A dead node's offer keeps it only until a live node makes another.
+ */
+static bool would_go(const struct enrolment *enrolment, struct db_row *offers, bool is_dropped)
+{
+    bool was_own = db_take_integer(offers) != 0;
+    enum others others = (enum others)db_take_integer(offers);
+
+    if (enrolment->lease_ms == 0)
+        return true;
+    return is_dropped ? was_own && others == OTHERS_NONE : others != OTHERS_LIVE;
+}
 
 /* In a running server, a slot that is simply at work finishes its receipt before it goes. */
 static bool keeps_attempts(struct commit *commit, const struct enrolment *enrolment,
@@ -73,21 +91,27 @@ static bool keeps_attempts(struct commit *commit, const struct enrolment *enrolm
 {
     struct db_result result;
 
-    DB_ASK(commit->db, &result,
-           "SELECT d.slot, d.attempt_endpoint, r.pool FROM drives d"
-           " JOIN receipts r ON r.sequence = d.attempt_receipt"
-           " LEFT JOIN slots s ON s.name = d.slot"
-           " WHERE ($3 = 1 OR r.state = $4 OR s.health <> $5) AND " ANSWERS_FOR(
-               "d.slot", "pool = r.pool AND endpoint = d.attempt_endpoint"),
-           db_text(enrolment->node), db_integer(enrolment->lease_ms),
-           db_integer(enrolment->is_start), db_integer(STATE_REVIEW), db_integer(HEALTH_READY));
+    DB_ASK(
+        commit->db, &result,
+        "SELECT d.slot, d.attempt_endpoint, r.pool, " OFFERS_OF(
+            "d.slot",
+            "o.pool = r.pool AND o.endpoint = d.attempt_endpoint") " FROM drives d JOIN receipts r "
+                                                                   "ON r.sequence = "
+                                                                   "d.attempt_receipt"
+                                                                   " LEFT JOIN slots s ON s.name = "
+                                                                   "d.slot WHERE $2 = 1 OR r.state "
+                                                                   "= $3 OR s.health <> $4",
+        db_text(enrolment->node), db_integer(enrolment->is_start), db_integer(STATE_REVIEW),
+        db_integer(HEALTH_READY));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row), *endpoint = db_take_text(&row);
         const char *pool = db_take_text(&row);
         const struct enrolled_slot *slot = map_get(slots, name);
+        bool is_kept =
+            slot != NULL && text_equal(slot->endpoint, endpoint) && text_equal(slot->pool, pool);
 
-        if (slot == NULL || !text_equal(slot->endpoint, endpoint) || !text_equal(slot->pool, pool))
+        if (!is_kept && would_go(enrolment, &row, slot == NULL))
             return FAIL(error,
                         "slot \"%s\" has a receipt in doubt, which only it can settle; keep it in "
                         "pool \"%s\" at \"%s\" until it is ready, and change it then",
@@ -102,16 +126,18 @@ static bool keeps_pins(struct commit *commit, const struct enrolment *enrolment,
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "SELECT p.pool, p.pinned_slot FROM (SELECT DISTINCT pool, pinned_slot FROM receipts"
-           " WHERE pinned_slot IS NOT NULL AND state <= 2) p WHERE " ANSWERS_FOR("p.pinned_slot",
-                                                                                 "pool = p.pool"),
-           db_text(enrolment->node), db_integer(enrolment->lease_ms));
+           "SELECT p.pool, p.pinned_slot, " OFFERS_OF(
+               "p.pinned_slot",
+               "o.pool = p.pool") " FROM (SELECT DISTINCT pool, pinned_slot FROM receipts"
+                                  " WHERE pinned_slot IS NOT NULL AND state <= 2) p",
+           db_text(enrolment->node));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *pool = db_take_text(&row), *name = db_take_text(&row);
         const struct enrolled_slot *slot = map_get(slots, name);
+        bool is_kept = slot != NULL && text_equal(slot->pool, pool);
 
-        if (slot == NULL || !text_equal(slot->pool, pool))
+        if (!is_kept && would_go(enrolment, &row, slot == NULL))
             return FAIL(error,
                         "unfinished receipts are pinned to slot \"%s\"; keep it in pool \"%s\" "
                         "until they are formed or cancelled",
@@ -140,9 +166,12 @@ void enrol_again(struct commit *commit, const struct enrolment *enrolment, int64
     for (size_t i = 0; i < enrolment->pool_count; i++) {
         const struct enrolled_pool *pool = &enrolment->pools[i];
 
+        /* A node that comes back may have missed a change of INN, and receipts made since. */
         DB_RUN(commit->db, NULL,
                "INSERT INTO pools (name, inn, is_held) VALUES ($1, $2, $3)"
-               " ON CONFLICT (name) DO UPDATE SET inn = $2, is_retired = 0",
+               " ON CONFLICT (name) DO UPDATE SET is_retired = 0, inn = CASE WHEN pools.queued"
+               " + pools.sent + pools.review + pools.done + pools.failed + pools.cancelled = 0"
+               " THEN $2 ELSE pools.inn END",
                db_text(pool->name), db_text(pool->inn), db_integer(is_held));
         pools_touch(commit, pool->name);
     }

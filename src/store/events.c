@@ -1,23 +1,7 @@
 #include "store/events.h"
 
-/* Counted apart from the slot's row, so that it goes on when a slot is removed and put back. */
-static int64_t next_slot_version(struct commit *commit, const char *slot)
+static void insert(struct commit *commit, const struct event_row *event, int64_t version)
 {
-    struct db_result result;
-
-    DB_RUN(commit->db, NULL,
-           "INSERT INTO slot_versions VALUES ($1, 1)"
-           " ON CONFLICT (slot) DO UPDATE SET version = slot_versions.version + 1",
-           db_text(slot));
-    DB_ASK(commit->db, &result, "SELECT version FROM slot_versions WHERE slot = $1", db_text(slot));
-    return db_first_integer(&result);
-}
-
-void events_add(struct commit *commit, const struct event_row *event)
-{
-    int64_t version =
-        event->kind == EVENT_SLOT ? next_slot_version(commit, event->slot) : event->version;
-
     DB_RUN(commit->db, NULL,
            "INSERT INTO events (at_ms, kind, receipt, review, slot, version, state, reason, detail,"
            " incarnation) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9,"
@@ -28,6 +12,34 @@ void events_add(struct commit *commit, const struct event_row *event)
     if (!commit->has_events)
         commit_notify(commit, (struct notice){.kind = NOTICE_EVENTS});
     commit->has_events = true;
+}
+
+/* Versions are counted apart from a slot's row, and go on when it is removed and put back. */
+void events_add_for_slots(struct commit *commit, const struct event_row *events, size_t count)
+{
+    struct db_result *versions = arena_new(&commit->arena, count, sizeof *versions);
+
+    for (size_t i = 0; i < count; i++)
+        DB_RUN(commit->db, NULL, "INSERT INTO slot_versions VALUES ($1, 0) ON CONFLICT DO NOTHING",
+               db_text(events[i].slot));
+    for (size_t i = 0; i < count; i++)
+        DB_RUN(commit->db, NULL, "UPDATE slot_versions SET version = version + 1 WHERE slot = $1",
+               db_text(events[i].slot));
+    for (size_t i = 0; i < count; i++)
+        DB_RUN(commit->db, &versions[i], "SELECT version FROM slot_versions WHERE slot = $1",
+               db_text(events[i].slot));
+    if (count > 0)
+        db_sync(commit->db);
+    for (size_t i = 0; i < count; i++)
+        insert(commit, &events[i], db_first_integer(&versions[i]));
+}
+
+void events_add(struct commit *commit, const struct event_row *event)
+{
+    if (event->kind == EVENT_SLOT)
+        events_add_for_slots(commit, event, 1);
+    else
+        insert(commit, event, event->version);
 }
 
 void events_add_rejection(struct commit *commit, int64_t now_ms, const struct rejection *rejection)

@@ -16,5 +16,8 @@ struct event_row {
 
 void events_add(struct commit *commit, const struct event_row *event);
 
+/* Likewise for events of the kind EVENT_SLOT, each of another slot, in one round trip. */
+void events_add_for_slots(struct commit *commit, const struct event_row *events, size_t count);
+
 /* Subscribers read all of it, so it must quote nothing from the command's receipt. */
 void events_add_rejection(struct commit *commit, int64_t now_ms, const struct rejection *rejection);

@@ -136,9 +136,7 @@ static void beat(struct commit *commit, struct job *base)
     bool has_changed = bury(commit, job);
 
     has_changed |= renew(commit, job);
-    for (size_t i = 0; i < job->released_count; i++)
-        roster_release(commit, job->released[i].slot, job->released[i].epoch,
-                       job->released[i].is_unreachable);
+    roster_release(commit, job->released, job->released_count);
     if (has_changed || job->released_count > 0)
         roster_arrange(commit, job->stamp, base->now_ms);
     read_pulses(commit, job);

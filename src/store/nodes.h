@@ -10,6 +10,15 @@
 #include "store/decisions.h"
 #include "store/enrol.h"
 
+/* A positive number that has never been used before. */
+static inline int64_t nodes_stamp(struct uuid random)
+{
+    uint64_t bits;
+
+    memcpy(&bits, random.bytes + 8, sizeof bits);
+    return (int64_t)(bits >> 1 | 1);
+}
+
 /* A slot that a node holds, or gives back. */
 struct grant {
     const char *slot;

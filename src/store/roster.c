@@ -37,6 +37,7 @@ struct roster {
     size_t node_count;
     struct post *posts; /* by node and then as configured */
     size_t post_count;
+    struct buffer desertions; /* reports of the slots that are left with no node */
     struct map nodes_by_name, posts_by_name, changed_pools;
 };
 
@@ -52,16 +53,18 @@ void roster_offer(struct commit *commit, const struct enrolment *enrolment)
     }
 }
 
-void roster_release(struct commit *commit, const char *slot, int64_t epoch, bool is_unreachable)
+void roster_release(struct commit *commit, const struct grant *grants, size_t count)
 {
-    if (is_unreachable)
-        DB_RUN(commit->db, NULL,
-               "UPDATE offers SET failures = 1 + (SELECT max(failures) FROM offers WHERE slot = $1)"
-               " WHERE slot = $1"
-               " AND node = (SELECT holder FROM slots WHERE name = $1 AND epoch = $2)",
-               db_text(slot), db_integer(epoch));
-    DB_RUN(commit->db, NULL, "UPDATE slots SET holder = NULL WHERE name = $1 AND epoch = $2",
-           db_text(slot), db_integer(epoch));
+    for (size_t i = 0; i < count; i++)
+        if (grants[i].is_unreachable)
+            DB_RUN(commit->db, NULL,
+                   "UPDATE offers SET failures = 1 + (SELECT max(failures) FROM offers"
+                   " WHERE slot = $1) WHERE slot = $1"
+                   " AND node = (SELECT holder FROM slots WHERE name = $1 AND epoch = $2)",
+                   db_text(grants[i].slot), db_integer(grants[i].epoch));
+    for (size_t i = 0; i < count; i++)
+        DB_RUN(commit->db, NULL, "UPDATE slots SET holder = NULL WHERE name = $1 AND epoch = $2",
+               db_text(grants[i].slot), db_integer(grants[i].epoch));
 }
 
 void roster_forgive(struct commit *commit, const char *slot)
@@ -217,18 +220,27 @@ static void grant(const struct roster *roster, const char *slot, const char *nod
            db_integer(HEALTH_STARTING));
 }
 
-static void write_holder(const struct roster *roster, const struct post *post,
-                         const struct place *place)
+static void desert(struct roster *roster, const char *slot)
+{
+    struct report_job *report = arena_new(&roster->commit->arena, 1, sizeof *report);
+    struct job *job = &report->job;
+
+    DB_RUN(roster->commit->db, NULL, "UPDATE slots SET holder = NULL, epoch = $2 WHERE name = $1",
+           db_text(slot), db_integer(roster->stamp));
+    *report = (struct report_job){.job.now_ms = roster->now_ms,
+                                  .slot = slot,
+                                  .epoch = roster->stamp,
+                                  .condition = {HEALTH_OFFLINE, REASON_NO_NODE}};
+    buffer_add(&roster->desertions, &job, sizeof(struct job *));
+}
+
+static void write_holder(struct roster *roster, const struct post *post, const struct place *place)
 {
     const char *slot = post->chosen->slot.name;
     const char *node = place->holder == NO_NODE ? NULL : roster->nodes[place->holder].name;
 
     if (node == NULL && (!post->is_deserted || post->holder != NULL)) {
-        DB_RUN(roster->commit->db, NULL,
-               "UPDATE slots SET holder = NULL, epoch = $2 WHERE name = $1", db_text(slot),
-               db_integer(roster->stamp));
-        slots_note_condition(roster->commit, slot,
-                             &(struct condition){HEALTH_OFFLINE, REASON_NO_NODE}, roster->now_ms);
+        desert(roster, slot);
     } else if (node != NULL && !text_equal(node, post->holder)) {
         grant(roster, slot, node);
     } else if (place->is_recalled && !post->is_recalled) {
@@ -290,9 +302,12 @@ void roster_arrange(struct commit *commit, int64_t stamp, int64_t now_ms)
         write_row(&roster, &roster.posts[i], (int64_t)i + 1);
     for (size_t i = 0; i < roster.post_count; i++)
         write_holder(&roster, &roster.posts[i], &places[i]);
+    slots_report(commit, BUFFER_ITEMS(&roster.desertions, struct job *),
+                 BUFFER_COUNT(&roster.desertions, struct job *));
     learn_formats(&roster);
     DB_RUN(commit->db, NULL, "UPDATE installation SET roster = $1", db_integer(stamp));
     commit_notify(commit, (struct notice){.kind = NOTICE_ROSTER, .stamp = stamp});
+    buffer_clear(&roster.desertions);
     map_clear(&roster.changed_pools, NULL);
     map_clear(&roster.posts_by_name, NULL);
     map_clear(&roster.nodes_by_name, NULL);

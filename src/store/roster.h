@@ -8,13 +8,13 @@
 #pragma once
 
 #include "store/commit.h"
-#include "store/enrol.h"
+#include "store/nodes.h"
 
 /* In place of what the node offered before. */
 void roster_offer(struct commit *commit, const struct enrolment *enrolment);
 
-/* Nothing, unless the slot is still held under that epoch. */
-void roster_release(struct commit *commit, const char *slot, int64_t epoch, bool is_unreachable);
+/* Only those that are still held under these epochs. */
+void roster_release(struct commit *commit, const struct grant *grants, size_t count);
 
 /*
  * Brings the slots into line with the nodes and their offers, and tells every node. `stamp` is a

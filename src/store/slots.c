@@ -14,9 +14,6 @@
     "SELECT s.position, " HEALTH_COLUMNS ", s.name, s.pool, s.device, s.holder, s.detail,"         \
     " s.troubled_ms, " DRIVE_COLUMNS FROM_SLOTS
 
-#define SELECT_CONDITION                                                                           \
-    "SELECT s.mode, s.health, s.reason, s.troubled_ms, d.format" FROM_SLOTS " WHERE s.name = $1"
-
 static enum health shown(enum health health, enum mode mode)
 {
     return health == HEALTH_BLOCKED || mode == MODE_WORKING ? health : health_in_mode(mode);
@@ -40,77 +37,114 @@ static void take_health(struct db_row *row, struct slot_record *slot)
     }
 }
 
-/* `row` is of SELECT_CONDITION. */
-static void write_condition(struct commit *commit, struct db_row *row, const char *slot,
-                            const struct condition *condition, int64_t now_ms)
-{
-    bool is_troubled = condition->reason != REASON_NONE && !reason_is_block(condition->reason);
-    enum mode mode = (enum mode)db_take_integer(row);
-    enum health before = shown((enum health)db_take_integer(row), mode);
+/* A report, and the slot as it was before. */
+struct change_of_health {
+    const struct report_job *report;
+    enum mode mode;
+    enum health health;
+    enum reason reason;
+    bool was_troubled;
+    int64_t format;
+};
 
-    if (db_take_integer(row) != condition->reason || before != shown(condition->health, mode))
-        events_add(commit, &(struct event_row){.kind = EVENT_SLOT,
-                                               .at_ms = now_ms,
-                                               .slot = slot,
-                                               .state = shown(condition->health, mode),
-                                               .reason = condition->reason,
-                                               .detail = condition->fault.text});
-    if (db_take_integer(row) != 0 && !is_troubled) {
-        roster_forgive(commit, slot);
-        commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
+static bool is_trouble(const struct condition *condition)
+{
+    return condition->reason != REASON_NONE && !reason_is_block(condition->reason);
+}
+
+/* Leaves out the reports of former holders. */
+static size_t read_changes(struct commit *commit, struct job **jobs, size_t count,
+                           struct change_of_health *changes)
+{
+    struct db_result *results = arena_new(&commit->arena, count, sizeof *results);
+    struct change_of_health *change = changes;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct report_job *report = CONTAINER_OF(jobs[i], struct report_job, job);
+
+        DB_RUN(commit->db, &results[i],
+               "SELECT s.mode, s.health, s.reason, s.troubled_ms, d.format" FROM_SLOTS
+               " WHERE s.name = $1 AND s.epoch = $2",
+               db_text(report->slot), db_integer(report->epoch));
     }
+    db_sync(commit->db);
+    for (size_t i = 0; i < count; i++) {
+        if (db_rows(&results[i]) == 0)
+            continue;
+        struct db_row row = db_row(&results[i], 0);
+
+        change->report = CONTAINER_OF(jobs[i], struct report_job, job);
+        change->mode = (enum mode)db_take_integer(&row);
+        change->health = (enum health)db_take_integer(&row);
+        change->reason = (enum reason)db_take_integer(&row);
+        change->was_troubled = db_take_integer(&row) != 0;
+        change->format = db_take_integer(&row);
+        change++;
+    }
+    return (size_t)(change - changes);
+}
+
+static void announce(struct commit *commit, const struct change_of_health *changes, size_t count)
+{
+    struct event_row *events = arena_new(&commit->arena, count, sizeof *events);
+    size_t event_count = 0;
+
+    for (const struct change_of_health *change = changes; change < changes + count; change++) {
+        const struct condition *condition = &change->report->condition;
+        enum health health = shown(condition->health, change->mode);
+
+        if (change->reason != condition->reason || shown(change->health, change->mode) != health)
+            events[event_count++] = (struct event_row){.kind = EVENT_SLOT,
+                                                       .at_ms = change->report->job.now_ms,
+                                                       .slot = change->report->slot,
+                                                       .state = health,
+                                                       .reason = condition->reason,
+                                                       .detail = condition->fault.text};
+    }
+    events_add_for_slots(commit, events, event_count);
+}
+
+static void write_report(struct commit *commit, const struct report_job *report)
+{
+    const struct condition *condition = &report->condition;
+
     DB_RUN(commit->db, NULL,
            "UPDATE slots SET health = $2, reason = $3, detail = $4,"
            " troubled_ms = CASE WHEN $5 = 1 THEN coalesce(troubled_ms, $6) END WHERE name = $1",
-           db_text(slot), db_integer(condition->health), db_integer(condition->reason),
-           db_text(condition->fault.text), db_integer(is_troubled), db_integer(now_ms));
+           db_text(report->slot), db_integer(condition->health), db_integer(condition->reason),
+           db_text(condition->fault.text), db_integer(is_trouble(condition)),
+           db_integer(report->job.now_ms));
+    if (report->checked_ms != 0)
+        drives_note_status(commit, report->slot, &report->status, report->checked_ms);
 }
 
-void slots_note_condition(struct commit *commit, const char *slot,
-                          const struct condition *condition, int64_t now_ms)
+static void follow_up(struct commit *commit, const struct change_of_health *change)
 {
-    struct db_result result;
+    const struct report_job *report = change->report;
 
-    DB_ASK(commit->db, &result, SELECT_CONDITION, db_text(slot));
-    if (db_rows(&result) == 0)
-        return;
-
-    struct db_row row = db_row(&result, 0);
-    write_condition(commit, &row, slot, condition, now_ms);
-}
-
-static void apply_report(struct commit *commit, const struct report_job *job, struct db_row row)
-{
-    write_condition(commit, &row, job->slot, &job->condition, job->job.now_ms);
-    if (job->checked_ms == 0)
-        return;
-    drives_note_status(commit, job->slot, &job->status, job->checked_ms);
-
-    int64_t format = db_take_integer(&row);
-    if (format != 0 && format != job->status.format)
-        pools_learn_formats(commit, job->pool);
-}
-
-static void report_all(struct commit *commit, struct job **jobs, size_t count)
-{
-    struct db_result *results = arena_new(&commit->arena, count, sizeof *results);
-
-    for (size_t i = 0; i < count; i++) {
-        const struct report_job *job = CONTAINER_OF(jobs[i], struct report_job, job);
-
-        DB_RUN(commit->db, &results[i], SELECT_CONDITION " AND s.epoch = $2", db_text(job->slot),
-               db_integer(job->epoch));
+    if (change->was_troubled && !is_trouble(&report->condition)) {
+        roster_forgive(commit, report->slot);
+        commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
     }
-    db_sync(commit->db);
+    if (report->checked_ms != 0 && change->format != 0 && change->format != report->status.format)
+        pools_learn_formats(commit, report->pool);
+}
+
+void slots_report(struct commit *commit, struct job **reports, size_t report_count)
+{
+    struct change_of_health *changes = arena_new(&commit->arena, report_count, sizeof *changes);
+    size_t count = read_changes(commit, reports, report_count, changes);
+
+    announce(commit, changes, count);
     for (size_t i = 0; i < count; i++)
-        if (db_rows(&results[i]) == 1)
-            apply_report(commit, CONTAINER_OF(jobs[i], struct report_job, job),
-                         db_row(&results[i], 0));
+        write_report(commit, changes[i].report);
+    for (size_t i = 0; i < count; i++)
+        follow_up(commit, &changes[i]);
 }
 
 void store_report_slot(struct store *store, struct report_job *job)
 {
-    static const struct job_kind kind = {.run_all = report_all};
+    static const struct job_kind kind = {.rank = RANK_REPORT, .run_all = slots_report};
 
     store_submit(store, &job->job, &kind);
 }

@@ -52,8 +52,8 @@ void store_count_slots(struct store *store, struct census_query *query);
 
 struct commit;
 
-void slots_note_condition(struct commit *commit, const char *slot,
-                          const struct condition *condition, int64_t now_ms);
+/* Each job is a report_job, of another slot. */
+void slots_report(struct commit *commit, struct job **reports, size_t report_count);
 
 /* Also tells the slot, and writes its event. */
 void slots_set_mode(struct commit *commit, const char *slot, enum mode mode, int64_t now_ms);
