@@ -8,7 +8,7 @@
 
 #include "api/router.h"
 #include "base/json_read.h"
-#include "store/decisions.h"
+#include "store/nodes.h"
 
 enum { DOCKET_MAX = 1000, COMMENT_MAX = 2000 }; /* decisions; characters */
 
@@ -19,6 +19,7 @@ struct motion {
         struct assign_job assign;
         struct order_job order;
         struct write_off_job write_off;
+        struct forget_job forget;
     };
     struct docket *docket;
     struct buffer answer;

@@ -1,4 +1,4 @@
-/* Operators' decisions about slots and drives. */
+/* Operators' decisions about slots, drives and nodes. */
 #include "admin/admin.h"
 #include "admin/docket.h"
 #include "wire/operations.h"
@@ -64,4 +64,23 @@ void admin_write_off(const struct call *call)
     docket->action = review_action_name(ACTION_WRITE_OFF);
     docket->motions->write_off.serial = docket->argument;
     store_write_off_drive(call->services->store, &docket->motions->write_off);
+}
+
+static void write_node(struct buffer *out, const struct motion *motion)
+{
+    operations_write_node(out, &motion->forget.node);
+}
+
+void admin_forget_node(const struct call *call)
+{
+    static const char *const keys[] = {"comment", NULL};
+    static const struct docket_kind kind = {"node", keys, .write = write_node};
+    struct docket *docket = docket_open(call, &kind, NULL);
+
+    if (docket == NULL)
+        return;
+    docket->action = "forget";
+    docket->motions->forget.name = docket->argument;
+    docket->motions->forget.stamp = nodes_stamp(loop_random_uuid(call->services->loop));
+    store_forget_node(call->services->store, &docket->motions->forget);
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "store/drives.h"
 #include "store/finds.h"
+#include "store/nodes.h"
 #include "store/reviews.h"
 #include "store/slots.h"
 #include "store/trail.h"
@@ -20,6 +21,7 @@ struct listing {
         };
         struct slots_query slots;
         struct drives_query drives;
+        struct nodes_query nodes;
         struct finds_query finds;
         struct trail_query trail;
         struct reviews_query reviews;
@@ -107,6 +109,22 @@ void admin_drives(const struct call *call)
         return;
     listing->count = &listing->drives.count;
     store_list_drives(call->services->store, &listing->drives);
+}
+
+static void write_node(struct buffer *out, const struct listing *listing, size_t index)
+{
+    operations_write_node(out, &listing->nodes.nodes[index]);
+}
+
+void admin_nodes(const struct call *call)
+{
+    struct listing *listing =
+        begin(call, (struct listing){.nodes.page.limit = PAGE_DEFAULT, .write = write_node});
+
+    if (listing == NULL)
+        return;
+    listing->count = &listing->nodes.count;
+    store_list_nodes(call->services->store, &listing->nodes);
 }
 
 static void write_find(struct buffer *out, const struct listing *listing, size_t index)

@@ -3,6 +3,7 @@
 #include "admin/docket.h"
 #include "base/json_write.h"
 #include "cli/print.h"
+#include "net/http_client.h"
 
 struct part {
     const char *name;
@@ -21,6 +22,27 @@ struct json *bulk_post(struct client *client, const char *target, struct buffer 
         client_complain(client, &answer);
     json_free(answer.json);
     return NULL;
+}
+
+struct json *bulk_decide(const struct client_options *options, const char *before, const char *name,
+                         const char *after, const char *comment)
+{
+    struct client *client = client_new(options, ROLE_OPERATOR, NULL);
+    struct buffer target = {0}, body = {0};
+
+    if (client == NULL)
+        return NULL;
+    buffer_add_text(&target, before);
+    http_add_encoded(&target, name);
+    buffer_add_text(&target, after);
+    json_open_object(&body, NULL);
+    json_put_text(&body, "comment", comment);
+    json_close_object(&body);
+
+    struct json *answer = bulk_post(client, buffer_text(&target), &body);
+    buffer_clear(&target);
+    client_free(client);
+    return answer;
 }
 
 void bulk_add(struct bulk *bulk, const char *name, struct buffer *json)

@@ -6,6 +6,10 @@
 /* POSTs the JSON in `body`, and clears it. The caller frees the result. NULL unless it is 200. */
 struct json *bulk_post(struct client *client, const char *target, struct buffer *body);
 
+/* Likewise a lone comment, as an operator, to the path that has `name` between those two parts. */
+struct json *bulk_decide(const struct client_options *options, const char *before, const char *name,
+                         const char *after, const char *comment);
+
 /* With the first six set and the rest zeroed, it is empty. */
 struct bulk {
     const char *path;

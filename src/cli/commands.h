@@ -10,6 +10,7 @@ int drives_main(int argc, char **argv);
 int emulate_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int init_main(int argc, char **argv);
+int nodes_main(int argc, char **argv);
 int outbox_schema_main(int argc, char **argv);
 int move_main(int argc, char **argv);
 int pool_main(int argc, char **argv);

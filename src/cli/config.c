@@ -15,6 +15,7 @@
 #include "store/store.h"
 
 enum {
+    NODE_BYTES_MAX = 128,
     NAME_LENGTH_MAX = 64,
     TOKEN_LENGTH_MIN = 16,
     DAY_MS = 24 * HOUR_MS,
@@ -152,6 +153,10 @@ static void read_store(struct loader *loader, const struct section *top)
         setting_fail(section_get(top, "store"),
                      "give the path of a SQLite file, or a URL that starts with postgresql://");
     config->store = db_is_url(location) ? location : sheet_path(&loader->sheet, location);
+    if (db_is_url(location) && config->node != NULL &&
+        (strchr(config->node, '/') != NULL || strlen(config->node) > NODE_BYTES_MAX))
+        setting_fail(section_get(top, "node"), "a node's name has no / and at most %d bytes",
+                     NODE_BYTES_MAX);
     config->lease_ms = section_number(top, "lease_ms", SECOND_MS, HOUR_MS, STORE_LEASE_DEFAULT_MS);
     config->has_synchronous_replication = text_equal(replication, "true");
     if (!config->has_synchronous_replication && !text_equal(replication, "false"))

@@ -1,12 +1,10 @@
 /* kvit drives: every drive that the store has known, and writing one off. */
 #include <stdlib.h>
 
-#include "base/json_write.h"
 #include "cli/bulk.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/print.h"
-#include "net/http_client.h"
 
 static void add_head(struct table *table)
 {
@@ -29,29 +27,20 @@ static void add_row(struct table *table, const struct json *drive)
     table_end_row(table);
 }
 
-static bool write_off(struct client *client, const char *serial, const char *comment, bool as_json)
+static int write_off(const struct client_options *options, const char *serial, const char *comment)
 {
-    struct buffer target = {0}, body = {0};
+    struct json *drive = bulk_decide(options, "/v1/drives/", serial, "/write_off", comment);
 
-    buffer_add_text(&target, "/v1/drives/");
-    http_add_encoded(&target, serial);
-    buffer_add_text(&target, "/write_off");
-    json_open_object(&body, NULL);
-    json_put_text(&body, "comment", comment);
-    json_close_object(&body);
-
-    struct json *drive = bulk_post(client, buffer_text(&target), &body);
-    buffer_clear(&target);
     if (drive == NULL)
-        return false;
-    if (as_json)
+        return EXIT_FAILURE;
+    if (options->json != NULL)
         print_json(drive);
     else
         print_line("drive %s is written off; a receipt that was in doubt on it is in `kvit review "
                    "--kind written_off`",
                    serial);
     json_free(drive);
-    return true;
+    return EXIT_SUCCESS;
 }
 
 int drives_main(int argc, char **argv)
@@ -74,9 +63,5 @@ int drives_main(int argc, char **argv)
         return listing_show(&(struct listing){"/v1/drives", add_head, add_row}, &options);
     if (!text_equal(words[0], "write-off") || words[1] == NULL || comment == NULL)
         usage_fail(argv[0], "a write-off is `kvit drives write-off SERIAL --comment TEXT`");
-
-    struct client *client = client_new(&options, ROLE_OPERATOR, NULL);
-    bool is_done = client != NULL && write_off(client, words[1], comment, options.json != NULL);
-    client_free(client);
-    return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
+    return write_off(&options, words[1], comment);
 }

@@ -19,6 +19,7 @@ static const struct {
     {"status", status_main, "show the pools, or one receipt"},
     {"slots", slots_main, "show the slots; pause them, or replace their drives"},
     {"drives", drives_main, "show every drive, or write one off"},
+    {"nodes", nodes_main, "show the nodes of a cluster, or forget one that is gone"},
     {"sources", sources_main, "show the queues, topics and outboxes that are read"},
     {"rejected", rejected_main, "show or correct a command that a source brought in vain"},
     {"schema", schema_main, "print the JSON Schema of commands or of events"},

@@ -48,6 +48,8 @@ const struct route routes[] = {
     {"POST", "/v1/drives/{fn_number}/write_off", ACCESS_OPERATOR, "", admin_write_off},
     {"GET", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "", admin_command},
     {"POST", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "review_version", admin_correct},
+    {"GET", "/v1/nodes", ACCESS_OPERATOR, "limit after", admin_nodes},
+    {"POST", "/v1/nodes/{node}/forget", ACCESS_OPERATOR, "", admin_forget_node},
     {"GET", "/v1/sources", ACCESS_OPERATOR, "limit after", sources_list},
     {"GET", "/v1/reviews", ACCESS_OPERATOR, "state kind owner slot subject overdue limit after",
      admin_reviews},

@@ -76,7 +76,7 @@ static bool check_matched(const struct selection *selection)
 static void add_head(struct table *table)
 {
     table_head(table, "SLOT", "POOL", "STATE", "DRIVE", "FORMAT", "LAST", "DOCS-LEFT", "DAYS-LEFT",
-               "UNSENT", "DRIFT-S", "AGE", "NOTES", NULL);
+               "UNSENT", "DRIFT-S", "AGE", "NODE", "NOTES", NULL);
 }
 
 static void add_note(struct buffer *notes, const char *separator, const char *text)
@@ -106,6 +106,7 @@ static void add_row(struct table *table, const struct json *slot)
                       "last_document_number", "documents_left", "days_left", "ofd_backlog",
                       "clock_drift_s", NULL);
     table_add_span(table, json_get(slot, "age_ms"));
+    table_add_members(table, slot, "node", NULL);
     write_notes(&notes, slot);
     table_add(table, buffer_text(&notes));
     table_end_row(table);

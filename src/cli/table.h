@@ -3,7 +3,7 @@
 
 #include "base/json_read.h"
 
-enum { TABLE_COLUMNS_MAX = 12 };
+enum { TABLE_COLUMNS_MAX = 16 };
 
 struct table {
     struct buffer cells; /* each ends with a tab, and each row with a newline */

@@ -55,15 +55,15 @@ static struct lane *lane_of(struct lanes *lanes, const char *account)
 
 void lanes_add(struct lanes *lanes, struct job *job)
 {
-    if (!job->kind->is_query && job->kind->rank != RANK_ACCEPT)
-        line_add(&lanes->urgent, job);
-    else
+    if (job->kind->is_query || job->kind->rank == RANK_ACCEPT)
         line_add(&lane_of(lanes, job->account != NULL ? job->account : "")->jobs, job);
+    else
+        line_add(job->kind->rank == RANK_OTHER ? &lanes->urgent : &lanes->of_slots, job);
 }
 
 bool lanes_are_empty(const struct lanes *lanes)
 {
-    return lanes->urgent.first == NULL && lanes->first == NULL;
+    return lanes->urgent.first == NULL && lanes->of_slots.first == NULL && lanes->first == NULL;
 }
 
 static void end_turn(struct lanes *lanes)
@@ -85,6 +85,8 @@ struct job *lanes_take(struct lanes *lanes, int64_t room)
 
     while (lanes->urgent.first != NULL)
         line_move_one(&lanes->urgent, &taken);
+    for (int i = 0; i < SLOT_JOBS_MAX && lanes->of_slots.first != NULL; i++)
+        line_move_one(&lanes->of_slots, &taken);
     while (lanes->first != NULL && room > 0) {
         struct lane *lane = lanes->first;
 

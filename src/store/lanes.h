@@ -10,13 +10,19 @@
 #include "base/map.h"
 #include "store/commit.h"
 
+/*
+ * In one commit. When a whole fleet starts at once, no commit keeps the other nodes waiting long,
+ * and this node's own beat does not wait behind them all.
+ */
+enum { SLOT_JOBS_MAX = 1024 };
+
 struct line {
     struct job *first, **end;
 };
 
 /* Zeroed, it is empty and ready. Once empty again it holds no memory. */
 struct lanes {
-    struct line urgent;
+    struct line urgent, of_slots;
     struct map by_account;
     struct lane *first, *last; /* those with jobs, in the order of their turns */
 };
@@ -24,5 +30,5 @@ struct lanes {
 void lanes_add(struct lanes *lanes, struct job *job);
 bool lanes_are_empty(const struct lanes *lanes);
 
-/* A list of all the urgent jobs, and of others until they weigh `room`. Each weighs at least 1. */
+/* Lists the jobs that go first, and others until they weigh `room`. Each weighs at least 1. */
 struct job *lanes_take(struct lanes *lanes, int64_t room);

@@ -154,29 +154,40 @@ void store_beat(struct store *store, struct beat_job *job)
 
 /* For people */
 
+#define NODE_COLUMNS                                                                               \
+    "name, is_alive, is_leaving, version, enrolled_ms, seen_ms,"                                   \
+    " (SELECT count(*) FROM offers WHERE node = nodes.name),"                                      \
+    " (SELECT count(*) FROM slots WHERE holder = nodes.name)"
+
+static void take_node(struct db_row row, struct node_record *node)
+{
+    node->name = db_take_text(&row);
+    node->is_alive = db_take_integer(&row) != 0;
+    node->is_leaving = db_take_integer(&row) != 0;
+    node->version = db_take_text(&row);
+    node->enrolled_ms = db_take_integer(&row);
+    node->seen_ms = db_take_integer(&row);
+    node->offered = db_take_integer(&row);
+    node->held = db_take_integer(&row);
+}
+
 static void list(struct commit *commit, struct job *base)
 {
     struct nodes_query *query = CONTAINER_OF(base, struct nodes_query, job);
     struct db_result result;
 
-    db_ask(commit->db, &result,
-           "SELECT name, is_alive, is_leaving, version, enrolled_ms, seen_ms,"
-           " (SELECT count(*) FROM offers WHERE node = nodes.name),"
-           " (SELECT count(*) FROM slots WHERE holder = nodes.name) FROM nodes ORDER BY name");
-    query->count = db_rows(&result);
+    DB_ASK(commit->db, &result,
+           "SELECT row_number() OVER (ORDER BY name), " NODE_COLUMNS
+           " FROM nodes ORDER BY name LIMIT $1 OFFSET $2",
+           db_integer((int64_t)query->page.limit + 1), db_integer(query->page.after));
+    query->count = page_close(&query->page, &result);
 
     struct node_record *nodes = arena_new(&commit->arena, query->count, sizeof *nodes);
     for (size_t i = 0; i < query->count; i++) {
         struct db_row row = db_row(&result, i);
 
-        nodes[i].name = db_take_text(&row);
-        nodes[i].is_alive = db_take_integer(&row) != 0;
-        nodes[i].is_leaving = db_take_integer(&row) != 0;
-        nodes[i].version = db_take_text(&row);
-        nodes[i].enrolled_ms = db_take_integer(&row);
-        nodes[i].seen_ms = db_take_integer(&row);
-        nodes[i].offered = db_take_integer(&row);
-        nodes[i].held = db_take_integer(&row);
+        db_take(&row);
+        take_node(row, &nodes[i]);
     }
     query->nodes = nodes;
 }
@@ -188,11 +199,11 @@ void store_list_nodes(struct store *store, struct nodes_query *query)
     store_submit(store, &query->job, &kind);
 }
 
-static const char *drop(struct commit *commit, const struct forget_job *job, bool is_alive)
+static const char *drop(struct commit *commit, const struct forget_job *job)
 {
     struct error error;
 
-    if (is_alive)
+    if (job->node.is_alive)
         return "The node is live. Stop it first.";
     if (!enrol_keeps_work(commit, &(struct enrolment){.node = job->name, .lease_ms = 1}, &error))
         return arena_format(&commit->arena, "That would orphan open work: %s.", error.text);
@@ -207,10 +218,13 @@ static void forget(struct commit *commit, struct job *base)
     struct forget_job *job = CONTAINER_OF(decision_begin(base), struct forget_job, decision);
     struct db_result result;
 
-    DB_ASK(commit->db, &result, "SELECT is_alive FROM nodes WHERE name = $1", db_text(job->name));
-    if (db_rows(&result) == 1)
-        decision_conclude(commit, &job->decision, drop(commit, job, db_first_integer(&result) != 0),
-                          (struct trail_record){.action = "forget", .subject = job->name});
+    DB_ASK(commit->db, &result, "SELECT " NODE_COLUMNS " FROM nodes WHERE name = $1",
+           db_text(job->name));
+    if (db_rows(&result) == 0)
+        return;
+    take_node(db_row(&result, 0), &job->node);
+    decision_conclude(commit, &job->decision, drop(commit, job),
+                      (struct trail_record){.action = "forget", .subject = job->name});
 }
 
 void store_forget_node(struct store *store, struct forget_job *job)

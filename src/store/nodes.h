@@ -60,6 +60,7 @@ void store_beat(struct store *store, struct beat_job *job);
 /* Lists the live nodes, and those that have been dead for under a week or still offer slots. */
 struct nodes_query {
     struct job job;
+    struct page page; /* by place in the order of names */
 
     const struct node_record *nodes;
     size_t count;
@@ -72,6 +73,8 @@ struct forget_job {
     struct decision decision;
     const char *name;
     int64_t stamp;
+
+    struct node_record node; /* as it was */
 };
 
 void store_forget_node(struct store *store, struct forget_job *job);

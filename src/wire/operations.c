@@ -69,6 +69,19 @@ void operations_write_drive(struct buffer *out, const struct drive_record *drive
     put_drive(out, drive, policy, now_ms);
 }
 
+void operations_write_node(struct buffer *out, const struct node_record *node)
+{
+    const char *state = node->is_leaving ? "leaving" : "live";
+
+    json_put_text(out, "name", node->name);
+    json_put_text(out, "state", node->is_alive ? state : "gone");
+    json_put_text(out, "version", node->version);
+    json_put_integer(out, "slots_held", node->held);
+    json_put_integer(out, "slots_offered", node->offered);
+    records_put_time(out, "configured_at", node->enrolled_ms);
+    records_put_time(out, "seen_at", node->seen_ms);
+}
+
 void operations_write_stray(struct buffer *out, const struct stray *stray)
 {
     json_put_text(out, "finding", reason_words(stray->reason).code);

@@ -18,7 +18,7 @@ from harness import (BINARY, HOST, INN, OPERATOR_TOKEN, SHOP_TOKEN, Process, com
                      render_config, wait_until)
 
 COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots", "drives",
-            "review"]
+            "nodes", "review"]
 
 
 def as_lines(commands):

@@ -76,11 +76,11 @@ class Witness:
         operation = OPERATIONS[name]
         arguments = {"id": 1, "version": "v5", "group_code": "main", "operation": "sell",
                      "uuid": NO_SUCH_ID, "drive": "0", "subscription": "atol-callbacks",
-                     "steering": "resume"} | arguments
+                     "steering": "resume", "node": "nobody"} | arguments
         path = operation["path"].replace("fn_number", "drive").format(**arguments)
         query = {key: value for key, value in arguments.items() if key not in (
             "id", "version", "group_code", "operation", "uuid", "drive", "session", "subscription",
-            "steering")}
+            "steering", "node")}
         if "session" in arguments:
             query["token"] = arguments["session"]
         if token is None and name in NATIVE:
@@ -299,6 +299,20 @@ def provoke_orders(ask, rack):
         ask("writeOffDrive", status, write_off, drive=drive["fn_number"])
 
 
+def provoke_nodes(ask, lab, database):
+    staying, going = (lab.server(config(store=database.url)) for _ in range(2))
+    going.stop()
+    ask_cluster, [motive] = Witness(staying), examples_of("forgetNode")
+    for node in ask_cluster("listNodes", 200).json["items"]:
+        ask_cluster("forgetNode", 409 if node["state"] == "live" else 200, motive,
+                    node=node["name"])
+    database.sql("ALTER TABLE lineage ADD CONSTRAINT no_room CHECK (false) NOT VALID")
+    ask_cluster("forgetNode", 503, motive)
+    ask.seen |= ask_cluster.seen
+    ask("forgetNode", 404, motive)
+    ask("forgetNode", 422, {})
+
+
 def provoke_backups(ask, server):
     def make():
         backup = ask("orderBackup", 202).json
@@ -424,6 +438,7 @@ def test_each_described_reply_comes_and_has_the_described_shape(lab, database):
     provoke_full_disk(ask, server, session, review, provoke_rejection(ask, outbox))
     provoke_decisions(ask, review)
     provoke_orders(ask, rack)
+    provoke_nodes(ask, lab, database)
     server.configure(config(rack, account={"rate_per_s": 10}))
     server.restart()
     provoke_events(ask)

@@ -56,6 +56,23 @@ static void results_overtake_intake_and_queries_go_one_by_one(void **state)
     assert_true(lanes_take(&lanes, 1) == &next && lanes_are_empty(&lanes));
 }
 
+static void a_beat_overtakes_a_fleet_that_no_one_commit_takes_whole(void **state)
+{
+    static const struct job_kind beat_kind = {.rank = RANK_OTHER};
+    static struct job turns[SLOT_JOBS_MAX + 1];
+    struct job beat = {.kind = &beat_kind};
+    struct lanes lanes = {0};
+
+    for (size_t i = 0; i < COUNT_OF(turns); i++) {
+        turns[i].kind = &turn_kind;
+        lanes_add(&lanes, &turns[i]);
+    }
+    lanes_add(&lanes, &beat);
+    assert_true(lanes_take(&lanes, 256) == &beat && beat.next == turns);
+    assert_true(turns[SLOT_JOBS_MAX - 1].next == NULL && !lanes_are_empty(&lanes));
+    assert_true(lanes_take(&lanes, 256) == &turns[SLOT_JOBS_MAX] && lanes_are_empty(&lanes));
+}
+
 static void a_shared_limit_is_bounded_however_many_share_it(void **state)
 {
     struct commons commons = {0};
@@ -193,6 +210,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lanes_take_turns_by_weight_and_keep_their_own_order),
         cmocka_unit_test(results_overtake_intake_and_queries_go_one_by_one),
+        cmocka_unit_test(a_beat_overtakes_a_fleet_that_no_one_commit_takes_whole),
         cmocka_unit_test(a_shared_limit_is_bounded_however_many_share_it),
         cmocka_unit_test(a_flood_neither_turns_away_nor_holds_up_another_account),
     };
