@@ -1,8 +1,8 @@
 /*
  * ATOL Online's callbacks: a receipt's report, sent to the address that it came with.
  *
- * Callers choose the hosts, so each has its own connections, line and pace, and none may hold more
- * than a part of the relay's window. What a host cannot take now goes back to the disk.
+ * Callers choose the hosts, so each has its own connections, line and pace. The lines share the
+ * relay's window, so what a host does not take soon goes back to the disk.
  */
 #include <stdlib.h>
 
@@ -15,8 +15,9 @@
 
 enum {
     HOSTS_MAX = 256,
-    LINE_MAX_COUNT = 512,
     LINE_WAIT_MAX_MS = 2 * SECOND_MS,
+    LONG_LINE = 512, /* shipments: it may be longer only while the host keeps answering */
+    LONG_LINE_SILENCE_MS = 250,
     HOST_IDLE_MS = 2 * PACE_REST_MAX_MS,
 };
 
@@ -27,6 +28,7 @@ struct host {
     struct pace pace;
     struct error failure; /* the latest */
     int64_t flying, waiting;
+    int64_t moved_ms; /* when it was last sent something */
     TAILQ_HEAD(, shipment) line;
     struct timer *timer;
     TAILQ_ENTRY(host) in_all;
@@ -74,6 +76,7 @@ static void post(struct host *host, struct shipment *shipment)
     const struct message *message = shipment->messages[0];
 
     host->flying++;
+    host->moved_ms = loop_now_ms(host->callbacks->loop);
     poster_post(host->poster,
                 &(struct http_call){"POST", strchr(message->key, ' ') + 1, message->body,
                                     host->callbacks->subscription->policy.timeout_ms,
@@ -90,6 +93,15 @@ static void turn_away(const struct host *host, struct shipment *shipment, int64_
                                                host->failure.text, greater(rest_ms, 0)});
 }
 
+/* When the first in line has waited enough. */
+static int64_t patience_ends_ms(const struct host *host)
+{
+    int64_t end_ms = TAILQ_FIRST(&host->line)->lined_up_ms + LINE_WAIT_MAX_MS;
+
+    return host->waiting > LONG_LINE ? lesser(end_ms, host->moved_ms + LONG_LINE_SILENCE_MS)
+                                     : end_ms;
+}
+
 static void dispatch(struct host *host)
 {
     int64_t now_ms = loop_now_ms(host->callbacks->loop);
@@ -99,8 +111,7 @@ static void dispatch(struct host *host)
     while ((first = TAILQ_FIRST(&host->line)) != NULL) {
         bool goes = rest_ms <= 0 && host->flying < host->pace.width;
 
-        if (!goes && rest_ms <= 0 && host->waiting <= LINE_MAX_COUNT &&
-            now_ms < first->lined_up_ms + LINE_WAIT_MAX_MS)
+        if (!goes && rest_ms <= 0 && now_ms < patience_ends_ms(host))
             break;
         TAILQ_REMOVE(&host->line, first, in_line);
         host->waiting--;
@@ -109,7 +120,7 @@ static void dispatch(struct host *host)
         else
             turn_away(host, first, rest_ms);
     }
-    timer_start(host->timer, first != NULL ? first->lined_up_ms + LINE_WAIT_MAX_MS - now_ms
+    timer_start(host->timer, first != NULL ? patience_ends_ms(host) - now_ms
                                            : greater(rest_ms, 0) + HOST_IDLE_MS);
 }
 

@@ -25,7 +25,7 @@ struct landing {
     bool is_overloaded;     /* that goes for every other event too */
 };
 
-enum { PACE_STREAK_MAX = 8, PACE_REST_MAX_MS = 30000 };
+enum { PACE_STREAK_MAX = 8, PACE_REST_MAX_MS = 30000, RETRY_AFTER_MAX_MS = 3600000 };
 
 struct pace {
     int64_t width_max, rest_max_ms;

@@ -5,7 +5,7 @@
 #include "base/calendar.h"
 #include "base/memory.h"
 
-enum { REPLY_BYTES = 64 * 1024, RETRY_AFTER_MAX_S = 3600 };
+enum { REPLY_BYTES = 64 * 1024 };
 
 struct line {
     struct poster *poster;
@@ -36,7 +36,7 @@ static int64_t read_retry_after_ms(const char *text, int64_t unix_ms)
             return 0;
         seconds -= unix_ms / SECOND_MS;
     }
-    return lesser(greater(seconds, 0), RETRY_AFTER_MAX_S) * SECOND_MS;
+    return lesser(greater(seconds, 0), RETRY_AFTER_MAX_MS / SECOND_MS) * SECOND_MS;
 }
 
 static enum reception judge_status(int status)

@@ -180,7 +180,8 @@ static void fetch(struct relay *relay, size_t room, bool is_retry_due)
         (struct fetch_query){begin_job(relay, on_fetched),
                              relay->tenure,
                              {&relay->subscription.filter, relay->read, limit - retry_limit},
-                             retry_limit};
+                             retry_limit,
+                             greater(relay->subscription.policy.retry_max_ms, RETRY_AFTER_MAX_MS)};
     if (retry_limit > 0)
         window_list_held(&dispatcher->window, &relay->list);
     relay->fetch.held = BUFFER_ITEMS(&relay->list, int64_t);

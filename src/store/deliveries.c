@@ -166,6 +166,8 @@ static void find_retries(struct commit *commit, struct fetch_query *query)
 
         if (is_held(query, event))
             continue;
+        if (due_ms > query->job.now_ms + query->wait_max_ms)
+            due_ms = query->job.now_ms;
         if (due_ms > query->job.now_ms || count == query->retry_limit) {
             query->due_ms = due_ms;
             continue;

@@ -69,7 +69,8 @@ struct fetch_query {
     struct tenure tenure;
     struct journal_page page;
     size_t retry_limit;
-    int64_t *held; /* events set aside that the relay has already; the query sorts them */
+    int64_t wait_max_ms; /* a retry that is further off was timed before the clock went back */
+    int64_t *held;       /* events set aside that the relay has already; the query sorts them */
     size_t held_count;
 
     enum tenure_state state;

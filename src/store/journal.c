@@ -4,7 +4,7 @@
 #include "store/reviews.h"
 
 /* In sequence numbers: what one statement looks through, and what one page does. */
-enum { STRETCH = 1024, PAGE_SPAN = 16 * STRETCH };
+enum { STRETCH = 1024, PAGE_SPAN = 8 * STRETCH };
 
 struct journal_bounds journal_bounds(struct commit *commit)
 {

@@ -10,10 +10,11 @@ import base64
 import hashlib
 import hmac
 import json
+import sqlite3
 import ssl
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -202,6 +203,18 @@ def reviews(server, kind):
 def decide(server, review, action):
     return server.operator.post(f"/v1/reviews/{review['id']}/resolve",
                                 {"action": action, "comment": "a test"}).ok()
+
+
+def alter(server, *statements):
+    """Changes the store of a server that is stopped meanwhile."""
+    server.stop()
+    for statement in statements:
+        if server.database is not None:
+            server.sql(statement)
+        else:
+            with closing(sqlite3.connect(server.store_path)) as store, store:
+                store.execute(statement)
+    server.start()
 
 
 def read_feed(client, after=None, **query):

@@ -90,6 +90,7 @@ def test_a_silent_host_and_a_dead_one_hold_up_no_other(lab, receivers):
 
     sound.wait_for(20)
     assert len(silent.requests) == 3
+    wait_for_subscription(shop.server, NAME, retrying=20 + 17)  # the silent host's line is on disk
     silent.released.set()
     dead.start()
     assert shop.settle()["in_review"] == 0
@@ -108,6 +109,7 @@ def test_the_callbacks_to_a_dead_host_run_out_and_name_no_password(lab, receiver
     assert "hunter2" not in shop.server.log() + shop.server.operator.get("/v1/events").body.decode()
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("settings, words", [
     ({"allow_callbacks_to": ["10.20.0.1/16"]}, "zeros beyond its prefix"),
     ({f'subscription "{NAME}"': {"type": "webhook"}}, "name is taken"),

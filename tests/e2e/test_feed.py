@@ -3,17 +3,15 @@
 import json
 import re
 import signal
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from jsonschema import Draft202012Validator
 
 from harness import INN, SHOP_TOKEN, Process, command, config, wait_until
 from ledger import tell
-from receiver import (assert_in_version_order, decide, ids_in, orders, read_feed, reviews, send,
-                      settle, webhook)
+from receiver import (alter, assert_in_version_order, decide, ids_in, orders, read_feed, reviews,
+                      send, settle, webhook)
 from ways import Outbox, with_sources
 
 OTHER_TOKEN = "another-token-for-tests"
@@ -28,18 +26,6 @@ def cancels(pool, external_ids):
 
 def cancel(client, pool, *external_ids):
     client.post("/v1/receipts/batch", cancels(pool, external_ids)).ok()
-
-
-def alter(server, *statements):
-    """Changes the store of a server that is stopped meanwhile."""
-    server.stop()
-    for statement in statements:
-        if server.database is not None:
-            server.sql(statement)
-        else:
-            with closing(sqlite3.connect(server.store_path)) as store, store:
-                store.execute(statement)
-    server.start()
 
 
 def test_each_change_of_a_receipt_is_an_event_with_its_state_at_that_time(lab):
@@ -90,7 +76,7 @@ def test_slots_and_reviews_are_for_operators_and_contacts_for_no_one(lab):
 def test_pages_cover_each_event_once_however_many_of_others_lie_between(lab):
     server = lab.server(config() | OTHER)
     cancel(server.shop, "main", *orders(3))
-    for first in range(0, 17000, 1000):
+    for first in range(0, 9000, 1000):
         cancel(server.client(OTHER_TOKEN), "other", *orders(1000, first))
     cancel(server.shop, "main", *orders(4, 3))
 

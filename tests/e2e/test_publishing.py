@@ -3,12 +3,15 @@
 import json
 from contextlib import closing
 
+import pytest
 from confluent_kafka import KafkaError
 
 from brokers import Cable
 from harness import config, wait_until
 from receiver import (QUICK, assert_in_version_order, decide, ids_in, orders, read_feed, reviews,
                       send, settle, wait_for_subscription)
+
+pytestmark = pytest.mark.own_store
 
 
 def serve(lab, **section):

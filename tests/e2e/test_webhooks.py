@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from harness import INN, config, wait_until
-from receiver import (KEY, QUICK, SECRET, assert_in_version_order, decide, ids_in, orders,
+from receiver import (KEY, QUICK, SECRET, alter, assert_in_version_order, decide, ids_in, orders,
                       read_feed, reviews, secret_of, send, settle, steer, subscription,
                       wait_for_subscription, webhook)
 
@@ -199,6 +199,7 @@ def test_reviews_are_redelivered_in_bulk_or_discarded(lab, receiver):
     assert len(receiver.requests) == 30 + 29 and reviews(server, "undelivered") == []
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("status, header", [
     (429, lambda: "1"), (503, lambda: formatdate(time.time() + 2, usegmt=True))])
 def test_nothing_is_sent_before_retry_after(lab, receiver, status, header):
@@ -209,6 +210,27 @@ def test_nothing_is_sent_before_retry_after(lab, receiver, status, header):
 
     assert ids_in(receiver.wait_for(3)) == orders(3)
     assert receiver.requests[1].at_s >= receiver.requests[0].at_s + 0.99  # load only adds to it
+
+
+def test_a_clock_that_was_set_back_does_not_strand_a_retry(lab, receiver):
+    receiver.answer = lambda request: 200 if receiver.requests[1:] else 500
+    server = serve(lab, webhook(receiver, retry_ms=600000))
+    send(server, "order-1")
+    wait_for_subscription(server, retrying=1)
+
+    alter(server, "UPDATE deliveries SET due_ms = due_ms + 86400000")
+    assert settle(server)["delivered"] == 1
+
+
+def test_a_window_is_refilled_from_a_backlog_several_times_its_size(lab, receivers):
+    receiver = receivers()
+    receiver.answer = lambda request: 500 if len(receiver.requests) % 7 == 0 else 200
+    server = serve(lab, webhook(receiver, batch=20, **EVERY_CHANGE, **QUICK), slots=8)
+    send(server, *orders(1000))
+
+    receiver.start()
+    assert settle(server)["delivered"] == len(receiver.taken()) == 3000
+    assert_in_version_order(receiver.taken())
 
 
 def test_a_success_counts_however_long_its_body(lab, receiver):
@@ -358,6 +380,7 @@ def test_the_command_lists_and_steers(lab, receiver):
         assert result.returncode == status and words in result.stderr, result
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("change, words", [
     ({"type": None}, "add type"), ({"type": "callbacks"}, 'give "webhook"'),
     ({"url": None}, "add url"), ({"url": "ftp://127.0.0.1"}, "http://"),
