@@ -72,8 +72,6 @@ static const struct section_kind kinds[KIND_COUNT] = {
     [KIND_SUBSCRIPTION] = {"subscription", {SUBSCRIPTION_KEYS}},
 };
 
-static const char *const unsupported[] = {NULL};
-
 struct device {
     struct device_settings settings;
     const char *endpoint; /* the driver's name and the URL without secrets */
@@ -491,7 +489,7 @@ static void read_sections(struct loader *loader)
 
 struct config *config_load(const char *path, struct error *error)
 {
-    static const struct grammar grammar = {kinds, KIND_COUNT, unsupported};
+    static const struct grammar grammar = {kinds, KIND_COUNT};
     struct config *config = memory_new(1, sizeof *config);
     struct loader loader = {config, &config->arena, {&config->arena, path, error}};
     struct map *indexes[] = {&loader.sections, &loader.devices,   &loader.pools,

@@ -231,10 +231,6 @@ static void explain_unknown(const struct parse *parse, const struct setting *pla
     const struct section_kind *kind = place->section->kind;
     struct buffer known = {0};
 
-    if (grammar->unsupported[index_of(grammar->unsupported, word)] != NULL) {
-        setting_fail(place, "%s is not supported by this version of kvit; remove it", word);
-        return;
-    }
     if (!is_written_as_key(parse->text, place->line, word)) {
         setting_fail(place, "expected KEY = VALUE; put a value that has spaces in double quotes");
         return;

@@ -20,7 +20,6 @@ struct section_kind {
 struct grammar {
     const struct section_kind *kinds; /* the first is the top level, and has no name */
     size_t kind_count;
-    const char *const *unsupported; /* words that get a refusal of their own, up to a NULL */
 };
 
 /* One value. A list is several settings with the same key, in order. */
