@@ -5,6 +5,7 @@ from ledger import fired, resolve, slots, tell
 
 # The watch goes round four times in outage_ms. An unread drive is given one timeout to fall quiet.
 BRISK = {"timeout_ms": 600, "outage_ms": 400, "backoff_max_ms": 50, "doubt_ms": 50}
+PATIENT = {"timeout_ms": 60000}  # where a slow answer must not be taken for silence
 
 
 def start(lab, *flags, count=1, delay_ms=0, **settings):
@@ -77,16 +78,18 @@ def forge(rack, receipt, total=30000, slot=1):
                            "user_attribute": receipt["id"].replace("-", "")[:16]}, slot)
 
 
-def strand(server, rack, is_formed, **more):
-    """Leaves a receipt in doubt on rack1/1, with the rack dark. Returns it and its review."""
+def strand(lab, is_formed):
+    """A server with a receipt in doubt on a dark rack. Returns those three, and the review."""
+    rack, server = start(lab, **PATIENT if is_formed else {})
     if is_formed:
         tell(rack, "arm", {"reply_silent": 1})
-        receipt = send(server, "doubt", **more)
+        receipt = send(server, "doubt")
         wait_until(lambda: fired(rack)["reply_silent"] and "doubt" in rack.names())
         server.kill()
         tell(rack, "dark", {"mode": "closing"})
+        server.configure(config(rack, **BRISK))
         server.start()
     else:
         tell(rack, "dark", {"mode": "closing"})
-        receipt = send(server, "doubt", **more)
-    return receipt, await_review(server, "doubt")
+        receipt = send(server, "doubt")
+    return rack, server, receipt, await_review(server, "doubt")

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from duty import (BRISK, await_calm, await_review, await_slot, confirm, form, kvit, listed, numbers,
-                  order, send, start, strand)
+from duty import (BRISK, PATIENT, await_calm, await_review, await_slot, confirm, form, kvit, listed,
+                  numbers, order, send, start, strand)
 from harness import config, wait_until
 from ledger import assert_formed_once, resolve, slots, tell
 
@@ -20,7 +20,7 @@ def kinds_ever(server):
 # Orders
 
 def test_slots_are_paused_by_range_and_stay_so_across_a_restart(lab):
-    rack, server = start(lab, count=12)
+    rack, server = start(lab, count=12, **PATIENT)
     assert "no slot" in kvit(server, "slots", "pause", "rack1/1", "rack1/13", "--comment", "typo",
                              status=1)
     assert server.counts()["slots"]["paused"] == 0
@@ -40,7 +40,7 @@ def test_slots_are_paused_by_range_and_stay_so_across_a_restart(lab):
 
 
 def test_a_planned_swap_waits_for_the_ofd_and_is_no_incident(lab):
-    rack, server = start(lab, count=2, audit_ms=50)
+    rack, server = start(lab, count=2, audit_ms=50, **PATIENT)
     tell(rack, "set", {"ofd_confirm_ms": 600000}, slot=1)
     old = form(server, "old", slot="rack1/1")
     retire = ("slots", "retire", "rack1/1", "--comment", "it expires in May", "--wait")
@@ -162,8 +162,8 @@ def test_a_drive_that_answers_is_not_written_off(lab):
 
 
 def test_the_command_of_a_written_off_attempt_cannot_run_after_later_contact(lab):
-    (rack, server), spare = start(lab), lab.emulator(slots=1)
-    receipt, review = strand(server, rack, is_formed=False)
+    rack, server, receipt, review = strand(lab, is_formed=False)
+    spare = lab.emulator(slots=1)
     [(key,)] = server.sql("SELECT attempt_key FROM drives")
     resolve(server, review, "write_off").ok()
     review = await_review(server, "written_off")
@@ -187,8 +187,8 @@ def test_the_command_of_a_written_off_attempt_cannot_run_after_later_contact(lab
 @pytest.mark.parametrize("action", [None, "confirm", "retry", "reject"])
 def test_a_written_off_drive_that_comes_back_is_read(lab, action):
     """It had formed the receipt. An operator who has decided otherwise gets a repair."""
-    (rack, server), spare = start(lab), lab.emulator(slots=1)
-    receipt, review = strand(server, rack, is_formed=True)
+    rack, server, receipt, review = strand(lab, is_formed=True)
+    spare = lab.emulator(slots=1)
     review, [truth] = write_off(server, review), rack.receipts()
     server.reload(config(rack, spare, **BRISK))
     assert review["actions"] == ["confirm", "retry", "reject"]
@@ -220,8 +220,7 @@ def test_a_written_off_drive_that_comes_back_is_read(lab, action):
 
 
 def test_a_doubt_whose_drive_was_swapped_is_written_off_and_the_new_drive_works(lab):
-    rack, server = start(lab)
-    receipt, _ = strand(server, rack, is_formed=False)
+    rack, server, receipt, _ = strand(lab, is_formed=False)
     tell(rack, "swap")
     tell(rack, "dark", {"mode": "off"})
 

@@ -18,11 +18,11 @@ def begin(lab, **settings):
     return rack, server
 
 
-def restore(server, rack):
+def restore(server, rack, **settings):
     server.kill()
     if server.database is not None:
         server.database = server.lab.database()
-    server.configure(config(rack, **BRISK))
+    server.configure(config(rack, **BRISK | settings))
     kvit(server, "restore", "backup.db")
     server.start()
 
@@ -180,6 +180,24 @@ def test_a_cancel_waits_while_an_unmarked_document_may_be_its_receipt(lab):
     assert replay(server, [cancel("lost")]) == [409]  # as for any receipt in doubt
     confirm(server, review, numbers(review)[0]).ok()
     assert replay(server, [cancel("lost"), cancel("never sent")]) == [409, "cancelled"]
+
+
+def test_a_follower_whose_predecessor_is_not_resent_is_confirmed_and_not_rejected(lab):
+    rack, server = begin(lab)
+    form(server, "sale")
+    refund = unmarked("refund", after="sale")
+    document = server.shop.post("/v1/receipts?wait=60", refund).ok()["document"]
+    restore(server, rack, pool={"after_ms": 10})
+    release(server)
+    replay(server, [refund])
+    review = await_review(server, "predecessor_late")
+
+    refusal = resolve(server, review, "reject")
+    assert (refusal.status, refusal.json["code"]) == (409, "refused")
+    confirm(server, review, document["fiscal_document_number"]).ok()
+
+    assert server.receipt(review["receipt"])["document"]["qr"] == document["qr"]
+    assert rack.names() == ["old", "refund", "sale"]
 
 
 def swap_and_restore(lab):

@@ -145,8 +145,7 @@ def test_another_drive_blocks_only_until_the_recorded_one_is_back(lab):
 
 
 def test_a_doubt_closes_by_itself_when_the_drive_answers(lab):
-    rack, server = start(lab)
-    _, review = strand(server, rack, is_formed=True)
+    rack, server, _, review = strand(lab, is_formed=True)
     assert review["actions"] == ["write_off"]
 
     tell(rack, "dark", {"mode": "off"})
