@@ -7,14 +7,19 @@
 #include "brokers/inflow.h"
 #include "brokers/kafka.h"
 
-enum { COMMIT_INTERVAL_MS = 200, FETCHED_KB_MAX = 16 << 10 };
+enum {
+    COMMIT_INTERVAL_MS = 200,
+    FETCHED_KB_MAX = 16 << 10,
+    FETCH_WAIT_MS = 100, /* other requests to a broker wait behind an idle fetch */
+    OFFSETS_WAIT_MS = 500,
+};
 
 struct session {
     struct kafka kafka;
     struct inflow *inflow;
     bool is_member;
     bool has_been_admitted; /* by the group, which may refuse one that the cluster has let in */
-    rd_kafka_topic_partition_list_t *assigned; /* each with the first offset that is not settled */
+    rd_kafka_topic_partition_list_t *assigned; /* each with its first unsettled offset, if any */
 };
 
 static rd_kafka_topic_partition_t *partition_of(struct session *session, int64_t partition)
@@ -61,6 +66,8 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
     session->assigned = is_assigned ? rd_kafka_topic_partition_list_copy(partitions)
                                     : rd_kafka_topic_partition_list_new(0);
     rd_kafka_assign(client, is_assigned ? partitions : NULL);
+    if (session->assigned->cnt > 0) /* only for the lag, so a failure does no harm */
+        (void)rd_kafka_committed(client, session->assigned, OFFSETS_WAIT_MS);
 }
 
 static void configure(struct kafka *kafka)
@@ -76,7 +83,7 @@ static void configure(struct kafka *kafka)
     kafka_set_number(kafka, "session.timeout.ms", kafka->settings->timeout_ms);
     kafka_set_number(kafka, "heartbeat.interval.ms", kafka->settings->timeout_ms / 10);
     kafka_set_number(kafka, "queued.max.messages.kbytes", FETCHED_KB_MAX);
-    kafka_set_number(kafka, "fetch.wait.max.ms", 100);
+    kafka_set_number(kafka, "fetch.wait.max.ms", FETCH_WAIT_MS);
 }
 
 static bool join(struct session *session)
@@ -95,15 +102,12 @@ static bool join(struct session *session)
 static struct message *take_record(struct session *session, const rd_kafka_message_t *record)
 {
     struct message *message = inflow_message(session->inflow, record->len);
-    rd_kafka_topic_partition_t *partition = partition_of(session, record->partition);
 
     message_add(message, record->payload, record->len);
     message->partition = record->partition;
     message->position = record->offset;
     TEXT_FORMAT(message->place, "partition %d, offset %lld", (int)record->partition,
                 (long long)record->offset);
-    if (partition != NULL && partition->offset < 0)
-        partition->offset = record->offset;
     return message;
 }
 
@@ -134,11 +138,10 @@ static int64_t measure_lag(const struct session *session)
     for (int i = 0; i < session->assigned->cnt; i++) {
         const rd_kafka_topic_partition_t *partition = &session->assigned->elems[i];
 
-        if (partition->offset >= 0 &&
-            rd_kafka_get_watermark_offsets(session->kafka.client, partition->topic,
+        if (rd_kafka_get_watermark_offsets(session->kafka.client, partition->topic,
                                            partition->partition, &start,
                                            &end) == RD_KAFKA_RESP_ERR_NO_ERROR)
-            lag += greater(end - partition->offset, 0);
+            lag += greater(end - greater(partition->offset, greater(start, 0)), 0);
     }
     return session->assigned->cnt == 0 ? -1 : lag;
 }

@@ -13,7 +13,10 @@ struct letter {
     enum publish_result result;
     char *reason;
 
-    uint64_t tag; /* RabbitMQ's number for it */
+    /* For RabbitMQ. */
+    uint64_t tag;
+    int64_t sent_ms;
+
     uint8_t data[];
 };
 

@@ -3,10 +3,12 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <stdlib.h>
 
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "brokers/courier.h"
 #include "brokers/probes.h"
 
 bool rabbit_check_address(const char *address, struct error *error)
@@ -143,12 +145,31 @@ bool rabbit_open(struct rabbit *rabbit)
     return is_open;
 }
 
+/* The library's own call would keep in memory every delivery that comes ahead of the reply. */
+static bool close_channel(struct rabbit *rabbit)
+{
+    struct pollfd socket = {amqp_get_sockfd(rabbit->connection), POLLIN};
+    amqp_channel_close_t goodbye = {.reply_code = AMQP_REPLY_SUCCESS,
+                                    .reply_text = amqp_cstring_bytes("")};
+    int64_t deadline_ms = courier_now_ms() + rabbit->settings->timeout_ms;
+    amqp_frame_t frame;
+
+    if (amqp_send_method(rabbit->connection, RABBIT_CHANNEL, AMQP_CHANNEL_CLOSE_METHOD, &goodbye) !=
+        AMQP_STATUS_OK)
+        return false;
+    while (courier_now_ms() < deadline_ms && rabbit_read(rabbit, &frame)) {
+        if (rabbit_method(&frame, AMQP_CHANNEL_CLOSE_OK_METHOD) != NULL)
+            return true;
+        if (frame.frame_type == 0)
+            poll(&socket, 1, COURIER_TICK_MS);
+    }
+    return false;
+}
+
 void rabbit_close(struct rabbit *rabbit)
 {
-    if (rabbit->failure.text[0] == '\0') {
-        amqp_channel_close(rabbit->connection, RABBIT_CHANNEL, AMQP_REPLY_SUCCESS);
+    if (rabbit->failure.text[0] == '\0' && close_channel(rabbit))
         amqp_connection_close(rabbit->connection, AMQP_REPLY_SUCCESS);
-    }
     amqp_destroy_connection(rabbit->connection);
 }
 

@@ -10,7 +10,6 @@ struct session {
     struct rabbit rabbit;
     struct parcels unconfirmed; /* by rising tag */
     uint64_t last_tag;
-    int64_t heard_ms; /* the latest confirmation, or the start of the wait for one */
 };
 
 static bool send_letter(struct session *session, struct letter *letter)
@@ -24,8 +23,7 @@ static bool send_letter(struct session *session, struct letter *letter)
         .delivery_mode = AMQP_DELIVERY_PERSISTENT,
         .message_id = amqp_cstring_bytes(publication->id)};
 
-    if (session->unconfirmed.first == NULL)
-        session->heard_ms = courier_now_ms();
+    letter->sent_ms = courier_now_ms();
     letter->tag = ++session->last_tag;
     parcels_add(&session->unconfirmed, &letter->parcel);
     return rabbit_check(
@@ -75,7 +73,6 @@ static void take_verdict(struct session *session, uint64_t tag, bool covers_earl
     }
     parcels_move_all(rest, &passed);
     *rest = passed;
-    session->heard_ms = courier_now_ms();
 }
 
 static bool receive(struct session *session)
@@ -111,10 +108,11 @@ static bool serve(struct session *session)
     while (!courier_is_stopping(session->courier)) {
         if (!send_all(session) || !receive(session))
             return false;
-        if (session->unconfirmed.first != NULL &&
-            courier_now_ms() - session->heard_ms > rabbit->settings->timeout_ms)
+
+        const struct letter *oldest = (const struct letter *)session->unconfirmed.first;
+        if (oldest != NULL && courier_now_ms() - oldest->sent_ms > rabbit->settings->timeout_ms)
             return FAIL(&rabbit->failure,
-                        "the broker confirms nothing; it may be short of memory or disk");
+                        "the broker does not confirm; it may be short of memory or disk");
         courier_wait(session->courier, amqp_get_sockfd(rabbit->connection), COURIER_TICK_MS);
     }
     return true;

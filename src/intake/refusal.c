@@ -29,10 +29,18 @@ bool refusal_is_due(const struct answer *answer)
             answer->admission != ADMISSION_CANCELLED && answer->admission != ADMISSION_VALID);
 }
 
+/* It is cut short, for a pointer is as long as the sender's keys. */
+static const char *summarize(struct arena *arena, const struct note *fault)
+{
+    struct error line;
+
+    TEXT_FORMAT(line.text, "%s: %s", fault->pointer[0] == '\0' ? "the command" : fault->pointer,
+                fault->detail);
+    return arena_copy_text(arena, line.text);
+}
+
 static struct problem find_problem(struct arena *arena, const struct answer *answer)
 {
-    const struct note *first = answer->faults.first;
-
     switch (answer->admission) {
     case ADMISSION_CONFLICT:
         return (struct problem){PROBLEM_CONFLICT,
@@ -46,11 +54,9 @@ static struct problem find_problem(struct arena *arena, const struct answer *ans
                                              uuid_format(answer->record->id).text)};
     case ADMISSION_INVALID:
     case ADMISSION_UNKNOWN_POOL:
-        return (struct problem){
-            answer->admission == ADMISSION_INVALID ? PROBLEM_INVALID : PROBLEM_UNKNOWN_POOL,
-            arena_format(arena, "%s: %s",
-                         first->pointer[0] == '\0' ? "the command" : first->pointer, first->detail),
-            &answer->faults};
+        return (struct problem){answer->admission == ADMISSION_INVALID ? PROBLEM_INVALID
+                                                                       : PROBLEM_UNKNOWN_POOL,
+                                summarize(arena, answer->faults.first), &answer->faults};
     case ADMISSION_TOO_LARGE:
         return (struct problem){PROBLEM_TOO_LARGE, "a command may take at most 1 MiB"};
     case ADMISSION_UNDECIDED: /* it waits for a person, and for resends that may lie behind it */

@@ -10,6 +10,9 @@ from receiver import read_feed
 from test_openapi import ABSENT, PLACES, specimens, value_at, with_value
 from ways import Outbox, with_sources
 
+# The phone, because each specimen has an e-mail too.
+UNREAD = [("timestamp",), ("receipt", "client", "phone")]
+
 
 def validator_of(lab, name):
     schema = json.loads(lab.run("schema", name).stdout, parse_float=Decimal)
@@ -25,17 +28,14 @@ def test_the_schema_of_commands_and_the_parser_agree(lab):
            command("a", priority=10), command("a" * 129)]
     for path in PLACES:
         body = next(body for body in good if value_at(body, path) is not ABSENT)
-        if path != ("timestamp",):  # it is ignored, whatever it is
+        if path not in UNREAD:
             bad.append(with_value(body, path, [[]]))
 
     answers = server.shop.post("/v1/receipts/batch?dry_run=true", good + bad).ok()["items"]
 
     assert len(bad) > 100
     for body, answer in zip(good + bad, answers, strict=True):
-        # The parser leaves out a second contact that it cannot use, and warns of it.
-        is_taken = answer["status"] == 200 and "warnings" not in answer["receipt"]
-        assert validator.is_valid(body) == (body in good), body
-        assert answer["status"] == 200 if body in good else not is_taken, body
+        assert validator.is_valid(body) == (answer["status"] == 200) == (body in good), body
 
 
 def test_the_schema_of_events_takes_real_ones(lab, database):

@@ -1,15 +1,17 @@
 """What is particular to RabbitMQ, to Kafka and to an outbox, when a server reads from them."""
 
+import re
 import socket
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pika.exceptions
 import pytest
 from confluent_kafka import KafkaError
 
 from brokers import PASSWORD, USER, encode
-from harness import HOST, command, config, render_config, wait_until
+from harness import BINARY, HOST, command, config, render_config, wait_until
 from ledger import assert_formed_once
 from test_sources import accepted, commands, names
 from ways import Outbox, Queue, Topic, sources, wait_for_source, with_sources
@@ -67,6 +69,23 @@ def test_consumers_compete(lab, rabbitmq, database):
     for node in nodes:
         wait_for_source(node, accepted=100, repeats=0)
     assert sorted(accepted(nodes[0])) == names(200)
+
+
+def test_large_messages_are_not_all_in_memory_at_once(lab, rabbitmq):
+    way = Queue(lab, rabbitmq)
+    way.settings |= {"url": rabbitmq.url, "timeout_ms": 1000}
+    way.send([command("taken"), command("held")])
+    for _ in range(4):
+        way.send([b" " * (4 << 20)] * 10)
+
+    server = lab.server(with_sources(way, account={"backlog_max": 1}))
+    wait_until(lambda: "gives its share" in server.log())
+    wait_for_source(server, state="held", lag=41)
+
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
+    assert int(peak_kb) < 80 << 10 or "checked" in BINARY.parts  # a sanitizer keeps what is freed
+    with rabbitmq.channel() as channel:
+        channel.queue_purge(way.name)
 
 
 def test_a_silent_broker_is_noticed_and_a_quiet_one_is_kept(lab, rabbitmq):
@@ -160,7 +179,7 @@ def test_a_rebalance_steps_over_nothing(lab, kafka, database):
     way = Topic(lab, kafka, partitions=4)
     way.send(commands(names(2400)))
     slow = lab.server(with_sources(way, store=database.url, account={"rate_per_s": 100}))
-    wait_until(lambda: sources(slow)[0]["accepted"] > 0)
+    wait_until(lambda: sources(slow)[0].get("lag", 0) > 1500, "the lag of all four partitions")
 
     fast = lab.server(with_sources(way, store=database.url))
     wait_until(lambda: sources(fast)[0]["accepted"] > 0, "the second member to get partitions")
