@@ -10,6 +10,9 @@ from harness import INN, command, config, render_config
 from ledger import tell
 from tills import Tills, config_with
 
+# The register is under test here, and the store makes no difference to it.
+pytestmark = pytest.mark.own_store
+
 CREDENTIALS = {"user": "kvit", "password": "open-sesame"}
 
 

@@ -1,6 +1,7 @@
 /* What only the Shtrih-M driver has to deal with, against the emulator. */
 #include "rig.h"
 
+#include "core/archive.h"
 #include "drivers/shtrih/shtrih_receipt.h"
 #include "fiscal/marker.h"
 #include "notation.h"
@@ -8,7 +9,8 @@
 
 #define MARK "2000='0104600000000008215abcde' 2003=1 2102=0"
 
-static const struct rig_kind link_1 = {"link 1", "shtrih", NULL, 1};
+static const struct rig_kind link_1 = {"link 1", "shtrih", NULL, 1},
+                             link_2 = {"link 2", "shtrih", NULL, 2};
 
 static void assert_ends(const struct reply *reply, enum outcome outcome, enum blame blame,
                         const char *words)
@@ -156,6 +158,8 @@ static void long_tags_and_odd_names_arrive_whole(void **state)
         rig_sale("", arena_format(&rig.arena, "1187='%s' 1256{1227='%s' 1228='" RIG_INN "'}",
                                   longest, longest)));
     assert_formed(paper_sale("//ЁёЄєЇїЎў°·№¤ АЯая"));
+    assert_int_equal(rig_form(paper_sale("a■b"))->outcome, OUTCOME_DONE);
+    assert_true(receipt_matches(paper_sale("a?b"), rig_read(rig.document.attributes.number)->tags));
     assert_formed(paper_sale(trial_repeat(&rig.arena, "я", "", 128)));
     assert_ends(rig_form(rig_sale(arena_format(&rig.arena, "1224{1225='%s'}", longest), "")),
                 OUTCOME_UNKNOWN, BLAME_CONTENT, "tag 1224");
@@ -175,6 +179,70 @@ static void the_marker_is_the_last_thing_before_the_close(void **state)
     assert_int_equal(last.tag, SHTRIH_CLOSE_RECEIPT);
     assert_string_equal(marker_find(before.value).text, "0123456789abcdef");
     buffer_clear(&script);
+}
+
+static void a_receipt_that_follows_another_takes_fewer_commands(void **state)
+{
+    int64_t counts[2], start_ms = loop_now_ms(rig.loop);
+
+    rig.device.quiet_ms = 0;
+    rig_reopen();
+    rig_open_shift();
+    for (uint32_t i = 0; i < COUNT_OF(counts); i++) {
+        counts[i] = -requests();
+        assert_int_equal(rig_form(rig_sale("", ""))->outcome, OUTCOME_DONE);
+        assert_int_equal(rig.document.attributes.number_in_shift, i + 1);
+        counts[i] += requests();
+    }
+    assert_int_equal(counts[0], 9);
+    if (loop_now_ms(rig.loop) - start_ms < SECOND_MS)
+        assert_int_equal(counts[1], 7);
+}
+
+/* As the core does it. Whatever it finds must not need a person. */
+static enum finding settle(const struct ledger *ledger)
+{
+    struct archive archive;
+
+    rig_fence(ledger->attempt.key);
+    (void)rig_status();
+    archive_begin(&archive, ledger, 0);
+    for (uint32_t number; (number = archive_next(&archive, rig.status.last_number)) != 0;)
+        archive_add(&archive, number, rig_read(number));
+    assert_int_equal(archive_verdict(&archive).block, REASON_NONE);
+    return archive_verdict(&archive).finding;
+}
+
+static void a_cut_at_any_byte_leaves_one_document_with_one_item(void **state)
+{
+    int64_t position = 0, formed_before_cut = 0;
+    struct ledger ledger = {.drive = 1, .first_number = 1, .last_number = 2, .attempt = {1}};
+
+    rig.device.quiet_ms = 0; /* nothing is on its way once the emulator has hung up */
+    rig_reopen();
+    rig_open_shift();
+    for (; emulator_counters(rig.emulator).faults == position; ledger.last_number++) {
+        struct attempt *attempt = &ledger.attempt;
+
+        attempt->key = attempt->receipt_id = loop_random_uuid(rig.loop);
+        attempt->tags = rig_marked(rig_sale("", ""), attempt->receipt_id);
+        rig_tell("set", arena_format(&rig.arena, "{'cut_at':%lld}", (long long)++position));
+        rig.driver->form(rig.link, attempt->key, attempt->tags, FORMAT_12);
+        if (rig_await()->outcome != OUTCOME_DONE) {
+            enum finding finding = settle(&ledger);
+
+            formed_before_cut += finding == FINDING_FORMED;
+            if (finding == FINDING_NOT_FORMED)
+                assert_int_equal(rig_form(attempt->tags)->outcome, OUTCOME_DONE);
+        }
+        rig_tell("set", "{'cut_at':0}");
+        assert_int_equal(rig_receipts(), position);
+        assert_true(receipt_matches(attempt->tags, rig_read(ledger.last_number + 1)->tags));
+        ledger.last_sign = rig.document.attributes.sign;
+    }
+    print_message("cut at each of %lld bytes, %lld of them after the signing\n",
+                  (long long)position - 1, (long long)formed_before_cut);
+    assert_true(position > 450 && formed_before_cut > 80);
 }
 
 static void end_lease_once_stalled(void *timer)
@@ -216,8 +284,9 @@ static void a_host_name_is_resolved(void **state)
     assert_int_equal(rig_status().last_number, 1);
 }
 
-#define CASE(test)                                                                                 \
-    cmocka_unit_test_prestate_setup_teardown(test, rig_set_up, rig_tear_down, (void *)&link_1)
+#define CASE_ON(kind, test)                                                                        \
+    cmocka_unit_test_prestate_setup_teardown(test, rig_set_up, rig_tear_down, (void *)&(kind))
+#define CASE(test) CASE_ON(link_1, test)
 
 int main(void)
 {
@@ -235,6 +304,9 @@ int main(void)
         CASE(long_tags_and_odd_names_arrive_whole),
         CASE(the_marker_is_the_last_thing_before_the_close),
         CASE(nothing_is_written_once_the_lease_has_run_out),
+        CASE(a_receipt_that_follows_another_takes_fewer_commands),
+        CASE(a_cut_at_any_byte_leaves_one_document_with_one_item),
+        CASE_ON(link_2, a_cut_at_any_byte_leaves_one_document_with_one_item),
         CASE(a_host_name_is_resolved),
     };
 

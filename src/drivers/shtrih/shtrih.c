@@ -14,6 +14,7 @@ static void begin(struct link *link)
     link->printer_deadline_ms = 0;
     link->checks_drive = false;
     link->receipt.size = 0;
+    link->tidy_until_ms = 0;
 }
 
 static void on_status(struct link *link)
@@ -48,12 +49,16 @@ static void take_attempt(struct link *link, struct uuid attempt)
 
 static void form(struct link *link, struct uuid attempt, struct bytes receipt, enum format format)
 {
+    bool is_tidy =
+        loop_now_ms(link->loop) < link->tidy_until_ms && shtrih_line_is_connected(link->line);
+
     CHECK(receipt.size > 0);
     begin(link);
     take_attempt(link, attempt);
     buffer_add(&link->receipt, receipt.data, receipt.size);
+    shtrih_receipt_narrow_names(&link->receipt);
     link->target.format = format;
-    shtrih_form_receipt(link);
+    shtrih_form_receipt(link, is_tidy);
 }
 
 /*

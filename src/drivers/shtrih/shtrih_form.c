@@ -8,6 +8,9 @@
 
 enum { VAT_BY_REGISTER = 0, VAT_20_IS_KEPT = 2, PAPER_IS_USED = 0, PAPER_IS_SKIPPED_ONCE = 1 };
 
+/* For so long, the look at the drive after one receipt also serves as the look before the next. */
+enum { TIDY_MS = 1000 };
+
 static void refuse(struct link *link, const char *why)
 {
     struct fault fault = {BLAME_DEVICE};
@@ -44,6 +47,10 @@ static void on_recorded(struct link *link)
     attributes->shift = link->told.shift;
     attributes->number_in_shift = link->told.number_in_shift;
     link->known_number = attributes->number;
+    link->status.shift_number = attributes->shift;
+    link->status.number_in_shift = attributes->number_in_shift;
+    if (text_equal(attributes->serial, link->status.serial))
+        link->tidy_until_ms = loop_now_ms(link->loop) + TIDY_MS;
     shtrih_succeed(link, NULL, &link->document);
 }
 
@@ -55,27 +62,38 @@ static void on_read_back(struct link *link)
         refuse(link, "the receipt's marker could not be read back");
 }
 
-static void on_shift(struct link *link)
+static void read_record(struct link *link)
 {
     bool wants_tags = is_wary(link);
 
-    link->told.shift = (uint32_t)little_at(link->answer.data, 1, 2);
-    link->told.number_in_shift = (uint32_t)little_at(link->answer.data, 3, 2);
     shtrih_read_document(link, link->told.number, wants_tags,
                          wants_tags ? on_read_back : on_recorded);
 }
 
+static void on_shift(struct link *link)
+{
+    link->told.shift = (uint32_t)little_at(link->answer.data, 1, 2);
+    link->told.number_in_shift = (uint32_t)little_at(link->answer.data, 3, 2);
+    read_record(link);
+}
+
 static void on_drive(struct link *link)
 {
-    struct shtrih_drive drive = shtrih_drive_read(link->answer.data);
-
-    if (drive.serial[0] == '\0' || drive.last_number != link->told.number) {
+    link->drive = shtrih_drive_read(link->answer.data);
+    if (link->drive.serial[0] == '\0' || link->drive.last_number != link->told.number) {
         refuse(link, "the drive's last document is not the one that the register told of");
         return;
     }
-    TEXT_COPY(link->told.serial, drive.serial);
-    (void)shtrih_request(link, SHTRIH_SHIFT_STATUS);
-    shtrih_ask(link, on_shift);
+    TEXT_COPY(link->told.serial, link->drive.serial);
+    if (link->told.number == link->next_number &&
+        text_equal(link->told.serial, link->status.serial)) {
+        link->told.shift = link->status.shift_number;
+        link->told.number_in_shift = link->status.number_in_shift + 1;
+        read_record(link);
+    } else {
+        (void)shtrih_request(link, SHTRIH_SHIFT_STATUS);
+        shtrih_ask(link, on_shift);
+    }
 }
 
 static void on_closed(struct link *link)
@@ -138,6 +156,7 @@ static void run_script(struct link *link)
 static void start_script(struct link *link)
 {
     link->at_worst = OUTCOME_UNKNOWN;
+    link->next_number = link->known_number != 0 ? link->known_number + 1 : 0;
     link->known_number = 0;
     link->place = 0;
     run_script(link);
@@ -204,26 +223,28 @@ static void tidy(struct link *link)
     shtrih_tidy(link, on_tidy);
 }
 
-static void form(struct link *link)
+static void form(struct link *link, bool is_tidy)
 {
     link->at_worst = OUTCOME_NOT_SENT;
-    if (link->status.serial[0] == '\0')
+    if (is_tidy)
+        shtrih_pause(link, 0, write_receipt); /* which may end the command */
+    else if (link->status.serial[0] == '\0')
         shtrih_read_status(link, tidy);
     else
         tidy(link);
 }
 
-void shtrih_form_receipt(struct link *link)
+void shtrih_form_receipt(struct link *link, bool is_tidy)
 {
     link->script.size = 0;
-    form(link);
+    form(link, is_tidy);
 }
 
 void shtrih_form_report(struct link *link, bool opens_shift)
 {
     link->script.size = 0;
     shtrih_receipt_put_shift(&link->script, opens_shift, link->cashier);
-    form(link);
+    form(link, false);
 }
 
 bool shtrih_describe(const struct link *link, struct buffer *out)

@@ -300,6 +300,11 @@ static void on_timer(void *context)
     report(line);
 }
 
+bool shtrih_line_is_connected(const struct shtrih_line *line)
+{
+    return line->stream != NULL && !line->reader.is_inside;
+}
+
 void shtrih_line_ask(struct shtrih_line *line, struct bytes request)
 {
     CHECK(line->phase == PHASE_IDLE);
@@ -307,7 +312,7 @@ void shtrih_line_ask(struct shtrih_line *line, struct bytes request)
     buffer_add(&line->request, request.data, request.size);
     line->damaged_count = 0;
     line->phase = PHASE_CONNECTING;
-    if (line->stream == NULL || line->reader.is_inside) {
+    if (!shtrih_line_is_connected(line)) {
         line->greeting_ms = GREETING_MS;
         set_deadline(line);
         dial(line);

@@ -30,5 +30,7 @@ struct shtrih_line *shtrih_line_new(struct loop *loop, const struct link_options
 /* A request in flight is dropped without its callback. */
 void shtrih_line_free(struct shtrih_line *line);
 
+bool shtrih_line_is_connected(const struct shtrih_line *line);
+
 /* Copies the request. Connecting may take the device's timeout, and the reply as long again. */
 void shtrih_line_ask(struct shtrih_line *line, struct bytes request);

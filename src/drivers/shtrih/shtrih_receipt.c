@@ -184,6 +184,20 @@ static uint8_t to_cp1251(uint8_t byte)
     return byte < 0xF0 ? byte + 0x10 : last_row[byte - 0xF0];
 }
 
+void shtrih_receipt_narrow_names(struct buffer *receipt)
+{
+    struct bytes rest = buffer_bytes(receipt);
+
+    for (struct tlv item; tlv_next(&rest, &item);) {
+        struct bytes name =
+            item.tag == TAG_ITEM ? tlv_find(item.value, TAG_NAME).value : (struct bytes){0};
+
+        for (size_t i = 0; i < name.size; i++)
+            if (to_cp1251(name.data[i]) == '?')
+                receipt->data[&name.data[i] - receipt->data] = '?';
+    }
+}
+
 static void put_name(struct writer *writer, struct bytes name)
 {
     size_t start = writer->script->size;

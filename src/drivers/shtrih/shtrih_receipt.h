@@ -32,6 +32,9 @@ MUST_USE bool shtrih_receipt_put(struct buffer *script, struct bytes receipt,
 /* Appends the script of a shift report. `cashier` is UTF-8, or NULL for the register's own. */
 void shtrih_receipt_put_shift(struct buffer *script, bool opens, const char *cashier);
 
+/* Names travel in CP1251. Turns each sign that it lacks into "?", as the document will have it. */
+void shtrih_receipt_narrow_names(struct buffer *receipt);
+
 /* Whether a register that turns 20% into 22% would change it. */
 bool shtrih_receipt_has_vat_20(struct bytes receipt);
 

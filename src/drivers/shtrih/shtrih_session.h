@@ -38,6 +38,7 @@ struct link {
     struct shtrih_register target;
     int64_t vat_source, paper_setting, vat_20_setting;
     uint32_t known_number; /* the last document's, as the core knows it; 0 if unsure */
+    int64_t tidy_until_ms; /* the last command was a receipt, so nothing is open; or 0 */
 
     /* The fence. Times are on the monotonic clock. */
     struct uuid attempt; /* the last that was sent or fenced */
@@ -63,6 +64,7 @@ struct link {
     struct drive_status fresh; /* a status that is being read */
     int32_t zone_s;
     struct buffer receipt, script;
+    uint32_t next_number;   /* the document's, if nothing has come between; 0 if unsure */
     struct attributes told; /* of a receipt that has been closed */
     struct fault verdict;   /* on a marking code */
     struct document document;
@@ -121,7 +123,7 @@ void shtrih_read_document(struct link *link, uint32_t number, bool wants_tags, s
 MUST_USE bool shtrih_record_read(struct bytes data, struct document *document);
 
 /* shtrih_form.c: each is a whole command. The first forms `link->receipt`. */
-void shtrih_form_receipt(struct link *link);
+void shtrih_form_receipt(struct link *link, bool is_tidy);
 void shtrih_form_report(struct link *link, bool opens_shift);
 
 /* The settings that forming depends on, as `describe` of struct driver. */
