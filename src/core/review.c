@@ -62,7 +62,8 @@ static const char disowns[] =
     "them was this receipt, it is formed twice.";
 static const char writes_off[] =
     "The drive is retired unread, as one that is gone for good. A receipt in doubt on it goes to "
-    "a review of its own, where only the OFD's records can tell whether it was formed.";
+    "a review of its own, where only the OFD's records can tell whether it was formed. What it "
+    "formed in a time that a restored store has lost is formed again when it is resent.";
 static const char retries[] = "The receipt goes back to its place in the queue.";
 static const char rejects[] = "The receipt fails for good, with no document.";
 

@@ -8,6 +8,7 @@ from duty import (BRISK, await_calm, await_review, await_reviews, await_slot, co
                   listed, numbers, order, send, start)
 from harness import INN, command, config, wait_until
 from ledger import assert_formed_once, resolve, tell
+from tills import Tills, config_with
 
 
 def begin(lab, **settings):
@@ -19,10 +20,14 @@ def begin(lab, **settings):
 
 
 def restore(server, rack, **settings):
+    restore_under(server, config(rack, **BRISK | settings))
+
+
+def restore_under(server, settings):
     server.kill()
     if server.database is not None:
         server.database = server.lab.database()
-    server.configure(config(rack, **BRISK | settings))
+    server.configure(settings)
     kvit(server, "restore", "backup.db")
     server.start()
 
@@ -309,3 +314,22 @@ def test_a_decision_on_a_forgotten_review_is_not_taken_for_another(lab):
     for version in (1, 2, 3):
         assert resolve(server, hold, "release", version=version).status == 409
     resolve(server, hold, "release", version=hold["version"]).ok()
+
+
+def test_a_shtrih_register_is_swapped_and_then_read_after_a_restore(lab):
+    tills = Tills(lab)
+    settings = config_with(tills, outage_ms=400, device={"timeout_ms": 600})
+    server = lab.server(settings)
+    form(server, "old")
+    kvit(server, "slots", "retire", "till1", "--comment", "planned", "--wait", "30")
+    tell(tills, "swap")
+    kvit(server, "slots", "adopt", "till1", "--comment", "new", "--wait", "30")
+    kvit(server, "backup", "backup.db")
+    lost = form(server, "lost")
+
+    restore_under(server, settings)
+    release(server)
+
+    assert form(server, "lost")["document"]["qr"] == lost["document"]["qr"]
+    form(server, "new")
+    assert tills.names() == ["lost", "new", "old"]
