@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import socket
+import sqlite3
 import statistics
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ import time
 import urllib.request
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,12 +70,16 @@ def psql(url: str, sql: str) -> str:
                            url], check=True, capture_output=True, text=True).stdout
 
 
+def schema_name() -> str:
+    return f"kvit_bench_{os.getpid()}"
+
+
 @contextmanager
 def new_store() -> Iterator[str]:
     if postgres_url is None:
         yield "kvit.db"
         return
-    schema, joint = f"kvit_bench_{os.getpid()}", "&" if "?" in postgres_url else "?"
+    schema, joint = schema_name(), "&" if "?" in postgres_url else "?"
     psql(postgres_url, f"CREATE SCHEMA {schema}")
     try:
         yield f"{postgres_url}{joint}options=-csearch_path%3D{schema}"
@@ -198,6 +203,22 @@ def real_drives(slots: int, *options: object, shtrih: str | None = None) -> Figu
                 **{key: figures[key] for key in ("formed/s", "CPU ms/receipt", "peak MB")}}
 
 
+def stored_bytes(site: Site) -> int:
+    if postgres_url is not None:
+        return int(psql(postgres_url, "SELECT sum(pg_total_relation_size(relid))"
+                        f" FROM pg_stat_user_tables WHERE schemaname = '{schema_name()}'"))
+    with closing(sqlite3.connect(f"file:{site.folder / 'kvit.db'}?mode=ro", uri=True)) as store:
+        return int(store.execute("SELECT page_count * page_size"
+                                 " FROM pragma_page_count, pragma_page_size").fetchone()[0])
+
+
+def disk(count: int = 30000) -> Figures:
+    with new_site() as site:
+        before = stored_bytes(site)
+        site.work("--count", count, "--batch", 100, "--connections", 2)
+        return {"bytes/receipt": (stored_bytes(site) - before) / count}
+
+
 def idle(seconds: int = 30) -> Figures:
     with new_site() as site:
         cpu_s = site.cpu_s()
@@ -219,6 +240,7 @@ CASES: dict[str, Callable[[], Figures]] = {
     "shtrih-wary": lambda: real_drives(RACK_SLOTS, "--repeat", 3, shtrih=""),
     "fleet": lambda: real_drives(40 * RACK_SLOTS, "--batch", 100, "--connections", 2),
     "idle": idle,
+    "disk": disk,
 }
 
 
