@@ -120,28 +120,43 @@ static bool keeps_attempts(struct commit *commit, const struct enrolment *enrolm
     return true;
 }
 
-static bool keeps_pins(struct commit *commit, const struct enrolment *enrolment,
-                       const struct map *slots, struct error *error)
+/* A slot is needed by the receipts pinned to it, and by a restored pool that has yet to read it. */
+static bool keeps_needed(struct commit *commit, const struct enrolment *enrolment,
+                         const struct map *slots, struct error *error)
 {
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "SELECT p.pool, p.pinned_slot, " OFFERS_OF(
-               "p.pinned_slot",
-               "o.pool = p.pool") " FROM (SELECT DISTINCT pool, pinned_slot FROM receipts"
-                                  " WHERE pinned_slot IS NOT NULL AND state <= 2) p",
-           db_text(enrolment->node));
+           "SELECT p.pool, p.name, p.has_pins, " OFFERS_OF(
+               "p.name",
+               "o.pool = p.pool") " FROM (SELECT pool, pinned_slot AS name, 1 AS has_pins FROM "
+                                  "receipts"
+                                  " WHERE pinned_slot IS NOT NULL AND state <= 2"
+                                  " UNION SELECT s.pool, s.name, 0 FROM slots s JOIN pools h ON "
+                                  "h.name = s.pool"
+                                  " WHERE (h.is_held = 1 AND s.mode <> $2 OR (SELECT went_back "
+                                  "FROM installation) = 1)"
+                                  " AND NOT EXISTS (SELECT 1 FROM drives WHERE slot = s.name)) p",
+           db_text(enrolment->node), db_integer(MODE_VACANT));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *pool = db_take_text(&row), *name = db_take_text(&row);
+        bool has_pins = db_take_integer(&row) != 0;
         const struct enrolled_slot *slot = map_get(slots, name);
-        bool is_kept = slot != NULL && text_equal(slot->pool, pool);
 
-        if (!is_kept && would_go(enrolment, &row, slot == NULL))
+        if ((slot != NULL && text_equal(slot->pool, pool)) ||
+            !would_go(enrolment, &row, slot == NULL))
+            continue;
+        if (has_pins)
             return FAIL(error,
                         "unfinished receipts are pinned to slot \"%s\"; keep it in pool \"%s\" "
                         "until they are formed or cancelled",
                         name, pool);
+        return FAIL(
+            error,
+            "the store was restored, and slot \"%s\" may have a drive that it does not know; "
+            "keep it in pool \"%s\" until it is read, or retired with `kvit slots retire`",
+            name, pool);
     }
     return true;
 }
@@ -153,7 +168,7 @@ bool enrol_keeps_work(struct commit *commit, const struct enrolment *enrolment, 
     for (size_t i = 0; i < enrolment->slot_count; i++)
         map_put(&slots, enrolment->slots[i].name, (void *)&enrolment->slots[i]);
     bool keeps = keeps_attempts(commit, enrolment, &slots, error) &&
-                 keeps_pins(commit, enrolment, &slots, error);
+                 keeps_needed(commit, enrolment, &slots, error);
     map_clear(&slots, NULL);
     return keeps;
 }

@@ -30,8 +30,8 @@ struct enrolment {
 
 /*
  * Drains the store, before and after. It refuses, changing nothing, to drop a pool that has
- * receipts, to change its INN, or to orphan an attempt in doubt or a pinned receipt on a slot
- * that no other node offers.
+ * receipts, to change its INN, or to take away a slot that no other node offers while it has an
+ * attempt in doubt or a pinned receipt, or a restored pool has yet to see its drive.
  */
 MUST_USE bool store_enrol(struct store *store, const struct enrolment *enrolment, int64_t now_ms,
                           struct error *error);

@@ -1,6 +1,7 @@
 """How working nodes share the slots, and hand them to one another."""
 
 import json
+import signal
 
 import pytest
 
@@ -8,6 +9,7 @@ from cluster import (HOUR_MS, Cluster, Switch, faulty_rack, holders, only, slot_
                      wait_for_even_shares, wait_for_receipts, wait_for_shares)
 from harness import OPERATOR_TOKEN, command, config, wait_until
 from ledger import assert_formed_once, fired, resolve, reviews, slots, tell
+from test_exactly_once import post_until_answered
 
 pytestmark = pytest.mark.own_store
 
@@ -124,6 +126,20 @@ def test_a_stopped_cluster_keeps_a_slot_with_a_doubt_where_it_is(lab, database):
     assert result.returncode == 1 and "has a receipt in doubt" in result.stderr
     tell(rack, "dark", {"mode": "off"})
     assert_formed_once(b.start(), [rack], ["doubt"])
+
+
+def test_a_node_that_comes_back_does_not_undo_a_change_of_inn(lab, database):
+    cluster = Cluster.on(lab, database.url)
+    stale = cluster.add("stale")
+    stale.signal(signal.SIGSTOP)
+    fresh = cluster.add("fresh", config(pool={"inn": "7707083893"}))
+    post_until_answered(fresh.shop, command("order"))
+    wait_until(lambda: database.sql("SELECT 1 FROM nodes WHERE is_alive = 0"), "its lease to end")
+
+    stale.signal(signal.SIGCONT)
+
+    wait_until(lambda: "joined them again" in stale.log(), "the node to come back")
+    assert database.sql("SELECT inn FROM pools") == [("7707083893",)]
 
 
 @pytest.mark.parametrize("part", ["pool main", "account shop", "its slot rack1/1"])
