@@ -142,9 +142,9 @@ def test_a_guesser_stops_neither_its_neighbours_nor_other_peers(server, rack):
     atol = Atol(server)
     assert bear(server.anyone, OPERATOR_TOKEN).status == 200
     spend_guesses(server.anyone)
-    server.reload(config(rack, account={"tokens": [SECOND_TOKEN]}, node="reloaded"))
-    receipt_id = atol.register(document("order"))
-    wait_until(lambda: atol.report(receipt_id).json["daemon_code"] == "reloaded", "the reload")
+    server.reload(config(rack, account={"tokens": [SECOND_TOKEN]}))
+    wait_until(lambda: re.search("info .*reloaded", server.log()), "the reload")
+    atol.register(document("order"))
 
     assert bear(server.anyone, SECOND_TOKEN).status == 429
     assert bear(server.anyone, OPERATOR_TOKEN).status == 200
