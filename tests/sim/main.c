@@ -1,6 +1,7 @@
 /* kvit-sim: runs seeds, each in a process of its own. docs/simulation.md describes it. */
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,8 @@
 #include "world.h"
 
 enum { JOBS_MAX = 4096, SEED_CPU_S = 60, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
+
+enum { HEAP_STEP_BYTES = 32 << 20 };
 
 static const char usage[] =
     "Usage: kvit-sim [OPTIONS]\n"
@@ -191,6 +194,11 @@ int main(int argc, char **argv)
         (void)fputs(usage, stderr);
         return USAGE_STATUS;
     }
+
+    /* A seed is short, and gains nothing by giving memory back or by sorting small blocks. */
+    mallopt(M_MXFAST, 0);
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
+    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
 
     /* Nothing must be left in the buffer at a fork, or at a crash. */
     CHECK(setvbuf(stdout, NULL, _IOLBF, 0) == 0);

@@ -5,7 +5,7 @@
 #include "tally.h"
 #include "world.h"
 
-enum { RESERVE_DOCUMENTS = 10 }; /* that docs/drives.md says a drive is left with */
+enum { RESERVE_DOCUMENTS = 10 }; /* that a spent drive is left with */
 
 void oversight_lose_sight(struct drive *drive)
 {

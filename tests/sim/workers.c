@@ -59,8 +59,10 @@ static void commit_taken(void *context)
     while (*worker->finished_end != NULL)
         worker->finished_end = &(*worker->finished_end)->next;
     if (worker->is_writer) {
-        size_t news = history_follow(worker->db, commit->failure == NULL,
-                                     !worker->has_committed || is_hurried);
+        bool is_first = !worker->has_committed || is_hurried;
+        bool is_quiet =
+            !is_first && commit->failure == NULL && !commit->has_events && commit->next == NULL;
+        size_t news = is_quiet ? 0 : history_follow(worker->db, commit->failure == NULL, is_first);
 
         /* A start changes no receipt by itself, so any that has changed is of the last process. */
         if (!worker->has_committed && has_failed && news > 0)
