@@ -152,10 +152,10 @@ static void stop(void *context)
     backup.is_restoring = true;
     host_shut_down();
     for (int slot = 0; slot < plan->slot_count; slot++)
-        network_release_stranded(slot);
+        network_release_stranded(slot, plan->timeout_ms + world_below(plan->timeout_ms));
     timer_start(backup.start_timer,
                 greater(greater(network_busy_ms(true), plan->timeout_ms) + 1,
-                        network_busy_ms(false) + racks_late_ms() - plan->timeout_ms / 2));
+                        network_busy_ms(false) + racks_late_ms() - plan->timeout_ms + 1));
 }
 
 void backups_take_or_restore(void)

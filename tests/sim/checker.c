@@ -211,7 +211,7 @@ static void open_attempt(struct order *order, int slot)
             PROMISE_SLOT, "%s claims " ORDER " while it is told not to", plan->slots[slot].name,
             NUMBER(order));
     dispatch_check_claim(order, slot);
-    network_release_stranded(slot);
+    network_release_stranded(slot, 0);
     book.slots[slot].loose.size = 0;
     book.slots[slot].was_written_off = false;
     book.slots[slot].attempt = order;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "backups.h"
 #include "base/memory.h"
 #include "checker.h"
 #include "clock.h"
@@ -351,9 +352,8 @@ void http_client_free(struct http_client *client)
     free(client);
 }
 
-static void dispatch(struct http_request *request)
+static void dispatch(struct http_request *request, int64_t delay_ms)
 {
-    int64_t delay_ms = transit_ms(HAZARD_REQUEST_DELAYED);
     int64_t *last_ms = &network.last_arrivals_ms[request->port < PLAN_FIRST_PORT];
 
     *last_ms = greater(*last_ms, clock_now_ms() + delay_ms);
@@ -369,13 +369,15 @@ static bool strand(struct http_request *request, int slot)
     network.stranded[slot] = request;
     if (world_one_in(3))
         technician_lose(slot);
+    else
+        backups_may_restore();
     return true;
 }
 
-void network_release_stranded(int slot)
+void network_release_stranded(int slot, int64_t delay_ms)
 {
     if (network.stranded[slot] != NULL)
-        dispatch(network.stranded[slot]);
+        dispatch(network.stranded[slot], delay_ms);
     network.stranded[slot] = NULL;
 }
 
@@ -416,7 +418,7 @@ void http_client_call(struct http_client *client, const struct http_call *call,
     if (hazard_strikes(HAZARD_REQUEST_DROPPED))
         drop(request);
     else if (!is_kvits || !strand(request, slot))
-        dispatch(request);
+        dispatch(request, transit_ms(HAZARD_REQUEST_DELAYED));
     if (is_kvits)
         host_may_die("killed_after_send");
 }

@@ -15,7 +15,7 @@ int network_hand_over(void (*handle)(void *context, struct http_request *request
                       const char *target, const char *body);
 
 /* Sends on its way the receipt that has been held up for the slot, if there is one. */
-void network_release_stranded(int slot);
+void network_release_stranded(int slot, int64_t delay_ms);
 
 /* How long it is until the last request now on its way reaches kvit, or a register. */
 int64_t network_busy_ms(bool to_kvit);

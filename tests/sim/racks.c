@@ -7,6 +7,7 @@
 #include "emulator/control.h"
 #include "emulator/shtrih/counter.h"
 #include "fiscal/tlv.h"
+#include "hazard.h"
 #include "network.h"
 #include "tally.h"
 #include "world.h"
@@ -141,10 +142,10 @@ static void witness(void *context, const struct imprint *imprint)
     checker_note_paper(paper);
 }
 
-/* Each of these takes a slot out until people have dealt with it. */
+/* Each of these may cost a drive. */
 static bool is_grave(enum fault_kind kind)
 {
-    return kind == FAULT_DRIVE_SWAPPED || kind == FAULT_DRIVE_WOUND_BACK || kind == FAULT_RUN_TWICE;
+    return kind == FAULT_DRIVE_SWAPPED || kind == FAULT_DRIVE_WOUND_BACK;
 }
 
 static bool is_of_any_request(enum fault_kind kind)
@@ -156,7 +157,7 @@ static void draw_faults(struct rack *rack)
 {
     for (enum fault_kind kind = 0; kind < FAULT_NONE; kind++) {
         int64_t requests = rack->face == &service_face ? 40 : 200;
-        int64_t occasions = is_grave(kind) ? 200 : is_of_any_request(kind) ? requests : 5;
+        int64_t occasions = is_grave(kind) ? 30 : is_of_any_request(kind) ? requests : 5;
 
         if (!world_one_in(is_grave(kind) || kind == FAULT_SHORT_RECORD ? 10 : 4))
             continue;
@@ -277,8 +278,13 @@ int64_t racks_late_ms(void)
 {
     int64_t most_ms = 0;
 
-    for (int slot = 0; slot < plan->slot_count; slot++)
-        most_ms = greater(most_ms, till_of(slot)->settings.late_ms);
+    for (int slot = 0; slot < plan->slot_count; slot++) {
+        const struct till *till = till_of(slot);
+
+        if (hazard_looms(HAZARD_ARM) || till->faults.of[FAULT_REQUEST_LATE].probability > 0 ||
+            till->faults.of[FAULT_REQUEST_LATE_SILENT].probability > 0)
+            most_ms = greater(most_ms, till->settings.late_ms);
+    }
     return most_ms;
 }
 

@@ -29,7 +29,7 @@ bool racks_hides(const struct paper *paper);
 /* Whether the drive's shift is closed, and the OFD has all of its documents. */
 bool racks_is_at_rest(int slot);
 
-/* The longest that any register holds a request back. */
+/* The longest that any register may hold a request back. */
 int64_t racks_late_ms(void);
 
 /* Ends every fault, and counts those that fired. */
