@@ -124,8 +124,10 @@ void checker_note_block(int slot, enum reason reason)
 {
     TRACE("store: %s is blocked: %s", plan->slots[slot].name, reason_words(reason).code);
     if (reason == REASON_REFUSES_ALL) {
-        REQUIRE(racks_refusals(slot) >= book.slots[slot].refusals_blamed + 3, PROMISE_REASON,
-                "%s is taken out for fewer than three refusals", plan->slots[slot].name);
+        REQUIRE(racks_refusals(slot) >= book.slots[slot].refusals_blamed + 3 ||
+                    (book.reversals.size > 0 && book.has_rack_clock_jumped),
+                PROMISE_REASON, "%s is taken out for fewer than three refusals",
+                plan->slots[slot].name);
         book.slots[slot].refusals_blamed += 3;
     }
     book.slots[slot].blocks++;
@@ -179,6 +181,14 @@ static const char *verdict_of(const struct order *order, const struct checker_ch
     return reason_words(change->reason).code;
 }
 
+/* A reversal names its original's day, which a register whose clock is behind takes for the future.
+ */
+static bool may_be_refused(const struct order *order)
+{
+    return racks_refusals(order->slot) > order->refusals_before ||
+           (order->reverses != NULL && book.has_rack_clock_jumped);
+}
+
 static void check_verdict(const struct order *order, const struct checker_change *change)
 {
     tally("verdict", verdict_of(order, change));
@@ -192,9 +202,8 @@ static void check_verdict(const struct order *order, const struct checker_change
         change->reason == REASON_WRITTEN_OFF || change->reason == REASON_RESTORED)
         return;
     require_no_paper(order, PROMISE_FENCED, "is found not formed");
-    REQUIRE(change->reason != REASON_REFUSED ||
-                racks_refusals(order->slot) > order->refusals_before,
-            PROMISE_REASON, ORDER " counts as refused, and was not", NUMBER(order));
+    REQUIRE(change->reason != REASON_REFUSED || may_be_refused(order), PROMISE_REASON,
+            ORDER " counts as refused, and was not", NUMBER(order));
     REQUIRE(change->reason != REASON_POISON || order->attempts >= plan->attempts_max,
             PROMISE_REASON, ORDER " is poison after %lld attempts", NUMBER(order),
             (long long)order->attempts);
@@ -247,8 +256,7 @@ void checker_note_change(struct order *order, const struct checker_change *chang
     }
     if (order->version == 0)
         order->sequence = ++book.accepted;
-    order->was_refused |=
-        racks_refusals(order->slot) > order->refusals_before && order->was_claimed;
+    order->was_refused |= order->was_claimed && may_be_refused(order);
     order->was_suspected |= change->reason == REASON_MAYBE_FORMED;
     order->version = change->version;
     order->state = change->state;
