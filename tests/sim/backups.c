@@ -92,8 +92,7 @@ static void take_drive_back(struct drive *drive)
     if (drive != book.slots[drive->slot].drive &&
         (!drive->is_in_service || plan_has_left_out(drive->slot)))
         book_excuse_forgotten(drive);
-    FOR_PAPERS(paper, drive)
-    {
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier) {
         paper->is_approved = false;
         if (paper->repair_event > backup.place)
             paper->repair_event = 0;

@@ -71,12 +71,10 @@ struct paper *book_find_paper(const char *serial, int64_t number, int64_t sign)
 {
     const struct drive *drive = book_find_drive(serial);
 
-    for (size_t i = drive == NULL ? 0 : BUFFER_COUNT(&drive->papers, struct paper *); i-- > 0;) {
-        struct paper *paper = BUFFER_ITEMS(&drive->papers, struct paper *)[i];
-
+    for (struct paper *paper = drive == NULL ? NULL : drive->papers; paper != NULL;
+         paper = paper->earlier)
         if (paper->number == number && paper->sign == sign)
             return paper;
-    }
     return NULL;
 }
 
@@ -103,8 +101,7 @@ bool book_counts(const struct paper *paper)
 
 void book_excuse_forgotten(struct drive *drive)
 {
-    FOR_PAPERS(paper, drive)
-    {
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier) {
         if (paper->is_forgotten && !paper->is_excused && paper->order->document != paper) {
             paper->is_excused = true;
             tally("assumption", "forgotten_unread");

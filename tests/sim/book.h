@@ -64,14 +64,15 @@ struct paper {
     int64_t kopecks;
     enum operation operation;
     enum origin origin;
-    struct order *order; /* NULL for a stranger's */
-    struct paper *next;  /* of the order */
+    struct order *order;   /* NULL for a stranger's */
+    struct paper *next;    /* of the order */
+    struct paper *earlier; /* of the drive */
     bool has_echo;
     int64_t blocks_before; /* that its slot had had by then */
 
     /* A drive that is wound back breaks what kvit assumes, for the first two. */
     bool is_erased;
-    bool is_buried;       /* its number is used, and is not the highest that the drive has had */
+    bool is_buried; /* its number is used, and not the highest, or is from before first contact */
     bool has_used_number; /* an erased document had it before */
 
     bool is_forgotten; /* by a restored store */
@@ -90,7 +91,7 @@ struct drive {
     int slot;
     uint32_t last_number, highest_number;
     bool was_wound_back, is_worked;
-    struct buffer papers; /* of struct paper *, in the order signed */
+    struct paper *papers; /* the newest first */
     struct drive *earlier;
 
     /* What the store has flushed. */
@@ -126,13 +127,6 @@ struct book {
     bool is_held;                                 /* any pool */
     bool has_clock_jumped, has_rack_clock_jumped; /* the first is kvit's */
 };
-
-/* A loop over a drive's papers, from the oldest. */
-#define FOR_PAPERS(paper, drive)                                                                   \
-    for (struct paper **at_ = BUFFER_ITEMS(&(drive)->papers, struct paper *), *paper;              \
-         at_ != NULL && (uint8_t *)at_ < (drive)->papers.data + (drive)->papers.size &&            \
-         (paper = *at_);                                                                           \
-         at_++)
 
 extern struct book book;
 

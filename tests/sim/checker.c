@@ -157,7 +157,8 @@ static void check_done(struct order *order, struct paper *document)
     for (const struct paper *paper = order->papers; paper != NULL; paper = paper->next) {
         if (paper->origin == ORIGIN_ECHO)
             echo = paper;
-        if (!paper->has_echo || !book_counts(paper) || echo == NULL || echo->is_erased)
+        if (!paper->has_echo || !book_counts(paper) || paper->has_used_number || echo == NULL ||
+            echo->is_erased)
             continue;
         REQUIRE(was_followed_by_block(paper), PROMISE_ONE_DOCUMENT,
                 "drive %s formed " ORDER " twice, and its slot goes on", paper->drive->serial,

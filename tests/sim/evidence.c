@@ -78,8 +78,8 @@ static void check_block(const struct json *review, enum reason kind)
             reason_words(kind).code);
 
     /* A full list is cut short, and stands for the documents that follow. */
-    FOR_PAPERS(paper, drive)
-    paper->is_owed_notice &= count < STRAYS_MAX;
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier)
+        paper->is_owed_notice &= count < STRAYS_MAX;
 }
 
 static void check_suspects(const struct json *review, const struct json *evidence)
@@ -156,8 +156,7 @@ void evidence_note_level(int slot)
 {
     const struct drive *drive = book.slots[slot].drive;
 
-    FOR_PAPERS(paper, drive)
-    {
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier) {
         REQUIRE(!paper->is_approved || (paper->reversal != NULL && paper->reversal->version > 0),
                 PROMISE_REPAIR, "the repair of document %u of drive %s was approved in vain",
                 paper->number, drive->serial);

@@ -10,8 +10,8 @@ enum { RESERVE_DOCUMENTS = 10 }; /* that a spent drive is left with */
 void oversight_lose_sight(struct drive *drive)
 {
     drive->is_worked = false;
-    FOR_PAPERS(paper, drive)
-    paper->is_owed_notice = false;
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier)
+        paper->is_owed_notice = false;
 }
 
 /* A slot that is left vacant reads no other drive either, and its pool does not wait for it. */

@@ -31,9 +31,7 @@ static void erase_after(struct drive *drive, uint32_t last_number)
     TRACE("drive %s is wound back to %u", drive->serial, last_number);
     drive->was_wound_back = true;
     drive->last_number = last_number;
-    for (size_t i = 0; i < BUFFER_COUNT(&drive->papers, struct paper *); i++) {
-        struct paper *paper = BUFFER_ITEMS(&drive->papers, struct paper *)[i];
-
+    for (struct paper *paper = drive->papers; paper != NULL; paper = paper->earlier) {
         if (paper->number > last_number && !paper->is_erased) {
             paper->is_erased = true;
             tally("assumption", "document_erased");
@@ -118,7 +116,8 @@ static void witness(void *context, const struct imprint *imprint)
     const struct attributes *attributes = imprint->attributes;
     struct drive *drive = drive_in(slot);
     bool has_used_number = attributes->number <= drive->highest_number;
-    bool is_buried = attributes->number < drive->highest_number;
+    bool is_buried =
+        attributes->number < drive->highest_number || attributes->number <= drive->first_number;
 
     erase_after(drive, attributes->number - 1);
     drive->last_number = attributes->number;
@@ -138,7 +137,8 @@ static void witness(void *context, const struct imprint *imprint)
                             .blocks_before = book.slots[slot].blocks,
                             .has_used_number = has_used_number};
     find_origin(slot, paper, imprint->tags);
-    buffer_add(&drive->papers, &paper, sizeof(struct paper *));
+    paper->earlier = drive->papers;
+    drive->papers = paper;
     checker_note_paper(paper);
 }
 

@@ -271,7 +271,8 @@ static bool take_answer(struct task task, int64_t status, const struct json *rec
     if (status == 503)
         tally("traffic", "unavailable");
     if (status == 0 || status == 429 || status == 503 || is_refused) {
-        if (task.errand != ERRAND_LOOK_UP && !(is_refused && world_one_in(4)))
+        if (task.errand != ERRAND_LOOK_UP &&
+            !(is_refused && order->papers == NULL && world_one_in(4)))
             put_off(task);
         return false;
     }
