@@ -22,13 +22,6 @@ const char *refusal_delay(const struct answer *answer)
     return answer->admission == ADMISSION_UNAVAILABLE ? REFUSAL_STORE_DELAY : NULL;
 }
 
-bool refusal_is_due(const struct answer *answer)
-{
-    return answer == NULL ||
-           (answer->admission != ADMISSION_CREATED && answer->admission != ADMISSION_REPEAT &&
-            answer->admission != ADMISSION_CANCELLED && answer->admission != ADMISSION_VALID);
-}
-
 /* It is cut short, for a pointer is as long as the sender's keys. */
 static const char *summarize(struct arena *arena, const struct note *fault)
 {

@@ -20,7 +20,12 @@ struct reading refusal_read(struct bytes text);
 const char *refusal_delay(const struct answer *answer);
 
 /* For a last word: whether the command is refused. NULL stands for a text that is not JSON. */
-bool refusal_is_due(const struct answer *answer);
+static inline bool refusal_is_due(const struct answer *answer)
+{
+    return answer == NULL ||
+           (answer->admission != ADMISSION_CREATED && answer->admission != ADMISSION_REPEAT &&
+            answer->admission != ADMISSION_CANCELLED && answer->admission != ADMISSION_VALID);
+}
 
 /* All but the account, the source and the review. It quotes nothing from the receipt. */
 struct rejection refusal_describe(struct arena *arena, const struct answer *answer,

@@ -20,6 +20,7 @@ import os
 import select
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -281,11 +282,16 @@ class Kafka:
 class Cable:
     """Carries TCP from its `port` to another on loopback, and can lose what goes either way."""
 
-    def __init__(self, far_port):
+    def __init__(self, far_port, tls=None):
+        """With `tls`, a certificate and its key, its own end speaks TLS."""
         self.loses_requests = self.loses_replies = False
         self.requests = 0  # how many times it has carried something from a client
         self._far_port = far_port
         self._listener = socket.create_server((HOST, 0))
+        if tls is not None:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self._listener = context.wrap_socket(self._listener, server_side=True)
         self.port = self._listener.getsockname()[1]
         self._is_open = True
         self._thread = threading.Thread(target=self._carry)
@@ -301,10 +307,11 @@ class Cable:
         while self._is_open:
             for end in select.select([self._listener, *other_end], [], [], 0.05)[0]:
                 if end is self._listener:
-                    near, far = end.accept()[0], socket.socket()
-                    far.connect_ex((HOST, self._far_port))  # a refusal shows at the first read
-                    other_end |= {near: far, far: near}
-                    clients.add(near)
+                    with suppress(OSError):  # a client may break off its handshake
+                        near, far = end.accept()[0], socket.socket()
+                        far.connect_ex((HOST, self._far_port))  # a refusal shows at the first read
+                        other_end |= {near: far, far: near}
+                        clients.add(near)
                 elif end in other_end and not self._pass_on(end, other_end[end], end in clients):
                     other_end.pop(other_end.pop(end)).close()
         for end in other_end:

@@ -6,8 +6,10 @@ import json
 import pytest
 
 from brokers import encode
+from duty import BRISK, await_review
 from harness import INN, command, config, wait_until
-from ledger import assert_formed_once, resolve, reviews
+from ledger import assert_formed_once, resolve, reviews, tell
+from test_restore import await_read, begin, cancel, release, restore_under
 from test_sources import accepted
 from ways import Outbox, Queue, sources, wait_for_source, with_sources
 
@@ -216,3 +218,23 @@ def test_a_source_that_stays_down_has_a_review_until_it_is_back(lab, outbox):
 
     wait_for_source(server.start(), state="reading")
     wait_until(lambda: reviews(server) == [])
+
+
+def test_after_a_restore_the_outbox_is_replayed_past_a_cancel_that_must_wait(lab, outbox):
+    rack, server = begin(lab)
+    settings = with_sources(outbox, racks=[rack], **BRISK)
+    server.reload(settings)
+    outbox.send([cancel("withdrawn"), command("withdrawn"), command("formed")])
+    wait_until(lambda: rack.names() == ["formed", "old"] and outbox.unsettled() == 0)
+    tell(rack, "dark", {"mode": "closing"})
+    restore_under(server, settings)
+
+    outbox.database.sql("UPDATE kvit_outbox SET collected_at = NULL")
+    wait_for_source(server, accepted=2, rejected=1)
+    tell(rack, "dark", {"mode": "off"})
+    await_read(server)
+
+    assert "closed_at" in retry(server, await_review(server, "command_rejected"))
+    release(server)
+    wait_until(lambda: server.counts()["receipts"]["done"] == 2)
+    assert server.counts()["receipts"]["cancelled"] == 1 and rack.names() == ["formed", "old"]

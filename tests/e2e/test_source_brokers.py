@@ -1,6 +1,7 @@
 """What is particular to RabbitMQ, to Kafka and to an outbox, when a server reads from them."""
 
 import re
+import shutil
 import socket
 import threading
 from contextlib import closing
@@ -10,7 +11,7 @@ import pika.exceptions
 import pytest
 from confluent_kafka import KafkaError
 
-from brokers import PASSWORD, USER, encode
+from brokers import PASSWORD, USER, Cable, encode, issue_certificates
 from harness import BINARY, HOST, command, config, render_config, wait_until
 from ledger import assert_formed_once
 from test_sources import accepted, commands, names
@@ -207,6 +208,22 @@ def test_a_missing_topic_is_reported_and_waited_for(lab, kafka):
     wait_for_source(server, accepted=3)
 
 
+def test_kafkas_tls_is_verified(lab, kafka):
+    """The mock has no TLS, so this reaches only the first broker, through a cable that has."""
+    files, (stranger, _) = issue_certificates(lab.directory), lab.certificate()
+    far_port = int(kafka.brokers.split(",")[0].split(":")[1])
+    port = lab.keep(Cable(far_port, tls=(files["certificate_file"], files["key_file"]))).port
+    right = Topic(lab, kafka).settings | {"brokers": f"{HOST}:{port}", "ca_file": files["ca_file"]}
+
+    rows, _ = probe(lab, right=right, other=right | {"ca_file": stranger},
+                    public=right | {"ca_file": None, "tls": True},
+                    misnamed=right | {"brokers": f"localhost:{port}"})
+
+    assert rows.pop("right") == "ok"
+    assert [row.startswith("FAILED") for row in rows.values()] == [True] * 3
+    assert "certificate verify failed" in rows["other"]
+
+
 # The outbox
 
 INSERT = "INSERT INTO kvit_outbox (command) VALUES (%s)"
@@ -285,6 +302,22 @@ def test_a_database_in_another_encoding_is_refused(lab, postgres):
 
     assert probe(lab, a=Outbox(lab, database).settings) == (
         {"a": "FAILED: the database's encoding must be UTF8"}, 1)
+
+
+def test_the_databases_tls_is_verified(lab, own_postgres):
+    files, (stranger, _) = issue_certificates(lab.directory), lab.certificate()
+    right = Outbox(lab, own_postgres.database()).settings | {"ca_file": files["ca_file"]}
+    assert "does not support SSL" in probe(lab, plain=right)[0]["plain"]
+    for name, source in ("server.crt", "certificate_file"), ("server.key", "key_file"):
+        shutil.copy(files[source], own_postgres.data / name)
+        shutil.chown(own_postgres.data / name, own_postgres.data.owner())
+    own_postgres.set("ssl", "on")
+
+    rows, _ = probe(lab, right=right, other=right | {"ca_file": stranger},
+                    misnamed=right | {"url": right["url"].replace(HOST, "localhost")})
+
+    assert rows["right"] == "ok" and "certificate verify failed" in rows["other"]
+    assert "does not match host name" in rows["misnamed"]
 
 
 def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
