@@ -144,12 +144,14 @@ static void take_drives(struct commit *commit, const struct search *searches, si
     map_clear(&pools, NULL);
 }
 
+/* What a slot saw while it was vacant may be the old drive, which has been taken out since. */
 static bool may_take_drive(const struct search *search)
 {
     const struct ledger_job *job = search->job;
 
     return !job->is_lost && job->ledger.drive == 0 &&
            job->ledger.has_abandoned == job->seen->has_abandoned &&
+           (job->ledger.mode == MODE_VACANT) == (job->seen->mode == MODE_VACANT) &&
            (job->ledger.mode != MODE_VACANT || db_rows(&search->returned) > 0);
 }
 

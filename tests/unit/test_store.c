@@ -6,6 +6,7 @@
 #include "place.h"
 #include "specimen.h"
 #include "store/accept.h"
+#include "store/decisions.h"
 #include "store/enrol.h"
 #include "store/ledgers.h"
 #include "store/queries.h"
@@ -368,6 +369,34 @@ static void a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name(vo
     assert_false(record(b, 0, LIFE_NONE, true));
 }
 
+static void give_order(struct bench *b, size_t slot, enum slot_order order)
+{
+    struct order_job job = {{{.now_ms = b->now_ms}, "duty", "planned"}, slots[slot].name, order};
+
+    store_order_slot(b->store, &job);
+    store_drain(b->store);
+    assert_true(job.decision.job.succeeded && job.decision.result == DECISION_MADE);
+}
+
+static void a_drive_seen_before_the_order_to_adopt_is_not_adopted(void **state)
+{
+    struct bench *b = *state;
+    struct hand *hand = &b->hands[0];
+
+    give_order(b, 0, ORDER_RETIRE);
+    hand->entry = (struct entry){.last_number = hand->ledger.last_number, .retires = true};
+    store_record_entry(b->store, job_of(b, 0));
+    assert_true(finish(b, 0));
+    assert_int_equal(hand->ledger.mode, MODE_VACANT);
+
+    give_order(b, 0, ORDER_ADOPT);
+    for (int looks = 0; looks < 2; looks++) {
+        store_attach_drive(b->store, job_of(b, 0));
+        assert_true(finish(b, 0));
+        assert_int_equal(hand->ledger.drive != 0, looks);
+    }
+}
+
 static void a_configuration_that_would_orphan_work_is_refused(void **state)
 {
     struct bench *b = *state;
@@ -471,6 +500,7 @@ int main(void)
         TEST(a_refused_receipt_is_left_to_another_drive_for_a_while),
         TEST(a_clock_set_back_neither_stretches_a_hold_nor_brings_it_back),
         TEST(a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name),
+        TEST(a_drive_seen_before_the_order_to_adopt_is_not_adopted),
         TEST(a_configuration_that_would_orphan_work_is_refused),
         TEST(pages_cover_each_receipt_once_across_pools_and_states),
     };
