@@ -294,7 +294,7 @@ const struct subscription *config_read_subscriptions(const struct sheet *sheet,
 {
     size_t most = 1;
 
-    for (const struct section *section = &sheet->top; section != NULL; section = section->next)
+    for (const struct section *section = sheet->top.next; section != NULL; section = section->next)
         if (section->kind == kind && most++ > SUBSCRIPTIONS_MAX)
             section_fail(section, "a node has at most %d subscriptions", SUBSCRIPTIONS_MAX);
 
@@ -304,7 +304,8 @@ const struct subscription *config_read_subscriptions(const struct sheet *sheet,
                               SINK_CALLBACKS,         {event_types_final(), .needs_callback = true},
                               .policy = usual_policy, .guard = read_guard(&sheet->top)};
     *count = 1;
-    for (const struct section *section = &sheet->top; section != NULL; section = section->next) {
+    for (const struct section *section = sheet->top.next; section != NULL;
+         section = section->next) {
         if (section->kind != kind || sheet->failed)
             continue;
         if (text_equal(section->name, SUBSCRIPTION_CALLBACKS)) {

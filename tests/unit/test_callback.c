@@ -53,8 +53,7 @@ static void what_cannot_be_called_is_refused(void **state)
                                         "http://[x]",
                                         "http://a%41",
                                         "http://\xFF",
-                                        "http://a\xEF\xBC\x8F"
-                                        "b"};
+                                        "http://a／b"};
     struct arena arena = {0};
     struct callback callback;
 
