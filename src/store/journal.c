@@ -129,6 +129,10 @@ static bool take_review(struct commit *commit, const struct reading *reading,
     review->version = event->version;
     if (event->kind != EVENT_REVIEW_CLOSED)
         review->closed_ms = 0;
+
+    /* After a restore its own version is past the 32 bits of an integer in CloudEvents. */
+    event->version = 1 + (event->kind != EVENT_REVIEW_OPENED) +
+                     (event->kind == EVENT_REVIEW_CLOSED && review->overdue_ms != 0);
     event->review = review;
     return true;
 }

@@ -50,6 +50,7 @@ def test_each_change_of_a_receipt_is_an_event_with_its_state_at_that_time(lab):
 def test_slots_and_reviews_are_for_operators_and_contacts_for_no_one(lab):
     rack = lab.emulator(slots=1)
     server = lab.server(config(rack) | OTHER)
+    alter(server, f"UPDATE installation SET incarnation = {2**40}")  # as after a restore
     send(server, "first")
     tell(rack, "foreign", {"total": 777})
     send(server, "second", wait=0)
