@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -123,14 +124,16 @@ def test_receipts_stay_put_while_every_register_keeps_restarting(lab):
 
 
 @pytest.mark.parametrize("link", LINKS)
-def test_a_close_that_outlives_a_killed_server_forms_nothing_else(lab, link):
+def test_a_close_that_outlives_a_killed_server_is_outwaited(lab, link):
     shop = Shop(lab, link=link, late_ms=700, quiet_ms=900)
     tell(shop.tills, "arm", {"request_late_silent": 1})
     shop.post()
     shop.post()
     wait_until(lambda: fired(shop.tills)["request_late_silent"], "the close to be on its way")
+    killed_ms = time.time() * 1000
     shop.server.restart(kill=True)
     shop.assert_all_formed()
+    assert shop.tills.receipts()[0]["end_ms"] >= killed_ms + 900, "there was no quiet period"
 
 
 def test_a_success_whose_marker_cannot_be_read_back_is_not_trusted(lab):

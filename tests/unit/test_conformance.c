@@ -209,7 +209,6 @@ static void a_closed_link_calls_nobody(void **state)
     rig_pause(RIG_LATE_MS);
 }
 
-/* The next receipt takes long enough to be open whenever a straggler could come. */
 static void assert_fence_settles(const char *fault, bool restarts)
 {
     struct uuid attempt = loop_random_uuid(rig.loop);
@@ -220,6 +219,8 @@ static void assert_fence_settles(const char *fault, bool restarts)
     rig_tell("arm", arena_format(&rig.arena, "{'%s':1}", fault));
     rig.driver->form(rig.link, attempt, receipt, FORMAT_12);
     assert_int_equal(rig_await()->outcome, OUTCOME_UNKNOWN);
+
+    int64_t arrived_ms = loop_now_ms(rig.loop) + RIG_LATE_MS;
     if (restarts)
         rig_reopen();
     rig_fence(attempt);
@@ -229,9 +230,13 @@ static void assert_fence_settles(const char *fault, bool restarts)
     assert_in_range(formed, 0, 1);
     if (formed == 1)
         assert_string_equal(marker_find(rig_read(before + 1)->tags).text, marker_of(attempt).text);
-    rig_tell("arm", "{'stalled':1}");
-    assert_formed_and_read_back(rig_marked(rig_sale("", ""), loop_random_uuid(rig.loop)));
-    assert_int_equal(rig_receipts(), receipts + formed + 1);
+
+    /* For as long as a straggler could come, there is a receipt for it to spoil. */
+    do {
+        assert_int_equal(rig_form(rig_sale("", ""))->outcome, OUTCOME_DONE);
+        formed++;
+    } while (loop_now_ms(rig.loop) <= arrived_ms && text_equal(fault, "request_late"));
+    assert_int_equal(rig_receipts(), receipts + formed);
 }
 
 static void after_a_fence_the_archive_is_the_whole_truth(void **state)
