@@ -2,11 +2,13 @@
 
 import itertools
 import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from cluster import Cluster, wait_for_receipts, wait_for_shares
 from harness import command, wait_until
 from ledger import assert_formed_once, fired, reviews, slots, tell
 from shop import document
@@ -223,6 +225,24 @@ def test_a_pool_may_mix_drivers_and_links(lab):
     assert {each["slot"] for each in rack.receipts()} == {1, 2}
     assert {each["slot"] for each in tills.receipts()} == {1, 2, 3, 4}
     assert fired(tills)["reply_lost"] > 0
+
+
+def test_a_frozen_nodes_registers_are_taken_over_in_the_middle_of_receipts(lab, database):
+    tills = Tills(lab, slots=4, delay_ms=50)
+    settings = config_with(tills)
+    settings['device "till3"']["link"] = settings['device "till4"']["link"] = 2
+    cluster = Cluster(lab, database.url, settings)
+    a, b = cluster.start("ab")
+
+    with cluster.trading() as shops:
+        wait_for_receipts(tills)
+        a.signal(signal.SIGSTOP)
+        wait_for_shares(b, b=4)
+        a.signal(signal.SIGCONT)
+        wait_for_receipts(tills)
+
+    shops.assert_served(b, tills)
+    assert {len(receipt["items"]) for receipt in tills.receipts()} == {1}
 
 
 def test_a_register_that_turns_20_into_22_forms_no_such_item(lab):
