@@ -66,7 +66,8 @@ static void on_listed(struct job *job)
 /* Copies `wanted`, whose page has the default limit. NULL if it has refused the request. */
 static struct listing *begin(const struct call *call, struct listing wanted)
 {
-    if (!exchange_page(call->request, &wanted.page.after, &wanted.page.limit))
+    if (!exchange_page(call->request, &wanted.page.after, &wanted.page.limit) ||
+        !exchange_either(call->request, "order", "oldest", "newest", &wanted.page.is_newest_first))
         return NULL;
 
     struct listing *listing = memory_new(1, sizeof *listing);

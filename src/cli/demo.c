@@ -1,5 +1,5 @@
 /*
- * kvit demo: a real node and an emulated rack on one loop, with a temporary store. The sample
+ * kvit demo: a real node and emulated racks on one loop, with a temporary store. The sample
  * receipts go through the HTTP API like anyone's.
  */
 #include <errno.h>
@@ -11,12 +11,13 @@
 #include "base/calendar.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/demo_racks.h"
 #include "cli/node.h"
 #include "cli/print.h"
 #include "emulator/emulator.h"
 #include "net/http_client.h"
 
-enum { SLOTS = 4, SAMPLE_PAUSE_MS = 1000, SAMPLES_PER_LINE = 10, WAIT_S = 30 };
+enum { SAMPLE_PAUSE_MAX_MS = 500, BASKET_MAX = 3, WAIT_S = 30 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -25,30 +26,46 @@ struct demo {
     struct loop *loop;
     const char *folder, *url;
     struct token_text shop_token, operator_token;
-    struct emulator *emulator;
+    struct demo_racks *racks;
     struct node *node;
     struct http_client *shop;
     struct timer *sample_timer, *end_timer;
     struct watch *watches[COUNT_OF(stop_signals)];
-    unsigned sent, formed;
+    unsigned sent;
 };
 
-static void add_command(struct buffer *out, const char *external_id, unsigned variety)
+/* With `count` of the goods, from the one at `first`. */
+static void add_command(struct buffer *out, const char *pool, const char *external_id, size_t first,
+                        size_t count)
 {
     static const struct {
-        const char *name;
-        int64_t price_kopecks;
-    } goods[] = {{"Чай", 15000}, {"Кофе в зёрнах", 89990}, {"Кружка", 42050}};
-    size_t item = variety % COUNT_OF(goods);
-    int quantity = 2 - (int)(variety % 2);
+        const char *name, *vat;
+        int64_t price_kopecks, quantity;
+    } goods[] = {{"Чай", "vat22", 15000, 2},
+                 {"Кофе в зёрнах", "vat22", 89990, 1},
+                 {"Кружка", "vat22", 42050, 1},
+                 {"Сахар", "vat10", 8900, 3},
+                 {"Чайник заварочный", "vat22", 189000, 1},
+                 {"Доставка", "vat22", 29900, 1}};
+    int64_t total_kopecks = 0;
 
     buffer_format(out,
-                  "{\"pool\": \"main\", \"external_id\": \"%s\", \"operation\": \"sell\", "
-                  "\"receipt\": {\"client\": {\"email\": \"buyer@example.com\"}, "
-                  "\"items\": [{\"name\": \"%s\", \"price\": %s, \"quantity\": %d, "
-                  "\"vat\": {\"type\": \"vat22\"}}], \"payments\": [{\"type\": 1, \"sum\": %s}]}}",
-                  external_id, goods[item].name, decimal_format(goods[item].price_kopecks, 2).text,
-                  quantity, decimal_format(goods[item].price_kopecks * quantity, 2).text);
+                  "{\"pool\": \"%s\", \"external_id\": \"%s\", \"operation\": \"sell\", "
+                  "\"receipt\": {\"client\": {\"email\": \"buyer@example.com\"}, \"items\": [",
+                  pool, external_id);
+    for (size_t i = 0; i < count; i++) {
+        size_t item = (first + i) % COUNT_OF(goods);
+
+        buffer_format(out,
+                      "%s{\"name\": \"%s\", \"price\": %s, \"quantity\": %d, "
+                      "\"vat\": {\"type\": \"%s\"}}",
+                      i == 0 ? "" : ", ", goods[item].name,
+                      decimal_format(goods[item].price_kopecks, 2).text, (int)goods[item].quantity,
+                      goods[item].vat);
+        total_kopecks += goods[item].price_kopecks * goods[item].quantity;
+    }
+    buffer_format(out, "], \"payments\": [{\"type\": 1, \"sum\": %s}]}}",
+                  decimal_format(total_kopecks, 2).text);
 }
 
 static void on_sample_answered(void *context, const struct http_result *result)
@@ -62,16 +79,18 @@ static void on_sample_answered(void *context, const struct http_result *result)
 
     if (!is_json)
         print_line("sample-%u got no answer", demo->sent);
-    else if (qr == NULL || slot == NULL)
-        print_line("sample-%u is not formed: %.*s", demo->sent, (int)result->body.size,
+    else if (json_get(receipt, "state") == NULL)
+        print_line("sample-%u was refused: %.*s", demo->sent, (int)result->body.size,
                    result->body.data);
-    else if (demo->formed++ % SAMPLES_PER_LINE == 0)
-        print_line("sample-%u was formed on %s (%u so far): %s", demo->sent, slot, demo->formed,
-                   qr);
+    else if (qr != NULL && slot != NULL)
+        print_line("sample-%u was formed on %s: %s", demo->sent, slot, qr);
     json_free(receipt);
-    timer_start(demo->sample_timer, SAMPLE_PAUSE_MS);
+    demo_racks_count(demo->racks);
+    timer_start(demo->sample_timer, loop_random_below(demo->loop, SAMPLE_PAUSE_MAX_MS));
 }
 
+/* Only the first is waited for: the rest keep coming, as a shop's do, whatever befalls the racks.
+ */
 static void send_sample(void *context)
 {
     struct demo *demo = context;
@@ -79,8 +98,10 @@ static void send_sample(void *context)
     char external_id[32], target[32];
 
     TEXT_FORMAT(external_id, "sample-%u", ++demo->sent);
-    TEXT_FORMAT(target, "/v1/receipts?wait=%d", WAIT_S);
-    add_command(&body, external_id, demo->sent);
+    TEXT_FORMAT(target, "/v1/receipts?wait=%d", demo->sent == 1 ? WAIT_S : 0);
+    add_command(&body, demo_rack(demo->racks, demo->sent % 3 == 0)->pool, external_id,
+                loop_random_below(demo->loop, UINT16_MAX),
+                1 + loop_random_below(demo->loop, BASKET_MAX));
     http_client_call(
         demo->shop,
         &(struct http_call){"POST", target, buffer_bytes(&body), 2 * WAIT_S * SECOND_MS},
@@ -109,21 +130,33 @@ static bool make_folder(struct demo *demo, struct error *error)
            FAIL(error, "cannot make a folder in %s: %s", parent, strerror(errno));
 }
 
-static struct config *make_config(struct demo *demo, const char *inn, struct error *error)
+/* Its timers are short, so that a mishap shows within seconds. */
+static void write_config(const struct demo *demo, FILE *file)
+{
+    (void)fprintf(file,
+                  "node = demo  audit_ms = 5000  outage_ms = 10000  backoff_max_ms = 2000\n"
+                  "operator duty { token = %s }\n"
+                  "account shop { token = %s  pools = {main, market} }\n",
+                  demo->operator_token.text, demo->shop_token.text);
+    for (size_t i = 0; i < DEMO_RACK_COUNT; i++) {
+        const struct demo_rack *rack = demo_rack(demo->racks, i);
+
+        (void)fprintf(file,
+                      "device rack%zu { driver = atol  url = \"%s\" }\n"
+                      "pool %s { inn = %s  slots = {rack%zu/1-%d}  sno = osn\n"
+                      "  email = shop@example.com  payment_address = https://shop.example }\n",
+                      i + 1, emulator_url(rack->emulator), rack->pool, rack->inn, i + 1,
+                      rack->slot_count);
+    }
+}
+
+static struct config *make_config(struct demo *demo, struct error *error)
 {
     const char *path = arena_format(&demo->arena, "%s/" CONFIG_PATH_DEFAULT, demo->folder);
     FILE *file = fopen(path, "wxe");
 
     if (file != NULL)
-        (void)fprintf(file,
-                      "node = demo\n"
-                      "operator duty { token = %s }\n"
-                      "account shop { token = %s  pools = {main} }\n"
-                      "device rack1 { driver = atol  url = \"%s\" }\n"
-                      "pool main { inn = %s  slots = {rack1/1-%d}  sno = osn\n"
-                      "  email = shop@example.com  payment_address = https://shop.example }\n",
-                      demo->operator_token.text, demo->shop_token.text,
-                      emulator_url(demo->emulator), inn, SLOTS);
+        write_config(demo, file);
     if (file != NULL && fclose(file) == 0)
         return config_load(path, error);
     TEXT_FORMAT(error->text, "cannot write %s: %s", path, strerror(errno));
@@ -132,21 +165,21 @@ static struct config *make_config(struct demo *demo, const char *inn, struct err
 
 static bool start_node(struct demo *demo, const char *listen, struct error *error)
 {
-    struct emulator_options rack = emulator_defaults();
     struct error why;
 
-    rack.listen = "127.0.0.1:0";
-    rack.slots = SLOTS;
-    demo->emulator = emulator_new(demo->loop, &rack, error);
-    if (demo->emulator == NULL || !make_folder(demo, error))
+    demo->racks = demo_racks_new(demo->loop, error);
+    if (demo->racks == NULL || !make_folder(demo, error))
         return false;
 
-    struct config *config = make_config(demo, rack.inn, error);
+    struct config *config = make_config(demo, error);
     if (config == NULL)
         return false;
     config->listen = listen;
     demo->node = node_new(demo->loop, config, &why);
-    return demo->node != NULL || FAIL(error, "%s; --listen chooses another address", why.text);
+    if (demo->node == NULL)
+        return FAIL(error, "%s; --listen chooses another address", why.text);
+    demo_racks_offer(demo->racks, node_services(demo->node));
+    return true;
 }
 
 static bool start_shop(struct demo *demo, const char *listen, struct error *error)
@@ -172,17 +205,21 @@ static void greet(const struct demo *demo)
 {
     struct buffer command = {0};
 
-    add_command(&command, "order-1001", 0);
+    add_command(&command, "main", "order-1001", 0, 1);
     (void)printf("kvit is running at %s with %d emulated registers. Ctrl-C ends it and removes "
                  "its store.\n\n"
+                 "Open the console. This link signs you in:\n\n"
+                 "%s/#token=%s\n\n"
                  "Form a receipt from another terminal. Run it twice: there is still one document."
                  "\n\n"
                  "curl -sS '%s/v1/receipts?wait=%d' -H 'Authorization: Bearer %s' "
                  "-H 'Content-Type: application/json' -d '%s'\n\n"
                  "See the slots:\n\n"
                  "%s slots --url %s --token %s\n\n",
-                 demo->url, SLOTS, demo->url, WAIT_S, demo->shop_token.text, buffer_text(&command),
-                 program_invocation_name, demo->url, demo->operator_token.text);
+                 demo->url, DEMO_MAIN_SLOTS + DEMO_MARKET_SLOTS, demo->url,
+                 demo->operator_token.text, demo->url, WAIT_S, demo->shop_token.text,
+                 buffer_text(&command), program_invocation_name, demo->url,
+                 demo->operator_token.text);
     buffer_clear(&command);
 }
 
@@ -196,7 +233,7 @@ static void demo_clear(struct demo *demo)
 {
     http_client_free(demo->shop);
     node_free(demo->node);
-    emulator_free(demo->emulator);
+    demo_racks_free(demo->racks);
     if (demo->folder != NULL && nftw(demo->folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS) != 0)
         (void)print_failure("cannot remove %s: %s", demo->folder, strerror(errno));
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
@@ -241,7 +278,7 @@ int demo_main(int argc, char **argv)
     };
 
     usage_parse(&(struct usage){"demo [OPTIONS]",
-                                "Runs a server, emulated registers and a few sample receipts in "
+                                "Runs a server, emulated registers and sample receipts in "
                                 "one process.\nIts store is temporary, and is removed at the end.",
                                 "kvit demo --listen 127.0.0.1:9000", flags},
                 argc, argv);

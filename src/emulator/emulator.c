@@ -122,6 +122,17 @@ struct emulator_counters emulator_counters(const struct emulator *emulator)
     return rack_count(emulator->rack.tills, emulator->rack.count);
 }
 
+bool emulator_read(const struct emulator *emulator, int slot, uint32_t number, struct bytes *tags)
+{
+    CHECK(slot >= 1 && slot <= emulator->rack.count && number >= 1);
+    const struct ledger *ledger = &emulator->rack.tills[slot - 1].ledger;
+
+    if (number > ledger_last(ledger))
+        return false;
+    *tags = ledger_read(ledger, number).tags;
+    return true;
+}
+
 bool emulator_set_fault(struct emulator *emulator, const char *setting, struct error *error)
 {
     const char *equals = strchr(setting, '=');

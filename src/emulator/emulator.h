@@ -58,6 +58,9 @@ const char *emulator_control_url(const struct emulator *emulator);
 /* Summed over the slots. */
 struct emulator_counters emulator_counters(const struct emulator *emulator);
 
+/* A document's tags, which last until the loop's next turn. False if the slot's drive lacks it. */
+bool emulator_read(const struct emulator *emulator, int slot, uint32_t number, struct bytes *tags);
+
 /* Sets a fault's probability on every slot, from text such as "reply_lost=0.01". */
 MUST_USE bool emulator_set_fault(struct emulator *emulator, const char *setting,
                                  struct error *error);

@@ -98,16 +98,21 @@ bool reviews_read(struct commit *commit, int64_t id, struct review *review)
 }
 
 #define AND_WANTED                                                                                 \
-    " AND v.id > $1 AND ($3 = 0 OR v.overdue_ms IS NOT NULL) AND ($4 IS NULL OR v.owner = $4)"     \
-    " AND ($5 IS NULL OR v.slot = $5) AND ($6 IS NULL OR v.subject = $6) ORDER BY v.id LIMIT $2"
+    " AND ($3 = 0 OR v.overdue_ms IS NOT NULL) AND ($4 IS NULL OR v.owner = $4)"                   \
+    " AND ($5 IS NULL OR v.slot = $5) AND ($6 IS NULL OR v.subject = $6)"
+
+#define IN_ORDER(query, condition)                                                                 \
+    ((query)->page.is_newest_first                                                                 \
+         ? SELECT_REVIEW condition AND_WANTED " AND v.id < $1 ORDER BY v.id DESC LIMIT $2"         \
+         : SELECT_REVIEW condition AND_WANTED " AND v.id > $1 ORDER BY v.id LIMIT $2")
 
 static const char *sql_of(const struct reviews_query *query)
 {
     if (query->wants_closed)
-        return SELECT_REVIEW " WHERE v.closed_ms IS NOT NULL AND $7 IN (0, v.kind)" AND_WANTED;
+        return IN_ORDER(query, " WHERE v.closed_ms IS NOT NULL AND $7 IN (0, v.kind)");
     if (query->kind != REASON_NONE)
-        return SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.kind = $7" AND_WANTED;
-    return SELECT_REVIEW " WHERE v.closed_ms IS NULL AND $7 = 0" AND_WANTED;
+        return IN_ORDER(query, " WHERE v.closed_ms IS NULL AND v.kind = $7");
+    return IN_ORDER(query, " WHERE v.closed_ms IS NULL AND $7 = 0");
 }
 
 static void list(struct commit *commit, struct job *base)
@@ -123,7 +128,7 @@ static void list(struct commit *commit, struct job *base)
         query->reviews = review;
         return;
     }
-    DB_ASK(commit->db, &result, sql_of(query), db_integer(query->page.after),
+    DB_ASK(commit->db, &result, sql_of(query), db_integer(page_edge(&query->page)),
            db_integer((int64_t)query->page.limit + 1), db_integer(query->only_overdue),
            db_text(query->owner), db_text(query->slot), db_text(query->subject),
            db_integer(query->kind));

@@ -34,8 +34,15 @@ struct job {
 struct page {
     int64_t after; /* 0 for the first */
     size_t limit;
-    int64_t next; /* set to the `after` of the next page, or 0 */
+    int64_t next;         /* set to the `after` of the next page, or 0 */
+    bool is_newest_first; /* only where a list says that it can be */
 };
+
+/* The key that the page lies beyond. */
+static inline int64_t page_edge(const struct page *page)
+{
+    return page->is_newest_first && page->after == 0 ? INT64_MAX : page->after;
+}
 
 /*
  * Something that a commit did, and that somebody may be waiting for. It reaches other nodes

@@ -13,18 +13,24 @@ void trail_add(struct commit *commit, const struct trail_record *record)
            db_text(record->detail), db_text(record->comment));
 }
 
+#define IN_ORDER(query, condition)                                                                 \
+    ((query)->page.is_newest_first ? "SELECT id, " TRAIL_COLUMNS " FROM trail WHERE " condition    \
+                                     " AND id < $1 ORDER BY id DESC LIMIT $2"                      \
+                                   : "SELECT id, " TRAIL_COLUMNS " FROM trail WHERE " condition    \
+                                     " AND id > $1 ORDER BY id LIMIT $2")
+
+static const char *sql_of(const struct trail_query *query)
+{
+    return query->review == 0 ? IN_ORDER(query, "$3 = 0") : IN_ORDER(query, "review = $3");
+}
+
 static void list(struct commit *commit, struct job *base)
 {
     struct trail_query *query = CONTAINER_OF(base, struct trail_query, job);
     struct db_result result;
 
-    DB_ASK(commit->db, &result,
-           query->review == 0 ? "SELECT id, " TRAIL_COLUMNS " FROM trail"
-                                " WHERE id > $1 AND $3 = 0 ORDER BY id LIMIT $2"
-                              : "SELECT id, " TRAIL_COLUMNS " FROM trail"
-                                " WHERE id > $1 AND review = $3 ORDER BY id LIMIT $2",
-           db_integer(query->page.after), db_integer((int64_t)query->page.limit + 1),
-           db_integer(query->review));
+    DB_ASK(commit->db, &result, sql_of(query), db_integer(page_edge(&query->page)),
+           db_integer((int64_t)query->page.limit + 1), db_integer(query->review));
     query->count = page_close(&query->page, &result);
 
     struct trail_record *records = arena_new(&commit->arena, query->count, sizeof *records);

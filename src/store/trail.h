@@ -3,7 +3,7 @@
 
 #include "store/store.h"
 
-/* Lists it, oldest first. */
+/* Lists it, in either order. */
 struct trail_query {
     struct job job;
     struct page page;

@@ -1,0 +1,123 @@
+// The top of the overview: what is stuck, why, for whom and for how much, and what to decide.
+
+import {h} from '../dom.js';
+import {duration, money, number} from '../format.js';
+import {icon} from '../icons.js';
+import {aside, badge, card, link, table, toneOf} from '../parts.js';
+import {linkTo} from '../place.js';
+import {t} from '../words.js';
+
+/**
+ * @typedef {import('../types.js').Holdup} Holdup
+ * @typedef {import('../types.js').Tally} Tally
+ */
+
+const HOLDUPS_MAX = 12;
+
+/**
+ * @template T
+ * @param {T[]} list
+ * @param {(item: T) => number} measure
+ */
+function sum(list, measure) {
+    return list.reduce((total, item) => total + measure(item), 0);
+}
+
+/** @param {Holdup} holdup */
+function keyOf({pool, state, cause}) {
+    return `${pool} ${state} ${cause}`;
+}
+
+/**
+ * One for each pool and cause, the dearest first.
+ * @param {Holdup[]} holdups
+ */
+function merged(holdups) {
+    /** @type {Map<string, Holdup>} */
+    const byKey = new Map();
+
+    for (const holdup of holdups) {
+        const {count, total, age_ms} = byKey.get(keyOf(holdup)) || {count: 0, total: 0, age_ms: 0};
+        byKey.set(keyOf(holdup), {...holdup, count: count + holdup.count,
+            total: total + holdup.total, age_ms: Math.max(age_ms, holdup.age_ms)});
+    }
+    return [...byKey.values()].sort((a, b) => b.total - a.total);
+}
+
+/**
+ * Where it can be put right.
+ * @param {Holdup} holdup
+ */
+function remedy({pool, state, cause}) {
+    if (state === 'review' || cause === 'pool_held') return linkTo('reviews');
+    if (cause === 'after') return linkTo('receipts', '', {pool, state});
+    return linkTo('drives', '', {pool});
+}
+
+/** @param {Holdup[]} stuck */
+function holdupTable(stuck) {
+    const rest = stuck.slice(HOLDUPS_MAX);
+
+    return [table(stuck.slice(0, HOLDUPS_MAX), keyOf, [
+        {title: t('stuck.why'), kind: 'lead', cell: holdup => [
+            link(remedy(holdup), t(holdup.cause ? `reason.${holdup.cause}` : 'state.review')),
+            aside(t('stuck.longest', {time: duration(holdup.age_ms)}))]},
+        {title: t('stuck.whom'), cell: ({pool, inn, accounts}) =>
+            [pool, aside([t('inn', {inn}), ...accounts].join(' · '))]},
+        {title: t('stuck.count'), kind: 'figure', cell: ({pool, state, count}) =>
+            link(linkTo('receipts', '', {pool, state}), number(count))},
+        {title: t('column.total'), kind: 'figure', cell: ({total}) => h('b', {}, money(total))},
+    ]), rest.length > 0 && h('footer', {class: 'aside'}, t('stuck.rest',
+        {count: sum(rest, each => each.count), total: money(sum(rest, each => each.total))}))];
+}
+
+/** @param {Tally} tally */
+function task({kind, count, overdue, first, age_ms}) {
+    const href = count === 1 ? linkTo('reviews', first) : linkTo('reviews', '', {kind});
+
+    return h('a', {class: 'task', href, 'data-key': kind},
+        h('b', {class: overdue > 0 ? 'count bad' : 'count warn'}, number(count)),
+        h('div', {}, h('strong', {}, t(`reason.${kind}`)),
+            aside(t('stuck.longest', {time: duration(age_ms)}))),
+        overdue > 0 && badge('bad', t('review.overdue')), icon('next'));
+}
+
+/**
+ * @param {Holdup[]} stuck
+ * @param {import('../types.js').Attention} needs
+ * @param {number} slotsOut
+ */
+function verdict(stuck, {receipts, reviews}, slotsOut) {
+    const count = sum(stuck, each => each.count), open = sum(reviews, each => each.count);
+    const moving = sum(receipts, each => each.count) - count;
+    const remarks = [
+        count > 0 && t('verdict.stuck', {count, total: money(sum(stuck, each => each.total))}),
+        open > 0 && t('verdict.reviews', {count: open}),
+        slotsOut > 0 && t('verdict.slots', {count: slotsOut}),
+    ].filter(Boolean);
+    const calm = remarks.length > 0 ? 'warn' : 'good';
+    const [title = t('verdict.calm'), ...others] = remarks;
+
+    return h('header', {class: `verdict ${count > 0 ? 'bad' : calm}`},
+        h('span', {class: 'seal'}, icon(remarks.length > 0 ? 'alert' : 'check')),
+        h('div', {}, h('h1', {}, title), h('p', {}, [...others,
+            count === 0 && t('verdict.none_stuck'),
+            moving > 0 && t('verdict.moving', {count: moving})].filter(Boolean).join(' · '))));
+}
+
+/**
+ * @param {import('../types.js').Attention} needs
+ * @param {import('../types.js').Cell[]} slots
+ */
+export function attention(needs, slots) {
+    const stuck = merged(needs.receipts.filter(holdup => holdup.stuck));
+    const tasks = [...needs.reviews].sort((a, b) => b.age_ms - a.age_ms);
+    const slotsOut = slots.filter(([, state]) => ['warn', 'bad'].includes(toneOf(state))).length;
+
+    return [
+        verdict(stuck, needs, slotsOut),
+        h('div', {class: 'pair', 'data-key': 'needs'},
+            stuck.length > 0 && card(t('overview.stuck'), holdupTable(stuck)),
+            tasks.length > 0 && card(t('overview.tasks'), h('div', {class: 'tasks'}, tasks.map(task)))),
+    ];
+}

@@ -1,0 +1,131 @@
+// What a review rests on: the store's view beside the archive's, or a rejected command.
+
+import {post, session} from '../api.js';
+import {ask} from '../dialog.js';
+import {h} from '../dom.js';
+import {money, registerTime} from '../format.js';
+import {
+    aside, badge, button, card, driveLink, facts, field, link, notes, notice, stateBadge,
+} from '../parts.js';
+import {linkTo} from '../place.js';
+import {t} from '../words.js';
+
+/**
+ * @typedef {import('../types.js').Review} Review
+ * @typedef {import('../types.js').Finding} Finding
+ * @typedef {import('../dom.js').Child} Child
+ */
+
+/**
+ * Marks what the archive shows, if the store has something else.
+ * @param {Child} shown
+ * @param {unknown} found
+ * @param {unknown} recorded
+ */
+function against(shown, found, recorded) {
+    const differs = found !== undefined && recorded !== undefined && found !== recorded;
+
+    return differs ? h('mark', {title: t('evidence.differs')}, shown) : shown;
+}
+
+/**
+ * @param {Finding} found
+ * @param {import('../types.js').Evidence['store']} store
+ */
+function documentFacts(found, store) {
+    const {operation, total, marker} = found;
+
+    return [
+        h('h3', {}, t('document.number', {number: String(found.fiscal_document_number)}),
+            badge(found.candidate ? 'busy' : 'warn',
+                t(found.candidate ? 'evidence.candidate' : `reason.${found.finding}`))),
+        facts([
+            [t('column.operation'),
+                operation && against(t(`operation.${operation}`), operation, store.operation)],
+            [t('column.total'), against(money(total), total, store.total)],
+            [t('evidence.marker'), found.short_record ? t('evidence.short') : against(
+                marker ? h('code', {}, marker) : t('evidence.no_marker'), marker || '', store.marker)],
+            [t('column.register_time'), registerTime(found.receipt_datetime)],
+            [t('column.sign'), found.fiscal_document_attribute || ''],
+        ]),
+    ];
+}
+
+/** @param {Review} review */
+function storeView({receipt, evidence: {fn_number, store}}) {
+    return [
+        facts([
+            [t('column.drive'), driveLink(fn_number)],
+            [t('drive.last_document'), store.last_document_number],
+        ]),
+        receipt && h('h3', {}, link(linkTo('receipts', receipt), store.external_id),
+            store.state && stateBadge('state', store.state)),
+        receipt ? facts([
+            [t('column.operation'), store.operation && t(`operation.${store.operation}`)],
+            [t('column.total'), money(store.total)],
+            [t('evidence.marker'), h('code', {}, store.marker)],
+            [t('column.pool'), store.pool],
+        ]) : aside(t('evidence.no_receipt')),
+    ];
+}
+
+/** @param {import('../types.js').Evidence} evidence */
+function archiveView({fn_number, store, archive, documents}) {
+    const serial = archive.fn_number || (documents.length > 0 ? documents[0].fn_number : undefined);
+    const last = archive.last_document_number;
+
+    return [
+        facts([
+            [t('column.drive'), against(serial, serial, fn_number)],
+            [t('drive.last_document'), against(last, last, store.last_document_number)],
+        ]),
+        documents.map(found => documentFacts(found, store)),
+        !serial && last === undefined && aside(t('evidence.unread')),
+    ];
+}
+
+/** @param {Review} review */
+export function comparison(review) {
+    const {fn_number, documents} = review.evidence;
+    const hasDrive = Boolean(fn_number) || documents.length > 0;
+
+    return (hasDrive || review.receipt) && h('div', {class: 'halves evidence'},
+        card(t('evidence.store'), h('div', {class: 'body'}, storeView(review))),
+        hasDrive && card(t('evidence.archive'), h('div', {class: 'body'}, archiveView(review.evidence))));
+}
+
+/**
+ * The text is sent as typed: parsing it here would round its numbers.
+ * @param {Review} review
+ * @param {string} text
+ */
+function correct(review, text) {
+    ask({
+        action: t('action.correct'),
+        subject: review.subject || '',
+        content: [notice('busy', t('decision.consequence'), t('command.correct_hint')),
+            field(t('command.text'), h('textarea',
+                {name: 'text', class: 'code', rows: 12, required: true, spellcheck: 'false'}, text))],
+        submit: values =>
+            post(`v1/reviews/${review.id}/command?review_version=${review.version}`, values.text),
+    });
+}
+
+/**
+ * @param {Review} review
+ * @param {import('../types.js').RejectedCommand} command
+ */
+export function rejectedCommand(review, command) {
+    const text = command.correction || command.body;
+
+    return card(t('command.title'), h('div', {class: 'body'},
+        facts([
+            [t('exchange.source'), command.source],
+            [t('exchange.account'), command.account],
+            [t('command.why'), [t(`problem.${command.code}`),
+                notes(command.errors) || aside(command.detail)]],
+            [t('command.corrected_by'), command.corrected_by],
+        ]), h('pre', {tabindex: 0}, text)),
+    review.actions.includes('retry') && button(t('action.correct'), () => correct(review, text),
+        {'data-action': 'correct', disabled: session.read_only}));
+}

@@ -1,0 +1,49 @@
+// The questions that come before an order to slots, or a drive's write-off.
+
+import {post, session} from '../api.js';
+import {ask, commentField, expectAll} from '../dialog.js';
+import {button, notice} from '../parts.js';
+import {t} from '../words.js';
+
+const ORDERS_MAX = 1000; // in one request
+
+/**
+ * @param {string[]} slots
+ * @param {string} action
+ * @param {string} comment
+ */
+async function send(slots, action, comment) {
+    const items = [];
+
+    for (let i = 0; i < slots.length; i += ORDERS_MAX) {
+        const body = {action, comment, slots: slots.slice(i, i + ORDERS_MAX)};
+        items.push(...(await post('v1/slots/orders', body)).items);
+    }
+    expectAll({items});
+}
+
+/**
+ * @param {string[]} slots
+ * @param {'pause' | 'resume' | 'retire' | 'adopt'} action
+ * @param {string} [kind] the button's class
+ */
+export function orderButton(slots, action, kind) {
+    return button(t(`order.${action}`), () => ask({
+        action: t(`order.${action}`),
+        subject: slots.length > 1 ? t('choice.count', {count: slots.length}) : slots[0],
+        content: [notice('busy', t('decision.consequence'), t(`effect.${action}`)), commentField()],
+        submit: ({comment}) => send(slots, action, comment),
+    }), {'data-action': action, class: kind, disabled: session.read_only});
+}
+
+/** @param {string} serial */
+export function writeOffButton(serial) {
+    return button(t('action.write_off'), () => ask({
+        action: t('action.write_off'),
+        subject: serial,
+        isGrave: true,
+        content: [notice('warn', t('decision.consequence'), t('consequence.doubt.write_off')),
+            commentField()],
+        submit: ({comment}) => post(`v1/drives/${serial}/write_off`, {comment}),
+    }), {'data-action': 'write_off', class: 'risky', disabled: session.read_only});
+}

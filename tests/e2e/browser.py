@@ -1,0 +1,106 @@
+"""Headless Chromium, driven as an operator would drive the console."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.common.exceptions import (ElementClickInterceptedException,
+                                        StaleElementReferenceException)
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from harness import HOST, OPERATOR_TOKEN, wait_until
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
+         "--no-proxy-server", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
+DESKTOP, PHONE = (1360, 900), (390, 800)
+
+
+def program(name):
+    path = shutil.which(name)
+    assert path, f"{name} is not on the PATH"
+    return path
+
+
+class Browser:
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = program("chromium")
+        # Chromium does not start as root with its sandbox.
+        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+            options.add_argument(flag)
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        self.driver = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
+        self.resize(*DESKTOP)
+
+    def close(self):
+        self.driver.quit()
+
+    def resize(self, width, height):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+
+    def run(self, script, *arguments):
+        """Waits for a promise, if the script returns one."""
+        return self.driver.execute_script(script, *arguments)
+
+    def complaints(self):
+        """What the browser's console has got since the last call: errors, and breaches of the CSP."""
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["level"] in ("WARNING", "SEVERE")]
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        return wait_until(lambda: self.all(selector), selector)[0]
+
+    def texts(self, selector):
+        return self.run("return [...document.querySelectorAll(arguments[0])].map(each => "
+                        "each.innerText.replace(/\\s+/g, ' ').trim())", selector)
+
+    def wait_for(self, text, selector="main"):
+        wait_until(lambda: any(text in each for each in self.texts(selector)),
+                   f"{text!r} in {selector}")
+
+    def click(self, selector):
+        def clicked():
+            try:
+                self.one(selector).click()
+            except (StaleElementReferenceException, ElementClickInterceptedException):
+                return False
+            return True
+        wait_until(clicked, f"a click on {selector}")
+
+    def type(self, selector, text):
+        field = self.one(selector)
+        field.clear()
+        field.send_keys(text)
+
+    def press(self, *keys):
+        self.driver.switch_to.active_element.send_keys(*keys)
+
+    def sign_in(self, server, token=OPERATOR_TOKEN):
+        self.driver.get(server.url)
+        self.type("#token", token + Keys.ENTER)
+        self.one("main .screen")
+
+    def visit(self, place):
+        """Returns once that screen has been loaded and drawn."""
+        self.run("""if (location.hash === arguments[0]) return;
+            return new Promise(done => {
+                addEventListener('hashchange', () => done(), {once: true});
+                location.hash = arguments[0];
+            })""", f"#/{place}")
+        self.one("main:not([aria-busy]) .screen")
+
+    def decide(self, action, comment="looked into it"):
+        self.click(f'[data-action="{action}"]')
+        self.type("dialog [name=comment]", comment)
+        self.confirm()
+
+    def confirm(self):
+        self.click("dialog footer > :last-child")
+        wait_until(lambda: not self.all("dialog"), "the dialog to close")
