@@ -103,6 +103,7 @@ static void on_grants(void *context, const struct grant *grants, size_t count, b
         runner->granted = grant->epoch;
         runner->is_recalled = grant->is_recalled;
         runner->has_rival = grant->has_rival;
+        runner->has_failed = grant->is_unreachable;
     }
     for (runner = LIST_FIRST(&gateway->runners); runner != NULL; runner = next) {
         next = LIST_NEXT(runner, in_gateway);
@@ -150,6 +151,7 @@ static void on_runner_stopped(struct site *site, struct runner *runner)
         successor->granted = runner->granted;
         successor->is_recalled = runner->is_recalled;
         successor->has_rival = runner->has_rival;
+        successor->has_failed = runner->has_failed;
     }
     if (dismiss(gateway, runner) != NULL) {
         seat(gateway, successor);

@@ -102,10 +102,12 @@ static void on_reply(void *context, const struct reply *reply)
 {
     struct runner *runner = context;
 
-    if (reply->outcome == OUTCOME_DONE || reply->fault.blame != BLAME_LINK)
+    if (reply->outcome == OUTCOME_DONE || reply->fault.blame != BLAME_LINK) {
         runner->unreachable_ms = 0;
-    else if (runner->unreachable_ms == 0)
+        runner->has_failed = false;
+    } else if (runner->unreachable_ms == 0) {
         runner->unreachable_ms = runner->asked_ms;
+    }
     step(runner, (struct slot_event){.kind = SLOT_REPLIED, .reply = reply});
 }
 
@@ -204,12 +206,17 @@ void runner_go_on(struct runner *runner)
         perform_in_lease(runner, runner->slot.action, loop_now_ms(loop), loop_wall_ms(loop));
 }
 
-/* Another node gets its turn at a slot that this one has not reached for half a lease. */
+/*
+ * Another node gets its turn at a slot that this one has not reached for half a lease. After one
+ * round the fault is likely the device's, and each handover would only reset the slot's backoff.
+ */
 static bool should_give_up(const struct runner *runner, int64_t now_ms)
 {
+    int64_t lease_ms = runner->site->lease_ms;
+
     return runner->has_rival && runner->slot.action == SLOT_REST &&
            runner->slot.unstored == SLOT_CARRY_ON && runner->unreachable_ms != 0 &&
-           now_ms - runner->unreachable_ms >= runner->site->lease_ms / 2;
+           now_ms - runner->unreachable_ms >= (runner->has_failed ? 3 * lease_ms : lease_ms / 2);
 }
 
 /* Keeps the crew's list and count true to the slot's state. */
@@ -241,6 +248,7 @@ static void step(struct runner *runner, struct slot_event event)
     enum slot_action action = slot_step(&runner->slot, &event);
     if (should_give_up(runner, event.now_ms)) {
         runner->gives_up = true;
+        report(runner); /* or a slot that goes from node to node would never show as offline */
         action = slot_step(&runner->slot,
                            &(struct slot_event){.kind = SLOT_STOP, .leave = LEAVE_AT_ONCE});
     }

@@ -37,6 +37,7 @@ struct runner {
 
     int64_t epoch;          /* that it works under; 0 until it is started */
     bool has_rival;         /* another node may be able to reach the slot */
+    bool has_failed;        /* this node has given it up before, and not reached it since */
     bool is_lost, gives_up; /* why it stops by itself: the slot is another's, or out of reach */
 
     struct slot slot;

@@ -113,7 +113,8 @@ static void read_grants(struct commit *commit, struct beat_job *job)
     DB_ASK(commit->db, &result,
            "SELECT s.name, s.epoch, s.is_recalled, (SELECT count(*) FROM offers o"
            " JOIN nodes n ON n.name = o.node WHERE o.slot = s.name AND o.node <> $1"
-           " AND o.endpoint = s.endpoint AND o.pool = s.pool AND n.is_alive = 1)"
+           " AND o.endpoint = s.endpoint AND o.pool = s.pool AND n.is_alive = 1),"
+           " (SELECT failures FROM offers WHERE slot = s.name AND node = $1)"
            " FROM slots s WHERE s.holder = $1 ORDER BY s.position",
            db_text(job->enrolment->node));
     job->grant_count = db_rows(&result);
@@ -126,6 +127,7 @@ static void read_grants(struct commit *commit, struct beat_job *job)
         grants[i].epoch = db_take_integer(&row);
         grants[i].is_recalled = db_take_integer(&row) != 0;
         grants[i].has_rival = db_take_integer(&row) != 0;
+        grants[i].is_unreachable = db_take_integer(&row) != 0;
     }
     job->grants = grants;
 }

@@ -24,7 +24,7 @@ struct grant {
     const char *slot;
     int64_t epoch;
     bool is_recalled, has_rival; /* as held: another live node offers it too */
-    bool is_unreachable;         /* as given back */
+    bool is_unreachable;         /* that is why it is given back, or was the last time */
 };
 
 /* How far another live node had come. */

@@ -86,6 +86,25 @@ def test_a_node_that_cannot_reach_a_rack_gives_its_slots_to_one_that_can(lab, da
     shops.assert_served(a, rack)
 
 
+def test_a_rack_that_answers_no_node_is_an_outage_while_it_changes_hands(lab, database):
+    rack = lab.emulator(slots=2)
+    tell(rack, "dark", {"mode": "silent"})
+
+    # One silence lasts over half a lease, so a holder gives up at its first failure.
+    cluster = Cluster.on(lab, database.url, rack, timeout_ms=1500, outage_ms=400)
+    a, _ = cluster.add("a"), cluster.add("b")
+
+    def is_reported():
+        return [each["evidence"].get("cause") for each in reviews(a)] == ["unreachable"]
+
+    wait_until(lambda: database.sql("SELECT 1 FROM offers WHERE failures > 0"), "a handover")
+    assert "unreachable" in [slot.get("reason") for slot in slots(a).values()]
+    wait_until(is_reported, "the outage")
+    tell(rack, "dark", {"mode": "off"})
+    assert form(a, "order")["state"] == "done"
+    wait_until(lambda: not reviews(a), "the review to close")
+
+
 def test_reloads_add_move_and_drop_slots_on_one_node_after_another(lab, database):
     old, new = faulty_rack(lab, 4), faulty_rack(lab, 4, seed=2)
     tell(new, "swap")  # both emulators start with the same serials
