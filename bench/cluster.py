@@ -24,6 +24,7 @@ import postgres  # noqa: E402
 from harness import Lab, Server, command, config, wait_until  # noqa: E402
 
 DEADLINE_S = 600
+DARK_S = 40
 BATCHES_A_SECOND = 10
 
 
@@ -51,20 +52,22 @@ class Shop(threading.Thread):
 def measure(lab: Lab, database: postgres.Database, slots: int, rate: int) -> None:
     rack = lab.emulator(slots=slots, delay_ms=700)
     front = lab.server(config(store=database.url, node="front"))
-    nodes = [lab.server(config(rack, store=database.url, node=name), start=False) for name in "abc"]
+    nodes = [lab.server(config(rack, timeout_ms=None, store=database.url, node=name), start=False)
+             for name in "abc"]
     shop, watcher = Shop(front, rate), lab.keep(database.connect())
     watcher.autocommit = True
 
-    def are_at_work(names: str) -> bool:
+    def are_at_work(names: str | None) -> bool:
+        """All the slots, and if nodes are named, in even shares among those."""
         time.sleep(0.05)
         with watcher.cursor() as cursor:
             cursor.execute("SELECT holder, count(*) FROM slots"
                            " WHERE health = 1 AND is_recalled = 0 GROUP BY holder")
             shares = dict(cursor.fetchall())
-        return (set(shares) == set(names) and sum(shares.values()) == slots
-                and max(shares.values()) - min(shares.values()) <= 1)
+        return sum(shares.values()) == slots and (names is None or (
+            set(shares) == set(names) and max(shares.values()) - min(shares.values()) <= 1))
 
-    def time_it(what: str, act: Callable[[], object], holders: str) -> None:
+    def time_it(what: str, act: Callable[[], object], holders: str | None) -> None:
         start_s, shop.slowest_s, shop.refusals = time.monotonic(), 0, 0
         act()
         wait_until(lambda: are_at_work(holders), what, DEADLINE_S)
@@ -76,6 +79,11 @@ def measure(lab: Lab, database: postgres.Database, slots: int, rate: int) -> Non
         with ThreadPoolExecutor(len(nodes)) as pool:
             list(pool.map(act, nodes))
 
+    def darken() -> None:
+        rack.api.post("/emulator/dark", {"mode": "closing"}).ok()
+        time.sleep(DARK_S)
+        rack.api.post("/emulator/dark", {"mode": "off"}).ok()
+
     shop.start()
     time_it("first start", lambda: for_all(Server.start), "abc")
     time_it("SIGTERM", nodes[0].stop, "bc")
@@ -86,6 +94,7 @@ def measure(lab: Lab, database: postgres.Database, slots: int, rate: int) -> Non
     time_it("SIGCONT", lambda: nodes[2].signal(signal.SIGCONT), "abc")
     for_all(Server.stop)
     time_it("whole start", lambda: for_all(Server.start), "abc")
+    time_it(f"racks dark for {DARK_S} s", darken, None)
     shop.is_open = False
     shop.join()
 
