@@ -17,9 +17,9 @@ enum {
     FETCH_MIN = 64, /* events: less room than this is not worth a query */
     FETCH_MAX = 512,
 
-    /* At the log's end, between fetches that find something, and between those that do not. */
+    /* Between fetches at the log's end: it doubles while the log grows only by others' events. */
     BUSY_GAP_MS = 5,
-    QUIET_GAP_MS = 50,
+    QUIET_GAP_MS = 320,
     POLL_MS = 5000, /* in case a notice from another node is lost */
 
     /* How far the stored place may trail: behind deliveries, and behind events passed over. */
@@ -48,6 +48,7 @@ struct relay {
     int64_t read, saved; /* places in the log */
     int64_t due_wall_ms; /* of the first retry */
     int64_t rest_until_ms, fetch_after_ms, fetched_ms, saved_ms;
+    int64_t fetch_gap_ms;
 
     bool is_asking;
     union {
@@ -144,6 +145,15 @@ static void take_in(struct relay *relay, const struct fetch_query *query)
     }
 }
 
+static void space_fetches(struct relay *relay, bool has_found)
+{
+    bool was_idle = relay->fetched_ms > relay->fetch_after_ms + QUIET_GAP_MS;
+
+    relay->fetch_gap_ms =
+        has_found || was_idle ? BUSY_GAP_MS : lesser(2 * relay->fetch_gap_ms, QUIET_GAP_MS);
+    relay->fetch_after_ms = relay->fetched_ms + relay->fetch_gap_ms;
+}
+
 static void on_fetched(struct job *job)
 {
     struct relay *relay = CONTAINER_OF(job, struct relay, fetch.job);
@@ -162,8 +172,7 @@ static void on_fetched(struct job *job)
     if (relay->read < query->head)
         relay->has_news = true;
     else
-        relay->fetch_after_ms =
-            relay->fetched_ms + (query->page.count > 0 ? BUSY_GAP_MS : QUIET_GAP_MS);
+        space_fetches(relay, query->page.count > 0);
 }
 
 /* Retries get half of the window at most, and new events the rest. */
@@ -295,6 +304,7 @@ struct relay *relay_new(struct loop *loop, struct store *store,
     relay->subscription = subscription_copy(&relay->arena, subscription);
     relay->loop = loop;
     relay->store = store;
+    relay->fetch_gap_ms = BUSY_GAP_MS;
     relay->timer = timer_new(loop, on_timer, relay);
     relay->dispatcher = (struct dispatcher){loop, &relay->subscription, wake, relay};
     dispatcher_init(&relay->dispatcher);
