@@ -73,9 +73,10 @@ struct till {
     struct till_settings settings;
     struct faults faults;
     struct emulator_counters counters; /* but for the faults, which count themselves */
-    int64_t drift_since_ms;            /* by loop_now_ms */
-    struct till_settings fresh;        /* as they were at the start: those of a new drive */
-    struct loose_drive spare;          /* the one that was last taken out */
+    int64_t late_closes;    /* commands on their way that would close whichever receipt is open */
+    int64_t drift_since_ms; /* by loop_now_ms */
+    struct till_settings fresh; /* as they were at the start: those of a new drive */
+    struct loose_drive spare;   /* the one that was last taken out */
 
     /* The drive. */
     char serial[SERIAL_SIZE];

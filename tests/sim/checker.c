@@ -35,6 +35,9 @@ static void note_command(int slot, struct bytes command, bool reads_archive)
             NUMBER(order), plan->slots[slot].name);
     REQUIRE(!order->was_sent, PROMISE_ATTEMPT, ORDER " is sent twice in one attempt",
             NUMBER(order));
+    REQUIRE(!racks_awaits_close(slot), PROMISE_FENCED,
+            ORDER " is open on %s while an earlier receipt's close is on its way", NUMBER(order),
+            plan->slots[slot].name);
     order->was_sent = true;
 }
 

@@ -255,6 +255,11 @@ void racks_forge(int slot, struct order *order)
     fleet.forged = NULL;
 }
 
+bool racks_awaits_close(int slot)
+{
+    return till_of(slot)->late_closes > 0;
+}
+
 int64_t racks_refusals(int slot)
 {
     return till_of(slot)->faults.of[FAULT_CONTENT_REFUSAL].fired;

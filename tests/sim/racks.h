@@ -20,6 +20,9 @@ void racks_arm(int slot);
 /* Somebody else's sale, under the order's marker and for another sum. */
 void racks_forge(int slot, struct order *order);
 
+/* Whether a command is on its way to the register that would close any open receipt. */
+bool racks_awaits_close(int slot);
+
 /* How often the register has refused a valid receipt. */
 int64_t racks_refusals(int slot);
 

@@ -230,10 +230,17 @@ static bool is_deaf(const struct socket *socket)
            now_ms(socket) < socket->deaf_until_ms;
 }
 
+static void count_straggler(const struct straggler *straggler, int change)
+{
+    straggler->socket->straggler_count += change;
+    if (machine_closes_receipt(machine_code(straggler->request.payload)))
+        till_of(straggler->socket)->late_closes += change;
+}
+
 static void drop_straggler(struct straggler *straggler)
 {
     LIST_REMOVE(straggler, link);
-    straggler->socket->straggler_count--;
+    count_straggler(straggler, -1);
     timer_free(straggler->timer);
     free(straggler);
 }
@@ -261,7 +268,7 @@ static void deliver_late(struct socket *socket, struct request request)
     straggler->timer = timer_new(till_of(socket)->site->loop, on_arrival, straggler);
     timer_start(straggler->timer, till_of(socket)->settings.late_ms);
     LIST_INSERT_HEAD(&socket->stragglers, straggler, link);
-    socket->straggler_count++;
+    count_straggler(straggler, 1);
 }
 
 /* Somebody else has written a setting over the same link, and used up the next number. */

@@ -18,7 +18,7 @@ struct socket {
     enum darkness darkness;
     int64_t deaf_until_ms, away_until_ms;
     LIST_HEAD(, straggler) stragglers;
-    size_t straggler_count;
+    int straggler_count;
 
     /* The connection. */
     struct tcp_stream *stream; /* or NULL */
