@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Times each way in, on brokers that it starts on loopback as the tests do.
 
-    bench/sources.py [CASE...]      all the cases by default; docs/messaging.md explains them
+    bench/sources.py [CASE...]      all the cases by default; docs/performance.md explains them
 """
 
 import argparse
