@@ -47,20 +47,34 @@ bool archive_agrees(struct bytes receipt, const struct attributes *attributes)
             attributes->total_kopecks == receipt_total_kopecks(receipt));
 }
 
-/* In a full list the mildest gives way, so that no crowd of foreign ones hides a duplicate. */
+/* No crowd of foreign documents may hide a duplicate, nor of duplicates one to be confirmed. */
+static bool is_graver(const struct stray *stray, const struct stray *other)
+{
+    if (stray->is_candidate != other->is_candidate)
+        return stray->is_candidate;
+    return stray->reason > other->reason;
+}
+
+/* In a full list the mildest gives way. */
 static void list(struct archive *archive, const struct stray *stray)
 {
-    struct stray *mildest = archive->strays;
+    struct stray *mildest = archive->strays, left_out = *stray;
 
     if (archive->stray_count++ < STRAYS_MAX) {
         archive->strays[archive->stray_count - 1] = *stray;
         return;
     }
     for (struct stray *other = archive->strays; other < archive->strays + STRAYS_MAX; other++)
-        if (other->reason <= mildest->reason)
+        if (!is_graver(other, mildest))
             mildest = other;
-    if (stray->reason > mildest->reason)
+    if (is_graver(stray, mildest)) {
+        left_out = *mildest;
         *mildest = *stray;
+    }
+    if (left_out.reason == REASON_DUPLICATE && !left_out.is_candidate) {
+        CHECK(archive->unlisted_count < COUNT_OF(archive->unlisted));
+        archive->unlisted[archive->unlisted_count++] = left_out;
+    }
 }
 
 static void keep(struct archive *archive, struct stray stray, enum reason reason)
@@ -167,6 +181,7 @@ void archive_add(struct archive *archive, uint32_t number, const struct document
                          .marker = marker_find(document->tags),
                          .attributes = document->attributes};
 
+    archive->unlisted_count = 0;
     seen.attributes.number = number;
     TEXT_COPY(seen.attributes.serial, archive->ledger->serial);
     if (number <= archive->ledger->last_number) {

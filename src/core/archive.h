@@ -27,6 +27,10 @@ struct archive {
     struct stray strays[STRAYS_MAX];
     size_t stray_count;
     enum reason gravest, gravest_unseen; /* the second of those that no ruling covers */
+
+    /* Other receipts' documents that the last one added has left out of the list: store them. */
+    struct stray unlisted[2];
+    size_t unlisted_count;
 };
 
 enum finding {

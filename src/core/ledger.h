@@ -60,7 +60,7 @@ struct stray {
     struct attributes attributes;
 };
 
-enum { STRAYS_MAX = 16 }; /* kept for one block; further ones are only counted */
+enum { STRAYS_MAX = 16 }; /* shown for one block */
 
 struct entry {
     uint32_t last_number, last_sign;
@@ -73,6 +73,7 @@ struct entry {
     const struct stray *strays;
     size_t stray_count;
 
+    bool is_interim;   /* it only tells of its strays, and the audit goes on */
     bool ends_reading; /* the drive is unread no more */
     bool retires;      /* the drive may be taken out */
     bool claims; /* open an attempt for the next receipt that the drive can form, if any waits */

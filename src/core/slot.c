@@ -95,6 +95,8 @@ static enum slot_action on_recorded(struct slot *slot, const struct slot_event *
 {
     const struct entry *entry = &slot->entry;
 
+    if (entry->is_interim)
+        return slot_read_on(slot, event);
     if (entry->claims && slot_has_attempt(slot)) {
         forget_attempt(slot);
         return SLOT_FORM;
@@ -132,7 +134,7 @@ static void take_ledger(struct slot *slot, const struct slot_event *event)
     if (ledger.drive != slot->ledger.drive)
         slot->shift = (struct shift){0};
     slot->ledger = ledger;
-    slot->has_archive = false;
+    slot->has_archive = slot->action == SLOT_RECORD && slot->entry.is_interim;
 }
 
 static enum slot_action on_stored(struct slot *slot, const struct slot_event *event)

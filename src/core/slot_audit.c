@@ -179,7 +179,7 @@ static enum slot_action record_batch(struct slot *slot)
     return SLOT_RECORD;
 }
 
-static enum slot_action read_on(struct slot *slot, const struct slot_event *event)
+enum slot_action slot_read_on(struct slot *slot, const struct slot_event *event)
 {
     if (!slot->has_archive || slot->archive.reached > slot->status.last_number)
         archive_begin(&slot->archive, &slot->ledger, slot->attempt_result.number);
@@ -195,7 +195,7 @@ static enum slot_action read_on(struct slot *slot, const struct slot_event *even
 enum slot_action slot_recover(struct slot *slot, const struct slot_event *event)
 {
     if (slot->ledger.last_number < slot->status.last_number)
-        return read_on(slot, event);
+        return slot_read_on(slot, event);
     return slot_pause(slot, SLOT_REST, greater(slot->quiet_until_ms - event->now_ms, 0));
 }
 
@@ -208,7 +208,14 @@ enum slot_action slot_on_read(struct slot *slot, const struct slot_event *event)
     if (is_of_other_drive(slot, &document->attributes))
         return block_other_drive(slot, document->attributes.serial);
     archive_add(&slot->archive, slot->reading, document);
-    return read_on(slot, event);
+    if (slot->archive.unlisted_count == 0)
+        return slot_read_on(slot, event);
+
+    struct entry *entry = slot_new_entry(slot, LIFE_NONE);
+    entry->is_interim = true;
+    entry->strays = slot->archive.unlisted;
+    entry->stray_count = slot->archive.unlisted_count;
+    return SLOT_RECORD;
 }
 
 /* A blocked slot is only watched, until the drive that it has missed comes back. */
@@ -260,5 +267,5 @@ enum slot_action slot_on_status(struct slot *slot, const struct slot_event *even
         slot_note(slot, HEALTH_RECOVERING, REASON_NONE, NULL);
     else if (status->last_number == ledger->last_number && !slot_has_attempt(slot))
         return slot_work(slot, event);
-    return read_on(slot, event);
+    return slot_read_on(slot, event);
 }

@@ -44,6 +44,9 @@ enum slot_action slot_on_fence(struct slot *slot, const struct slot_event *event
 enum slot_action slot_on_status(struct slot *slot, const struct slot_event *event);
 enum slot_action slot_on_read(struct slot *slot, const struct slot_event *event);
 
+/* Asks for the next document, or records what all of them have shown. */
+enum slot_action slot_read_on(struct slot *slot, const struct slot_event *event);
+
 /* A batch of an unread drive's documents has been recorded. */
 enum slot_action slot_recover(struct slot *slot, const struct slot_event *event);
 

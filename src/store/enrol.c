@@ -62,6 +62,27 @@ static bool keeps_pools(struct commit *commit, const struct enrol_job *job)
     return true;
 }
 
+/* In a restored store a pool without receipts may have had some in the time that is lost. */
+static bool keeps_held_pools(struct commit *commit, const struct enrol_job *job)
+{
+    struct db_result result;
+
+    db_ask(commit->db, &result,
+           "SELECT name FROM pools WHERE is_retired = 0"
+           " AND (is_held = 1 OR (SELECT went_back FROM installation) = 1) ORDER BY name");
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        const char *name = db_take_text(&row);
+
+        if (map_get(&job->pools, name) == NULL)
+            return FAIL(job->error,
+                        "the store was restored, and pool \"%s\" may have had receipts since; stop "
+                        "the server, and run `kvit pool rename %s NEW` or `kvit pool retire %s`",
+                        name, name, name);
+    }
+    return true;
+}
+
 /* Two columns: whether the node, $1, has offered a slot, and how other nodes make the same offer.
  */
 #define OFFERS_OF(slot, same)                                                                      \
@@ -198,6 +219,7 @@ static void enrol(struct commit *commit, struct job *base)
     struct enrol_job *job = CONTAINER_OF(base, struct enrol_job, job);
 
     job->is_accepted = keeps_names(commit, job) && keeps_pools(commit, job) &&
+                       keeps_held_pools(commit, job) &&
                        enrol_keeps_work(commit, job->enrolment, job->error);
     if (!job->is_accepted)
         return;

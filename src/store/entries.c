@@ -103,7 +103,7 @@ static void keep_finds(struct commit *commit, const struct ledger_job *job)
     for (size_t i = 0; i < listed_strays(job->entry); i++) {
         struct stray stray = job->entry->strays[i];
 
-        if (stray.attributes.number > job->entry->last_number ||
+        if ((stray.attributes.number > job->entry->last_number && !job->entry->is_interim) ||
             (stray.reason != REASON_FOUND && stray.reason != REASON_DUPLICATE))
             continue;
 

@@ -153,7 +153,8 @@ void finds_add(struct commit *commit, int64_t drive, const struct stray *stray, 
     DB_RUN(commit->db, NULL,
            "INSERT INTO finds (state, drive, inn, marker, is_suspect, is_short, " ATTRIBUTE_COLUMNS
            ") VALUES (0, $1, (SELECT inn FROM drives WHERE id = $1), $2, $3, $4,"
-           " $5, $6, $7, $8, $9, $10, $11, $12)",
+           " $5, $6, $7, $8, $9, $10, $11, $12)"
+           " ON CONFLICT (document_number, drive, document_sign) DO NOTHING",
            db_integer(drive), has_marker ? db_blob(least.bytes, MARKER_BYTES) : db_key(0),
            db_integer(stray->is_candidate), db_integer(stray->is_short),
            ATTRIBUTE_VALUES(&stray->attributes));
@@ -229,8 +230,13 @@ enum finds_view finds_look(struct commit *commit, const char *pool, struct uuid 
         struct db_row row = db_row(&known, 0);
         struct standing standing = receipts_take_standing(&row);
 
-        if (state_is_final(standing.life.state) || life_in_doubt(&standing.life))
+        if (state_is_final(standing.life.state))
             return FINDS_NOTHING;
+
+        /* A restored attempt may have come to nothing since, and its receipt have been cancelled.
+         */
+        if (life_in_doubt(&standing.life))
+            return db_first_integer(&held) != 0 ? FINDS_UNSURE : FINDS_NOTHING;
         is_suspected = db_take_integer(&row) != 0 && standing.life.reason != REASON_MAYBE_FORMED;
         if (db_rows(&marked) > 0)
             adopt(commit, &standing, now_ms);

@@ -47,7 +47,7 @@ struct standing;
     "CASE WHEN NOT " ANY_FINDS " THEN 0 WHEN EXISTS (SELECT 1 FROM finds f WHERE " FIND_MARKS ")"  \
     " OR EXISTS (SELECT 1 FROM finds f WHERE " FIND_RESEMBLES ") THEN 1 ELSE 0 END"
 
-/* A stray that is a candidate becomes a suspect. */
+/* A stray that is a candidate becomes a suspect. A document that is told twice is kept once. */
 void finds_add(struct commit *commit, int64_t drive, const struct stray *stray, int64_t now_ms);
 
 /* Runs, without a sync, a query for the receipts from `first` on that have finds of their own. */

@@ -351,10 +351,12 @@ static const char *const migrations[] = {
     "  is_suspect INTEGER NOT NULL,"
     "  is_short INTEGER NOT NULL," DOCUMENT_COLUMNS ");"
     "CREATE INDEX finds_by_marker ON finds (marker) WHERE state < 2;"
-    "CREATE INDEX finds_by_total ON finds (document_total_kopecks)"
+    "CREATE UNIQUE INDEX finds_by_document ON finds (document_number, drive, document_sign);"
+    "CREATE INDEX finds_by_total ON finds (inn, document_total_kopecks, id)"
     "  WHERE state = 0 AND is_suspect = 1;"
     "CREATE INDEX finds_by_receipt ON finds (receipt) WHERE state < 2 AND receipt IS NOT NULL;"
-    "CREATE INDEX finds_open ON finds (inn, id) WHERE state = 0;"
+    "CREATE INDEX finds_open ON finds (inn, id, is_suspect)"
+    "  WHERE state = 0 AND receipt IS NULL;"
 
     /* For charts: see samples.h. The four after the key stand as they did at its last sample. */
     "CREATE TABLE samples ("

@@ -78,9 +78,11 @@ def forge(rack, receipt, total=30000, slot=1):
                            "user_attribute": receipt["id"].replace("-", "")[:16]}, slot)
 
 
-def strand(lab, is_formed):
+def strand(lab, is_formed, formed_before=0):
     """A server with a receipt in doubt on a dark rack. Returns those three, and the review."""
     rack, server = start(lab, **PATIENT if is_formed else {})
+    for n in range(formed_before):
+        form(server, f"before-{n}")
     if is_formed:
         tell(rack, "arm", {"reply_silent": 1})
         receipt = send(server, "doubt")

@@ -3,7 +3,7 @@
 import pytest
 
 from duty import (await_calm, await_review, await_slot, confirm, forge, form, kvit, listed, numbers,
-                  order, send, start)
+                  order, send, start, strand)
 from harness import wait_until
 from ledger import fired, resolve, tell
 
@@ -90,3 +90,34 @@ def test_a_repair_stays_open_until_its_reversal_ends_and_tells_of_a_failure(lab)
 
     failed = await_review(server, "repair", lambda each: "failed" in each["evidence"]["detail"])
     assert (failed["actions"], reversals(rack)) == (["dismiss"], [])
+
+
+def test_each_of_more_duplicates_than_a_review_can_show_gets_one_repair(lab):
+    rack, server = start(lab)
+    receipts = [form(server, f"order-{n}") for n in range(20)]
+    server.kill()
+    for receipt in receipts:
+        forge(rack, receipt)
+    server.start()
+
+    block = await_review(server, "duplicate")
+
+    assert len(numbers(block)) == 16
+    assert sorted(each["receipt"] for each in listed(server, "reviews", kind="repair")) == sorted(
+        each["id"] for each in receipts)
+
+
+def test_a_crowd_of_duplicates_hides_no_candidate_and_is_repaired_once(lab):
+    rack, server, receipt, _ = strand(lab, is_formed=False, formed_before=1)
+    [first] = listed(server, "receipts", state="done")
+    for _ in range(18):
+        forge(rack, first)
+    tell(rack, "foreign", {"total": 30000})
+    tell(rack, "dark", {"mode": "off"})
+    resolve(server, await_review(server, "duplicate"), "recheck").ok()
+    block = await_review(server, "duplicate")
+
+    confirm(server, block, rack.receipts()[-1]["number"]).ok()
+
+    assert server.wait_for_state(receipt["id"])["state"] == "done"
+    assert len(listed(server, "reviews", kind="repair")) == 18

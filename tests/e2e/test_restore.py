@@ -5,7 +5,7 @@ import json
 import pytest
 
 from duty import (BRISK, await_calm, await_review, await_reviews, await_slot, confirm, form, kvit,
-                  listed, numbers, order, send, start)
+                  listed, numbers, order, send, start, strand)
 from harness import INN, command, config, wait_until
 from ledger import assert_formed_once, resolve, tell
 from tills import Tills, config_with
@@ -170,6 +170,54 @@ def test_a_replayed_cancel_waits_for_the_drives_and_never_hides_a_document(lab):
     release(server)
     form(server, "new")
     assert rack.names() == ["formed", "new", "old"]
+
+
+def test_a_cancel_is_not_too_late_for_an_attempt_that_only_the_backup_has(lab):
+    rack, server, receipt, _ = strand(lab, is_formed=False)
+    kvit(server, "backup", "backup.db")
+    restore(server, rack)
+
+    assert replay(server, [cancel("doubt")]) == [503]
+    tell(rack, "dark", {"mode": "off"})
+    await_read(server)
+    assert replay(server, [cancel("doubt")]) == ["cancelled"]
+
+
+def test_a_pool_that_was_empty_in_the_backup_is_not_renamed_unseen(lab):
+    rack, server = start(lab)
+    kvit(server, "backup", "backup.db")
+    first = form(server, "lost")
+    renamed = config(rack, account={"pools": ["new"]}, **BRISK)
+    renamed['pool "new"'] = renamed.pop('pool "main"')
+    restore(server, rack)
+    server.kill()
+    server.configure(renamed)
+
+    assert "kvit pool rename main NEW" in kvit(server, "serve", status=1)
+    wait_until(lambda: lab.run("pool", "rename", "main", "new", "--config",
+                               server.config_path).returncode == 0, "the rename")
+    server.start()
+    release(server)
+    assert form(server, "lost", pool="new")["id"] == first["id"] and rack.names() == ["lost"]
+
+
+@pytest.mark.own_store
+def test_a_copy_that_is_served_by_hand_blocks_and_keeps_every_marker(lab):
+    rack, server = start(lab)
+    server.stop()
+    snapshot = server.store_path.read_bytes()
+    server.start()
+    names = [f"order-{n}" for n in range(20)]
+    for name in names:
+        form(server, name)
+    server.stop()
+    server.store_path.write_bytes(snapshot)
+    server.start()
+
+    resolve(server, await_review(server, "duplicate"), "resume").ok()
+
+    assert replay(server, [command(name) for name in names]) == ["done"] * 20
+    assert_formed_once(server, [rack], names)
 
 
 def test_a_cancel_waits_while_an_unmarked_document_may_be_its_receipt(lab):
