@@ -101,6 +101,28 @@ void queue_remove(struct commit *commit, const struct standing *standing)
     wake_pinned(commit, standing);
 }
 
+void queue_ask_stalled(struct commit *commit, struct db_result *pools, int64_t since_ms)
+{
+    /* `lines` steps through each pool's pinned slots, and ends with a NULL for its own queue. */
+    DB_ASK(commit->db, pools,
+           "WITH RECURSIVE lines (pool, slot) AS ("
+           "SELECT name, (SELECT min(slot) FROM pins WHERE pool = name) FROM pools"
+           " WHERE is_held = 0 AND queued > 0 UNION ALL"
+           " SELECT l.pool, (SELECT min(slot) FROM pins WHERE pool = l.pool AND slot > l.slot)"
+           " FROM lines l WHERE l.slot IS NOT NULL),"
+           " lanes (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM lanes WHERE n + 1 < $2),"
+           " ranks (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM ranks WHERE n < $3),"
+           " heads (pool, receipt) AS ("
+           "SELECT l.pool, (SELECT min(receipt) FROM pins WHERE pool = l.pool AND slot = l.slot)"
+           " FROM lines l UNION ALL SELECT l.pool, (SELECT min(receipt) FROM queue"
+           " WHERE pool = l.pool AND lane = lanes.n AND rank = ranks.n)"
+           " FROM lines l, lanes, ranks WHERE l.slot IS NULL)"
+           " SELECT DISTINCT h.pool FROM heads h WHERE (SELECT 1 FROM receipts r"
+           " WHERE r.sequence = h.receipt AND r.accepted_ms <= $1 AND r.not_before_ms <= $1) = 1"
+           " ORDER BY h.pool",
+           db_integer(since_ms), db_integer(LANE_COUNT), db_integer(PRIORITY_MAX));
+}
+
 static int compare_claims(const void *a, const void *b)
 {
     return strcmp((*(struct queue_claim *const *)a)->pool, (*(struct queue_claim *const *)b)->pool);

@@ -17,6 +17,12 @@ void queue_reserve(struct commit *commit, const struct standing *standing);
 /* Does nothing if it is not there. */
 void queue_remove(struct commit *commit, const struct standing *standing);
 
+/*
+ * The names of the pools, but for held ones, with a receipt in line that has been due since
+ * `since_ms`. Only the head of each line is looked at.
+ */
+void queue_ask_stalled(struct commit *commit, struct db_result *pools, int64_t since_ms);
+
 struct queue_claim {
     const char *pool, *slot;
     enum format format;

@@ -111,25 +111,28 @@ void waits_release(struct commit *commit, const struct standing *predecessor, in
 /*
  * Whether waiting longer makes sense: the predecessor has come, and the chain of predecessors
  * ends. What it ends at has timers of its own, so an outage opens no review for each follower.
+ * Every circle has a receipt that waits for a later one, so a chain without any may be long.
  */
 static bool has_hope(struct commit *commit, int64_t receipt)
 {
-    for (int links = 0; links < CHAIN_MAX; links++) {
-        struct db_result result;
+    struct db_result end;
 
-        DB_ASK(commit->db, &result,
-               "SELECT p.sequence, p.state FROM waits w JOIN receipts p ON p.id = w.predecessor"
-               " WHERE w.receipt = $1",
-               db_integer(receipt));
-        if (db_rows(&result) == 0)
-            return true;
+    DB_ASK(commit->db, &end,
+           "WITH RECURSIVE chain (links, rises, receipt, state) AS ("
+           "SELECT 0, 0, sequence, state FROM receipts WHERE sequence = $1 UNION ALL"
+           " SELECT c.links + 1, c.rises + CASE WHEN p.sequence > c.receipt THEN 1 ELSE 0 END,"
+           " p.sequence, p.state FROM chain c JOIN waits w ON w.receipt = c.receipt"
+           " JOIN receipts p ON p.id = w.predecessor WHERE c.links < $2)"
+           " SELECT links, rises, state FROM chain ORDER BY links DESC LIMIT 1",
+           db_integer(receipt), db_integer(CHAIN_MAX));
+    if (db_rows(&end) == 0)
+        return true;
 
-        struct db_row row = db_row(&result, 0);
-        receipt = db_take_integer(&row);
-        if (db_take_integer(&row) == STATE_AWAITED)
-            return links > 0;
-    }
-    return false;
+    struct db_row row = db_row(&end, 0);
+    int64_t links = db_take_integer(&row), rises = db_take_integer(&row);
+    if (db_take_integer(&row) == STATE_AWAITED)
+        return links > 1;
+    return links < CHAIN_MAX || rises == 0;
 }
 
 /* With no due time, only its predecessor ends the wait. */

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "store/finds.h"
 #include "store/nodes.h"
+#include "store/queue.h"
 #include "store/receipts.h"
 #include "store/recovery.h"
 #include "store/repairs.h"
@@ -116,12 +117,7 @@ static void watch_queues(const struct round *round)
     struct db_result result;
     struct buffer wanted = {0};
 
-    DB_ASK(round->commit->db, &result,
-           "SELECT p.name FROM pools p WHERE p.is_held = 0 AND p.queued > 0 AND EXISTS"
-           " (SELECT 1 FROM receipts r WHERE r.pool = p.name AND r.state = 0"
-           " AND r.accepted_ms <= $1 AND r.not_before_ms <= $1"
-           " AND NOT EXISTS (SELECT 1 FROM waits WHERE receipt = r.sequence)) ORDER BY p.name",
-           db_integer(round->now_ms - round->policy->stall_ms));
+    queue_ask_stalled(round->commit, &result, round->now_ms - round->policy->stall_ms);
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         struct review review = {.subject = db_take_text(&row)};

@@ -134,8 +134,8 @@ def test_an_awaited_key_is_no_receipt_and_a_late_predecessor_ends_the_review(lab
 
 def test_an_outage_sends_no_follower_to_review_but_a_circle_does(lab):
     server = lab.server(config(pool={"after_ms": 20}))
-    batch(server, [command("a"), command("b", after="a"), command("c", after="b"),
-                   command("x", after="y"), command("y", after="x")])
+    chain = [command(f"link-{n + 1}", after=f"link-{n}") for n in range(70)]
+    batch(server, [command("link-0"), *chain, command("x", after="y"), command("y", after="x")])
 
     wait_until(lambda: len(reviews(server)) == 2, "two reviews")
 
