@@ -266,6 +266,10 @@ def test_vat_codes_can_be_overridden_for_a_model(lab, codes, state):
         [11, 12] if codes else [])
 
 
+def test_the_emulator_finds_a_long_run_of_free_ports(lab):
+    assert Tills(lab, slots=500).first_port + 500 < 20000  # where outgoing connections never are
+
+
 def test_a_wrong_password_is_named(lab):
     tills = Tills(lab)
     server = lab.server(config_with(tills, device={"password": "31"}))

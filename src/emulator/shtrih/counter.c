@@ -7,7 +7,8 @@
 #include "emulator/control.h"
 #include "emulator/shtrih/socket.h"
 
-enum { SEARCHES_MAX = 50, LISTEN_AGAIN_MS = 100, CONTROL_BYTES = 16 << 10, CONTROL_CLIENTS = 1024 };
+enum { SEARCH_FIRST = 10000, SEARCH_WIDTH = 9000, SEARCHES_MAX = 50 };
+enum { LISTEN_AGAIN_MS = 100, CONTROL_BYTES = 16 << 10, CONTROL_CLIENTS = 1024 };
 
 struct counter {
     struct rack *rack;
@@ -43,6 +44,18 @@ static int listen_from(struct counter *counter, int port, struct error *error)
         if (i == 0)
             port = tcp_listener_port(counter->listeners[0]);
     }
+    return port;
+}
+
+/* The kernel's choice lies among the ports of outgoing connections, where free runs are short. */
+static int listen_anywhere(struct counter *counter, struct error *error)
+{
+    int port = counter->count == 1 ? listen_from(counter, 0, error) : 0;
+
+    for (int i = 0; port == 0 && i < SEARCHES_MAX; i++)
+        port = listen_from(
+            counter, SEARCH_FIRST + (int)loop_random_below(counter->rack->site.loop, SEARCH_WIDTH),
+            error);
     return port;
 }
 
@@ -124,7 +137,6 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
     struct counter *counter = memory_new(1, sizeof *counter);
     const char *colon = strrchr(options->listen, ':');
     int64_t wanted = 0;
-    int port = 0;
 
     rack->front = counter;
     *counter = (struct counter){rack, (int)options->slots};
@@ -138,8 +150,9 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
                     options->listen, counter->count);
 
     TEXT_FORMAT(counter->host, "%.*s", (int)(colon - options->listen), options->listen);
-    for (int i = 0; port == 0 && i < (wanted == 0 ? SEARCHES_MAX : 1); i++)
-        port = listen_from(counter, (int)wanted, error);
+
+    int port =
+        wanted == 0 ? listen_anywhere(counter, error) : listen_from(counter, (int)wanted, error);
     if (port == 0)
         return false;
     rack_power_up(rack, options, port);
