@@ -182,12 +182,11 @@ static bool read_total(const struct call *call, struct list_query *query)
     if (text == NULL)
         return true;
 
-    /* Its index spans all pools, so a page may end on a receipt of somebody else's. */
-    if (!call->caller->account->is_operator)
-        problem_say(call->request, PROBLEM_FORBIDDEN, "Only operators can search by total.");
-    else if (decimal_parse(text, 2, &query->total_kopecks) != DECIMAL_EXACT ||
-             query->total_kopecks < 0)
+    /* Its index spans all pools, so a page may end on a receipt that a shop must not know of. */
+    if (decimal_parse(text, 2, &query->total_kopecks) != DECIMAL_EXACT || query->total_kopecks < 0)
         problem_at(call->request, PROBLEM_BAD_PARAMETER, "total", "must be roubles, like 150.50");
+    else if (!call->caller->account->is_operator)
+        problem_say(call->request, PROBLEM_FORBIDDEN, "Only operators can search by total.");
     else
         return true;
     return false;

@@ -246,6 +246,7 @@ def provoke_receipts(ask, rack):
         ask("getReceipt", 200, id=receipt["id"])
     ask("getReceipt", 404, id=NO_SUCH_ID)
     assert ask("findReceipts", 200, limit=2).json["next"] is not None
+    ask("findReceipts", 403, total=300)
     ask("findReceipts", 422, pool="nowhere")
     return formed, failed
 

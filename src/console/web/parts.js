@@ -65,6 +65,16 @@ export function reviewLink(id) {
     return id !== undefined && link(linkTo('reviews', id), t('review.number', {id: String(id)}));
 }
 
+export const UUID = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/i;
+
+/**
+ * The server's text, with a link for each receipt's id in it.
+ * @param {string} text
+ */
+export function withReceiptLinks(text = '') {
+    return text.split(UUID).map((part, i) => i % 2 === 1 ? link(linkTo('receipts', part), part) : part);
+}
+
 /**
  * A line in small grey type.
  * @param {...Child} children
@@ -136,7 +146,8 @@ export function facts(pairs) {
  * @typedef {object} Column
  * @property {Child} title
  * @property {(row: Row) => Child} cell
- * @property {string} [kind] its classes: `lead` heads a row on a phone, where `minor` is hidden
+ * @property {string} [kind] its classes. On a phone `lead` heads the row, `broad` has a line to
+ *   itself, `plain` needs no title, and `minor` is left out
  */
 
 /** @param {MouseEvent & {currentTarget: HTMLElement, target: HTMLElement}} event */

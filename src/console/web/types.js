@@ -49,8 +49,8 @@
  *   subject?: string, receipt?: string, owner?: string, opened_at: string, closed_at?: string,
  *   age_ms: number, overdue: boolean, evidence: Evidence, actions: string[],
  *   consequences: Record<string, string>}} Review
- * @typedef {{source: string, account: string, code: string, detail: string, errors?: Note[],
- *   retries: number, body: string, correction?: string, corrected_by?: string}} RejectedCommand
+ * @typedef {{source: string, account: string, refusal: Problem,
+ *   body: string, correction?: string, corrected_by?: string}} RejectedCommand
  * @typedef {{id: number, at: string, action: string, operator?: string, review?: number,
  *   subject?: string, detail?: string, comment?: string}} AuditRecord
  * @typedef {{kind: string, count: number, overdue: number, first: number, age_ms: number}} Tally

@@ -3,7 +3,7 @@
 import {h} from '../dom.js';
 import {duration, money, number} from '../format.js';
 import {icon} from '../icons.js';
-import {aside, badge, card, link, table, toneOf} from '../parts.js';
+import {aside, card, link, table, toneOf} from '../parts.js';
 import {linkTo} from '../place.js';
 import {t} from '../words.js';
 
@@ -13,6 +13,9 @@ import {t} from '../words.js';
  */
 
 const HOLDUPS_MAX = 12;
+
+// These stop no slot and hold up no receipt, so they come last.
+const QUIET_KINDS = ['undelivered', 'sink_down', 'drive_ending', 'clock_drift', 'nodes_disagree'];
 
 /**
  * @template T
@@ -59,11 +62,11 @@ function holdupTable(stuck) {
     const rest = stuck.slice(HOLDUPS_MAX);
 
     return [table(stuck.slice(0, HOLDUPS_MAX), keyOf, [
-        {title: t('stuck.why'), kind: 'lead', cell: holdup => [
-            link(remedy(holdup), t(holdup.cause ? `reason.${holdup.cause}` : 'state.review')),
-            aside(t('stuck.longest', {time: duration(holdup.age_ms)}))]},
-        {title: t('stuck.whom'), cell: ({pool, inn, accounts}) =>
-            [pool, aside([t('inn', {inn}), ...accounts].join(' · '))]},
+        {title: t('stuck.why'), kind: 'lead', cell: holdup =>
+            link(remedy(holdup), t(holdup.cause ? `reason.${holdup.cause}` : 'state.review'))},
+        {title: t('stuck.whom'), kind: 'broad', cell: ({pool, inn, accounts}) =>
+            h('div', {class: 'marks'}, pool, aside([t('inn', {inn}), ...accounts].join(' · ')))},
+        {title: t('stuck.age'), kind: 'figure', cell: ({age_ms}) => duration(age_ms)},
         {title: t('stuck.count'), kind: 'figure', cell: ({pool, state, count}) =>
             link(linkTo('receipts', '', {pool, state}), number(count))},
         {title: t('column.total'), kind: 'figure', cell: ({total}) => h('b', {}, money(total))},
@@ -78,8 +81,9 @@ function task({kind, count, overdue, first, age_ms}) {
     return h('a', {class: 'task', href, 'data-key': kind},
         h('b', {class: overdue > 0 ? 'count bad' : 'count warn'}, number(count)),
         h('div', {}, h('strong', {}, t(`reason.${kind}`)),
-            aside(t('stuck.longest', {time: duration(age_ms)}))),
-        overdue > 0 && badge('bad', t('review.overdue')), icon('next'));
+            aside(t('stuck.longest', {time: duration(age_ms)}),
+                overdue > 0 && [' · ', h('span', {class: 'late'}, t('stuck.overdue'))])),
+        icon('next'));
 }
 
 /**
@@ -111,13 +115,13 @@ function verdict(stuck, {receipts, reviews}, slotsOut) {
  */
 export function attention(needs, slots) {
     const stuck = merged(needs.receipts.filter(holdup => holdup.stuck));
-    const tasks = [...needs.reviews].sort((a, b) => b.age_ms - a.age_ms);
+    const rank = (/** @type {Tally} */ {kind}) => Number(QUIET_KINDS.includes(kind));
+    const tasks = [...needs.reviews].sort((a, b) => rank(a) - rank(b) || b.age_ms - a.age_ms);
     const slotsOut = slots.filter(([, state]) => ['warn', 'bad'].includes(toneOf(state))).length;
 
     return [
         verdict(stuck, needs, slotsOut),
-        h('div', {class: 'pair', 'data-key': 'needs'},
-            stuck.length > 0 && card(t('overview.stuck'), holdupTable(stuck)),
-            tasks.length > 0 && card(t('overview.tasks'), h('div', {class: 'tasks'}, tasks.map(task)))),
+        stuck.length > 0 && card(t('overview.stuck'), holdupTable(stuck)),
+        tasks.length > 0 && card(t('overview.tasks'), h('div', {class: 'tasks'}, tasks.map(task))),
     ];
 }

@@ -3,8 +3,8 @@
 import {get} from '../api.js';
 import {h} from '../dom.js';
 import {time} from '../format.js';
-import {aside, card, empty, heading, pager, reviewLink, table} from '../parts.js';
-import {hasWords, t} from '../words.js';
+import {aside, card, empty, heading, pager, reviewLink, table, withReceiptLinks} from '../parts.js';
+import {t} from '../words.js';
 
 /**
  * @typedef {import('../types.js').AuditRecord} AuditRecord
@@ -12,9 +12,9 @@ import {hasWords, t} from '../words.js';
  */
 
 /** @param {AuditRecord} record */
-function deed({action, review, detail = ''}) {
-    return [h('strong', {}, t(`action.${action}`)), aside(reviewLink(review), ' ',
-        review && hasWords(`reason.${detail}`) ? t(`reason.${detail}`) : detail)];
+function deed({action, review, detail}) {
+    return [h('strong', {}, t(`action.${action}`)),
+        aside(reviewLink(review), review && detail && ' · ', detail)];
 }
 
 /** @param {Data} data */
@@ -26,7 +26,7 @@ function draw({items, next}) {
                 {title: t('audit.when'), kind: 'whole', cell: ({at}) => time(at)},
                 {title: t('audit.who'), cell: ({operator}) => operator || aside(t('audit.offline'))},
                 {title: t('audit.what'), kind: 'lead', cell: deed},
-                {title: t('reviews.about'), kind: 'broad', cell: ({subject}) => subject},
+                {title: t('reviews.about'), kind: 'broad', cell: ({subject}) => withReceiptLinks(subject)},
                 {title: t('dialog.comment'), kind: 'broad', cell: ({comment}) => comment},
             ]), pager(next, t('page.older'))]),
     ];

@@ -14,7 +14,7 @@ import {hasWords, t} from '../words.js';
  * @param {Review} review
  * @param {string} action
  */
-export function isGrave({kind}, action) {
+function isGrave({kind}, action) {
     return ['disown', 'write_off', 'reject', 'discard'].includes(action) || kind === 'written_off';
 }
 
@@ -97,9 +97,12 @@ function decide(reviews, action) {
  * @param {string} action
  */
 export function actionButton(reviews, action) {
+    // Where only a person can tell what is true, no answer is made to look like the usual one.
+    const usual = !['recheck', 'confirm', 'dismiss'].includes(action) && 'primary';
+
     return button(t(`action.${action}`), () => decide(reviews, action), {
         'data-action': action,
-        class: reviews.some(review => isGrave(review, action)) ? 'risky' : 'primary',
+        class: reviews.some(review => isGrave(review, action)) ? 'risky' : usual,
         disabled: session.read_only,
     });
 }

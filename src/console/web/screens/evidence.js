@@ -116,14 +116,13 @@ function correct(review, text) {
  * @param {import('../types.js').RejectedCommand} command
  */
 export function rejectedCommand(review, command) {
-    const text = command.correction || command.body;
+    const text = command.correction || command.body, {code, detail, errors} = command.refusal;
 
     return card(t('command.title'), h('div', {class: 'body'},
         facts([
             [t('exchange.source'), command.source],
             [t('exchange.account'), command.account],
-            [t('command.why'), [t(`problem.${command.code}`),
-                notes(command.errors) || aside(command.detail)]],
+            [t('command.why'), [t(`problem.${code}`), notes(errors) || aside(detail)]],
             [t('command.corrected_by'), command.corrected_by],
         ]), h('pre', {tabindex: 0}, text)),
     review.actions.includes('retry') && button(t('action.correct'), () => correct(review, text),

@@ -56,7 +56,7 @@ function subscriptionTable(subscriptions) {
         {title: t('column.state'), kind: 'broad', cell: ({state, configured, failure}) => configured
             ? [stateBadge('subscription', state), aside(failure)] : badge('idle', t('exchange.dropped'))},
         {title: t('exchange.lag'), kind: 'figure', cell: ({lag, lag_ms}) =>
-            [number(lag), lag > 0 && aside(duration(lag_ms))]},
+            [number(lag), lag_ms >= 1000 && aside(duration(lag_ms))]},
         {title: t('exchange.retrying'), kind: 'figure', cell: each => number(each.retrying)},
         {title: t('exchange.in_review'), kind: 'figure', cell: ({in_review, name}) =>
             reviewsOf(in_review, 'undelivered', name)},

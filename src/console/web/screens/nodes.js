@@ -30,7 +30,8 @@ function draw([nodes, status]) {
             {title: t('nodes.held'), kind: 'figure', cell: node => number(node.slots_held)},
             {title: t('nodes.offered'), kind: 'figure', cell: node => number(node.slots_offered)},
             {title: t('nodes.configured'), kind: 'whole minor', cell: node => time(node.configured_at)},
-            {title: t('nodes.seen'), kind: 'whole', cell: node => time(node.seen_at)},
+            {title: t('nodes.seen'), kind: 'whole', cell: ({state, seen_at}) =>
+                state === 'gone' ? time(seen_at) : t('nodes.now')},
             !session.read_only && {title: '', kind: 'controls', cell: ({name, state}) =>
                 state === 'gone' && forgetButton(name)},
         ])),

@@ -42,8 +42,8 @@ function charts(series) {
 /** @param {Data} data */
 function draw([needs, series, {slots}, demo]) {
     return [
-        attention(needs, slots),
         demo && playground(demo),
+        attention(needs, slots),
         card(t('overview.work'), charts(series),
             tabs('span', SPANS.map(span => [span, t(`span.${span}`)]))),
         slots.length > 0 ? card(t('overview.racks'), rackMap(slots), rackLegend(slots))

@@ -48,8 +48,8 @@ function contentLines(content) {
         items.length > 0 && h('section', {}, items.map(itemLines)),
         h('section', {}, line(t('paper.total'), amount(total), 'total'),
             Object.entries(payments).map(([kind, sum]) => line(t(`payment.${kind}`), amount(sum))),
-            vats.map(({vat, turnover, sum}) => line(
-                turnover ? t('paper.turnover', {rate: t(`vat.${vat}`)}) : t(`vat.${vat}`), amount(sum)))),
+            vats.map(({vat, turnover, sum}) =>
+                line(t(turnover ? `turnover.${vat}` : `vat.${vat}`), amount(sum)))),
         h('section', {},
             correction !== undefined && line(t('paper.correction'), t(`correction.${correction}`)),
             tax_system !== undefined && line(t('paper.tax_system'), t(`tax.${tax_system}`)),

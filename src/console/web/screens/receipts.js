@@ -5,7 +5,7 @@ import {h, valuesOf} from '../dom.js';
 import {money, time} from '../format.js';
 import {icon} from '../icons.js';
 import {
-    aside, card, empty, field, heading, link, pager, select, slotLink, stateBadge, table,
+    UUID, aside, card, empty, field, heading, link, pager, select, slotLink, stateBadge, table,
 } from '../parts.js';
 import {go, linkTo} from '../place.js';
 import {reload} from '../stage.js';
@@ -17,7 +17,6 @@ import {t} from '../words.js';
  */
 
 const STATES = ['queued', 'sent', 'review', 'done', 'failed', 'cancelled'];
-const ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const PAGE = 50, CALLS_MAX = 25;
 
 /** @param {string | undefined} local */
@@ -60,7 +59,8 @@ async function find(query) {
     }
 
     // A shop's own ids may be UUIDs too, so those come first.
-    if (found.items.length === 0 && ID.test(query.text)) location.replace(linkTo('receipts', query.text));
+    const [id] = UUID.exec(query.text) || [];
+    if (found.items.length === 0 && id && id === query.text) location.replace(linkTo('receipts', id));
     return found;
 }
 
@@ -109,12 +109,12 @@ function results(receipts) {
     return table(receipts, receipt => receipt.id, [
         {title: t('receipts.external_id'), kind: 'lead', cell: ({id, external_id}) =>
             link(linkTo('receipts', id), external_id)},
-        {title: t('column.state'), cell: ({state}) => stateBadge('state', state)},
-        {title: t('column.total'), kind: 'figure', cell: ({total}) => money(total)},
+        {title: t('column.state'), kind: 'plain', cell: ({state}) => stateBadge('state', state)},
+        {title: t('column.total'), kind: 'figure plain', cell: ({total}) => money(total)},
         {title: t('column.operation'), kind: 'minor', cell: ({operation}) =>
             operation && t(`operation.${operation}`)},
         {title: t('column.pool'), kind: 'minor', cell: ({pool}) => pool},
-        {title: t('receipt.accepted'), kind: 'whole', cell: ({accepted_at}) => time(accepted_at)},
+        {title: t('receipt.accepted'), kind: 'whole plain', cell: ({accepted_at}) => time(accepted_at)},
         {title: t('column.slot'), kind: 'minor', cell: ({slot}) => slotLink(slot)},
         {title: t('column.document'), kind: 'figure minor', cell: ({document}) =>
             document && document.fiscal_document_number},

@@ -4,7 +4,7 @@ import {get, session} from '../api.js';
 import {attempt} from '../dialog.js';
 import {h} from '../dom.js';
 import {duration, time} from '../format.js';
-import {aside, badge, card, facts, heading, link, select, slotLink} from '../parts.js';
+import {aside, badge, card, facts, heading, link, select, slotLink, withReceiptLinks} from '../parts.js';
 import {linkTo} from '../place.js';
 import {hasWords, t} from '../words.js';
 import {actionButton, assign, consequence} from './decisions.js';
@@ -43,7 +43,7 @@ function story({kind, summary, closed_at, evidence: {cause, detail}}) {
         h('p', {}, hasWords(`meaning.${kind}`) ? t(`meaning.${kind}`) : summary,
             cause && ` ${t(`meaning.${cause}`)}`),
         !closed_at && hasWords(advice) && h('p', {}, h('strong', {}, t('review.advice')), ' ', t(advice)),
-        detail && aside(t('review.detail'), ' ', detail)));
+        detail && aside(t('review.detail'), ' ', withReceiptLinks(detail))));
 }
 
 /** @param {Review} review */

@@ -38,13 +38,13 @@ function bulkActions(chosen) {
  * @param {Review[]} reviews
  * @param {Choice<Review> | false} choice
  */
-export function reviewTable(reviews, choice) {
+function reviewTable(reviews, choice) {
     return table(reviews, review => review.id, [
         choice && choice.column(reviews),
         {title: t('reviews.what'), kind: 'lead', cell: ({id, kind, evidence: {cause}}) => [
             link(linkTo('reviews', id), t(`reason.${kind}`)),
             aside(t('review.number', {id: String(id)}), cause && ` · ${t(`reason.${cause}`)}`)]},
-        {title: t('reviews.about'), cell: review =>
+        {title: t('reviews.about'), kind: 'broad', cell: review =>
             [subjectOf(review), aside(review.evidence.store.pool)]},
         {title: t('column.total'), kind: 'figure', cell: review => money(totalOf(review))},
         {title: t('reviews.age'), kind: 'whole', cell: ({age_ms, overdue, closed_at}) => closed_at
