@@ -2,7 +2,8 @@
 """Times what each screen of the console asks for, on a large store. See docs/console.md.
 
 The slots and their drives are a real server's, on an emulator. The receipts are written straight
-into the store, without content or events: one in 20 is queued, and one in 1,000 is in review.
+into the store, without content. One in 10 has an event, one in 20 is queued, and one in 1,000
+is in review.
 """
 
 import argparse
@@ -41,6 +42,10 @@ FILL = """
         CASE WHEN state = 3 THEN n % {slots} + 1 END,
         CASE WHEN state = 3 THEN n / {slots} + 3 END, 30000 FROM lives;
     INSERT INTO bodies (receipt, account, tags, request) VALUES (1, 'shop', '', '{{}}');
+    INSERT INTO events (at_ms, kind, receipt, version, state, reason, incarnation)
+    SELECT changed_ms, 0, sequence, version, state, reason, 1 FROM receipts
+    WHERE sequence % 10 = 1 ORDER BY sequence;
+    UPDATE subscriptions SET place = (SELECT max(sequence) FROM events);
     UPDATE pools SET queued = {count} / 20, review = {count} * 19 / 20000,
         done = {count} * 19 / 20 - {count} * 19 / 20000;
     UPDATE drives SET last_number = {count} * 19 / 20 / {slots};

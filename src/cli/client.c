@@ -51,7 +51,7 @@ void client_add_url(struct buffer *out, const char *listen, bool has_tls)
 static int rank(const struct account *account, enum client_role role, const char *pool)
 {
     if (account->is_operator)
-        return role == ROLE_SHOP ? 0 : 3;
+        return role == ROLE_SHOP ? 0 : 4 - account->is_read_only;
     if (role == ROLE_OPERATOR)
         return 0;
     for (size_t i = 0; i < account->pool_count; i++)

@@ -91,7 +91,6 @@ struct loader {
     /* Arrays that grow until the file is read. */
     struct buffer slots, accounts, account_tokens, sources;
     struct pool *next_pool;
-    bool has_full_operator;
 };
 
 /* Names go into URLs, logs and metrics as they are. */
@@ -412,7 +411,6 @@ static void read_grants(const struct loader *loader, const struct section *secti
     account->backlog_max = section_number(section, "backlog_max", 1, 1000000000000, 10000000);
 }
 
-/* Commands act as the first operator who may act, or failing that, the first who may read. */
 static void read_role(struct loader *loader, const struct section *section, struct account *account,
                       const char *token)
 {
@@ -421,10 +419,8 @@ static void read_role(struct loader *loader, const struct section *section, stru
     account->is_read_only = text_equal(role, "read_only");
     if (!account->is_read_only && !text_equal(role, "full"))
         setting_fail(section_get(section, "role"), "give full or read_only");
-    if (loader->config->operator_token == NULL ||
-        (!loader->has_full_operator && !account->is_read_only))
+    if (loader->config->operator_token == NULL)
         loader->config->operator_token = token;
-    loader->has_full_operator |= !account->is_read_only;
 }
 
 static void read_account(struct loader *loader, const struct section *section)

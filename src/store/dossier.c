@@ -41,7 +41,7 @@ static void read_postings(struct commit *commit, struct dossier_query *query)
            " WHERE v.kind = 80 AND v.reference = e.sequence AND v.subject = s.name"
            " AND t.action = $3) FROM events e CROSS JOIN subscriptions s"
            " LEFT JOIN deliveries d ON d.subscription = s.name AND d.event = e.sequence"
-           " WHERE e.receipt = $1 AND e.kind = $2 ORDER BY e.sequence, s.name LIMIT $4",
+           " WHERE e.receipt = $1 AND e.kind = $2 ORDER BY e.version, s.name LIMIT $4",
            db_integer(query->record.sequence), db_integer(EVENT_RECEIPT),
            db_text(review_action_name(ACTION_DISCARD)), db_integer(POSTINGS_MAX));
 
@@ -71,7 +71,7 @@ static void read_dossier(struct commit *commit, struct job *base)
            "SELECT inn, (SELECT tags FROM bodies WHERE receipt = $2) FROM pools WHERE name = $1",
            db_text(query->record.pool), db_integer(query->record.sequence));
     DB_ASK(commit->db, &reviews,
-           "SELECT id FROM reviews WHERE receipt = $1 AND closed_ms IS NULL ORDER BY id",
+           "SELECT id FROM reviews WHERE receipt = $1 AND closed_ms IS NULL ORDER BY opened_ms, id",
            db_integer(query->record.sequence));
     if (db_rows(&content) == 1) {
         row = db_row(&content, 0);

@@ -32,13 +32,15 @@ static void read_details(struct commit *commit, struct receipt_query *query)
     const struct receipt_record *record = &query->record;
     struct db_result body, reversals, events;
 
-    DB_RUN(commit->db, &reversals, "SELECT id FROM receipts WHERE repairs = $1 ORDER BY sequence",
+    /* Without the + 0, PostgreSQL would walk the whole table in order rather than sort a few. */
+    DB_RUN(commit->db, &reversals,
+           "SELECT id FROM receipts WHERE repairs = $1 ORDER BY sequence + 0",
            db_blob(&record->id, sizeof record->id));
     DB_RUN(commit->db, &body, "SELECT request FROM bodies WHERE receipt = $1",
            db_integer(record->sequence));
     DB_ASK(commit->db, &events,
            "SELECT version, at_ms, state, reason, slot, detail FROM events"
-           " WHERE receipt = $1 AND kind = $2 ORDER BY sequence",
+           " WHERE receipt = $1 AND kind = $2 ORDER BY sequence + 0",
            db_integer(record->sequence), db_integer(EVENT_RECEIPT));
     query->request = db_rows(&body) == 0 ? (struct bytes){0} : body.values[0].bytes;
 

@@ -79,7 +79,7 @@ def test_what_waits_is_counted_in_roubles_by_pool_and_cause(lab):
 
 
 def test_a_backlog_too_long_to_read_is_still_counted_exactly(lab):
-    # Many pools share what may be read, which leaves each 100 or so.
+    # Many pools share what may be read, which leaves each 50 or so.
     names = [f"pool{n}" for n in range(100)]
     settings = config(account={"pools": ["main", *names]})
     server = lab.server(settings | {f'pool "{name}"': settings['pool "main"'] for name in names})
@@ -246,3 +246,27 @@ def test_the_trail_and_reviews_are_listed_newest_first_on_request(lab):
         first = server.operator.get(path, order="newest", limit=2, **query).ok()
         rest = server.operator.get(path, order="newest", after=first["next"], **query).ok()
         assert len(oldest) >= 3 and first["items"] + rest["items"] == oldest[::-1]
+
+
+@pytest.mark.own_store
+def test_one_receipts_page_does_not_read_all_the_others_on_postgresql(lab, database):
+    server, count = lab.server(config(store=database.url)), 20000
+    receipt = send(server, "order-1")
+    database.sql(f"""
+        INSERT INTO receipts (id, pool, external_id, state) SELECT int8send(n), 'old', n, 3
+        FROM generate_series(1, {count}) n;
+        INSERT INTO events (at_ms, kind, receipt, version, state, reason, incarnation)
+        SELECT 0, 0, sequence, 1, 0, 0, 1 FROM receipts WHERE pool = 'old';
+        UPDATE subscriptions SET place = (SELECT max(sequence) FROM events);
+        ANALYZE""")
+
+    for _ in range(20):
+        server.receipt(receipt["id"])
+        view(server, f"receipts/{receipt['id']}")
+    server.stop()
+
+    # A connection's counts are in by the time that it has closed.
+    wait_until(lambda: database.value("SELECT count(*) FROM pg_stat_activity WHERE datname ="
+                                      " current_database() AND pid <> pg_backend_pid()") == 0)
+    assert 40 <= database.value("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables"
+                                " WHERE relname IN ('receipts', 'events')") < 10 * count
