@@ -142,7 +142,7 @@ static void write_config(const struct demo *demo, FILE *file)
         const struct demo_rack *rack = demo_rack(demo->racks, i);
 
         (void)fprintf(file,
-                      "device rack%zu { driver = atol  url = \"%s\" }\n"
+                      "device rack%zu { driver = atol  url = \"%s\"  timeout_ms = 4000 }\n"
                       "pool %s { inn = %s  slots = {rack%zu/1-%d}  sno = osn\n"
                       "  email = shop@example.com  payment_address = https://shop.example }\n",
                       i + 1, emulator_url(rack->emulator), rack->pool, rack->inn, i + 1,

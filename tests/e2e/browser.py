@@ -47,7 +47,7 @@ class Browser:
         return self.driver.execute_script(script, *arguments)
 
     def complaints(self):
-        """What the browser's console has got since the last call: errors, and breaches of the CSP."""
+        """Errors and breaches of the content security policy, since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["level"] in ("WARNING", "SEVERE")]
 
@@ -75,16 +75,20 @@ class Browser:
         wait_until(clicked, f"a click on {selector}")
 
     def type(self, selector, text):
-        field = self.one(selector)
-        field.clear()
-        field.send_keys(text)
+        """All at once, as a paste: key by key is slow."""
+        self.run("arguments[0].focus(); arguments[0].select()", self.one(selector))
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+
+    def submit(self, selector, text):
+        self.type(selector, text)
+        self.press(Keys.ENTER)
 
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)
 
     def sign_in(self, server, token=OPERATOR_TOKEN):
         self.driver.get(server.url)
-        self.type("#token", token + Keys.ENTER)
+        self.submit("#token", token)
         self.one("main .screen")
 
     def visit(self, place):

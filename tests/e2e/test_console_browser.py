@@ -54,7 +54,7 @@ def test_signing_in_and_out(lab, browser):
     server = lab.server(config())
     browser.driver.get(server.url)
     for token, refusal in (("не тот токен", "not right"), (SHOP_TOKEN, "a shop's token")):
-        browser.type("#token", token + Keys.ENTER)
+        browser.submit("#token", token)
         browser.wait_for(refusal)
     expect_refusals(browser, 401, 403)
 
@@ -77,7 +77,7 @@ def test_finding_a_receipt(lab, browser):
     browser.sign_in(server)
 
     browser.press("/")
-    browser.one("tbody")
+    browser.one("#search:focus")
     assert browser.texts("td.lead") == ["order-2", "order-1"]
     for fields in ({"text": "order-1"}, {"total": "1 234,50"}, {"text": document["qr"]},
                    {"drive": document["fn_number"], "number": document["fiscal_document_number"]}):
@@ -89,7 +89,7 @@ def test_finding_a_receipt(lab, browser):
         browser.click(".heading .tools a")
         wait_until(lambda: len(browser.texts("td.lead")) == 2, "the search to be cleared")
 
-    browser.type("#search", wanted["id"] + Keys.ENTER)
+    browser.submit("#search", wanted["id"])
     browser.wait_for("TOTAL 1,234.50", ".paper")
     assert str(document["fiscal_document_attribute"]) in browser.texts(".paper")[0]
     assert browser.one(".qr").is_displayed()
@@ -261,6 +261,7 @@ def test_the_keyboard_is_enough_and_a_refresh_keeps_the_focus(lab, browser):
     _, server = start(lab, count=3, **PATIENT)
     browser.sign_in(server)
 
+    browser.visit("overview")  # the same screen under another address
     browser.run("document.querySelector('.rack .cell').focus()")
     browser.press(Keys.ARROW_RIGHT)
     order(server, "pause", "rack1/2")
@@ -278,8 +279,8 @@ def test_every_screen_is_sound_empty_and_full_in_each_language_and_width(lab, br
     def tour(places):
         for place in places:
             browser.visit(place)
-            text, is_too_wide = browser.run(
-                "return [document.body.innerText, document.documentElement.scrollWidth > innerWidth]")
+            text, is_too_wide = browser.run("const page = document.documentElement;"
+                                            "return [page.innerText, page.scrollWidth > innerWidth]")
             assert browser.all("h1") and not is_too_wide, place
             assert not re.search(r"undefined|NaN|null|\[object|\{\w+\}", text), (place, text)
 

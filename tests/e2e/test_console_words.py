@@ -104,4 +104,4 @@ def test_the_scripts_ask_for_the_keys_that_there_are():
     built = set(re.findall(r"`(\w+)\.\$\{", SCRIPTS)) | set(FAMILIES)
 
     assert named - set(WORDS["en"]) == set()
-    assert {key for key in WORDS["en"] if key not in named and key.split(".")[0] not in built} == set()
+    assert {key for key in set(WORDS["en"]) - named if key.split(".")[0] not in built} == set()

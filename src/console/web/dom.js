@@ -62,6 +62,29 @@ export function svg(tag, attributes, ...children) {
     return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
+/** @type {WeakMap<Node, () => Child>} */
+const deferred = new WeakMap();
+
+/**
+ * Gives an element content that is costly to build. patch() builds it only if the page does not
+ * have it under the same stamp, which must change whenever the content does.
+ * @param {Element} element
+ * @param {string} stamp
+ * @param {() => Child} build
+ */
+export function stamped(element, stamp, build) {
+    element.setAttribute('data-stamp', stamp);
+    deferred.set(element, build);
+    return element;
+}
+
+/** @param {Node} node */
+function buildDeferred(node) {
+    const build = deferred.get(node);
+
+    if (build) append(node, build());
+}
+
 /** @param {Node} node */
 function keyOf(node) {
     return node instanceof Element ? node.getAttribute('data-key') : null;
@@ -94,10 +117,9 @@ function update(old, fresh) {
         if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
         return;
     }
-
-    // An element with a stamp promises that the stamp changes whenever its content does.
     const stamp = fresh.getAttribute('data-stamp');
     if (stamp !== null && stamp === old.getAttribute('data-stamp')) return;
+    buildDeferred(fresh);
 
     // What is being typed stays, unless the screen has given the field another value.
     const value = fresh.getAttribute('value');
@@ -126,7 +148,11 @@ function updateChildren(parent, wanted) {
     }
     const nodes = wanted.map(fresh => {
         const old = (spare.get(kindOf(fresh)) || []).pop();
-        if (old) update(old, fresh);
+        if (old) {
+            update(old, fresh);
+        } else if (fresh instanceof Element) {
+            [fresh, ...fresh.querySelectorAll('[data-stamp]')].forEach(buildDeferred);
+        }
         return old || fresh;
     });
 

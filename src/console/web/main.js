@@ -53,15 +53,24 @@ function draw() {
     }
 }
 
+function focusSearch() {
+    const field = document.getElementById('search');
+
+    if (field) field.focus();
+}
+
 /** @param {KeyboardEvent} event */
 function findReceipt(event) {
     const isTyping = event.target instanceof Element && event.target.matches('input, textarea');
 
     if (event.key !== '/' || isTyping || !session.operator) return;
     event.preventDefault();
-    const field = document.getElementById('search');
-    if (field) field.focus();
-    else go(linkTo('receipts'));
+    if (document.getElementById('search')) {
+        focusSearch();
+    } else {
+        stage.addEventListener('enter', focusSearch, {once: true});
+        go(linkTo('receipts'));
+    }
 }
 
 /** Only the demo takes a token from a link: a real one must not lie in a browser's history. */

@@ -1,6 +1,6 @@
 // Every slot as one cell. A rack whose slots are as they were is not drawn again.
 
-import {h} from './dom.js';
+import {h, stamped} from './dom.js';
 import {number} from './format.js';
 import {toneOf} from './parts.js';
 import {linkTo} from './place.js';
@@ -60,19 +60,11 @@ function drawCell([name, state, reason], index) {
     });
 }
 
-/**
- * One that is on the page with the same stamp needs no content, since patch() leaves it alone.
- * @param {string} name
- * @param {Cell[]} cells
- * @param {Element | null} shown the map that is on the page
- */
-function drawRack(name, cells, shown) {
-    const stamp = `${language()} ${cells.join(' ')}`;
-    const isShown = shown && [...shown.children].some(rack =>
-        rack.getAttribute('data-key') === name && rack.getAttribute('data-stamp') === stamp);
+/** @param {[string, Cell[]]} rack */
+function drawRack([name, cells]) {
     const working = cells.filter(([, state]) => state === 'ready' || state === 'busy').length;
 
-    return h('div', {class: 'rack', 'data-key': name, 'data-stamp': stamp}, !isShown && [
+    return stamped(h('div', {class: 'rack', 'data-key': name}), `${language()} ${cells.join(' ')}`, () => [
         h('header', {}, h('h3', {}, name || t('map.single')),
             h('span', {class: working < cells.length ? 'short' : ''}, `${working}/${cells.length}`)),
         h('div', {class: 'cells', onkeydown: move}, cells.map(drawCell)),
@@ -81,10 +73,8 @@ function drawRack(name, cells, shown) {
 
 /** @param {Cell[]} cells */
 export function rackMap(cells) {
-    const shown = document.querySelector('.racks');
-
     return h('div', {class: cells.length > ROOMY_MAX ? 'racks dense' : 'racks'},
-        [...racksOf(cells)].map(([name, rack]) => drawRack(name, rack, shown)));
+        [...racksOf(cells)].map(drawRack));
 }
 
 /** @param {Cell[]} cells */

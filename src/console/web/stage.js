@@ -26,7 +26,7 @@ const RETRY_MS = 3000;
 let showing = null;
 let timer = 0, turn = 0;
 
-/** Tells of `reload` when the reader has changed something. */
+/** Tells of `enter` when a new screen is drawn, and of `reload` when the reader has acted. */
 export const stage = new EventTarget();
 
 /** @param {Showing} shown */
@@ -41,7 +41,7 @@ function content({screen, data, loadedAt, refusal}) {
 
 /** Draws the same data again, after a change to the screen's own state. */
 export function redraw() {
-    if (!showing) return;
+    if (!showing || !(showing.loadedAt || showing.refusal)) return;
     const main = byId('main'), isNew = main.dataset.shows !== showing.key;
 
     patch(main, h('div', {class: 'screen', 'data-key': showing.key}, content(showing)));
@@ -49,6 +49,7 @@ export function redraw() {
     if (!isNew) return;
     window.scrollTo(0, 0);
     main.focus({preventScroll: true});
+    stage.dispatchEvent(new Event('enter'));
 }
 
 async function load() {

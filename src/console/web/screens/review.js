@@ -61,12 +61,15 @@ function actions(review) {
 /** @param {Review} review */
 function owner(review) {
     if (session.read_only || review.closed_at) return review.owner || t('review.nobody');
-    const names = new Set([...session.owners || [], review.owner || '']);
+    const value = review.owner || '', names = new Set(['', value, ...session.owners || []]);
 
-    return select({
-        id: 'owner', value: review.owner || '', 'aria-label': t('review.owner'),
-        onchange: event => attempt(assign([review], event.target.value || null)),
-    }, [...names.add('')].sort().map(name => [name, name || t('review.nobody')]));
+    // It shows the new owner only once the server has taken that.
+    const onchange = (/** @type {{target: HTMLSelectElement}} */ {target}) => {
+        attempt(assign([review], target.value || null));
+        target.value = value;
+    };
+    return select({id: 'owner', value, onchange, 'aria-label': t('review.owner')},
+        [...names].sort().map(name => [name, name || t('review.nobody')]));
 }
 
 /** @param {Data} data */
