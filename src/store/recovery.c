@@ -1,5 +1,6 @@
 #include "store/recovery.h"
 
+#include "store/drives.h"
 #include "store/reviews.h"
 #include "store/trail.h"
 
@@ -20,6 +21,17 @@ void recovery_tell_slots(struct commit *commit, const char *pool)
     commit_notify(commit, (struct notice){.kind = NOTICE_WATCH});
 }
 
+/* The other drive may have worked since. A slot that blocks on it anew has its pool await it. */
+static void recheck_other_drives(struct commit *commit, int64_t now_ms)
+{
+    struct db_result blocked;
+
+    DB_ASK(commit->db, &blocked, "SELECT id FROM drives WHERE block = $1 ORDER BY id",
+           db_integer(REASON_OTHER_DRIVE));
+    for (size_t i = 0; i < db_rows(&blocked); i++)
+        drives_unblock(commit, db_row(&blocked, i).next->integer, (struct ruling){0}, now_ms);
+}
+
 void recovery_declare(struct commit *commit, int64_t now_ms)
 {
     /* One backup may be restored twice, so the clock tells incarnations apart. */
@@ -27,6 +39,7 @@ void recovery_declare(struct commit *commit, int64_t now_ms)
            "UPDATE installation SET went_back = 0,"
            " incarnation = CASE WHEN incarnation < $1 THEN $1 ELSE incarnation + 1 END",
            db_integer(now_ms));
+    recheck_other_drives(commit, now_ms);
 
     /* A drive that was out of service is read if it comes back, and no pool waits for that. */
     DB_RUN(commit->db, NULL,

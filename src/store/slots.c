@@ -156,7 +156,8 @@ void slots_set_mode(struct commit *commit, const char *slot, enum mode mode, int
     /* What a vacant slot has reported is not true of the drive that it will take. */
     DB_RUN(commit->db, NULL,
            "UPDATE slots SET mode = $2, troubled_ms = CASE WHEN troubled_ms > 0 THEN $3 END,"
-           " health = CASE WHEN mode = $4 AND reason = 0 THEN $5 ELSE health END WHERE name = $1",
+           " health = CASE WHEN mode = $4 AND reason = 0 THEN $5 ELSE health END,"
+           " detail = CASE WHEN mode = $4 AND reason = 0 THEN NULL ELSE detail END WHERE name = $1",
            db_text(slot), db_integer(mode), db_integer(now_ms), db_integer(MODE_VACANT),
            db_integer(HEALTH_STARTING));
     DB_ASK(commit->db, &result, "SELECT health, reason, detail FROM slots WHERE name = $1",

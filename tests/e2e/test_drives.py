@@ -71,6 +71,17 @@ def test_a_planned_swap_waits_for_the_ofd_and_is_no_incident(lab):
     assert [each["action"] for each in listed(server, "audit")] == ["retire", "retire", "adopt"]
 
 
+def test_a_slot_that_adopts_no_longer_names_the_drive_that_it_saw_while_vacant(lab):
+    _, server = start(lab)
+    order(server, "retire", "rack1/1")
+    wait_until(lambda: "holds drive" in (slots(server)["rack1/1"].get("detail") or ""))
+
+    body = {"action": "adopt", "slots": ["rack1/1"], "comment": "as planned"}
+    [item] = server.operator.post("/v1/slots/orders", body).ok()["items"]
+
+    assert (item["slot"]["state"], item["slot"].get("detail")) == ("starting", None)
+
+
 def test_a_retirement_that_the_ofd_holds_up_too_long_is_seen(lab):
     rack, server = start(lab, stall_ms=50)
     tell(rack, "set", {"ofd_confirm_ms": 600000})

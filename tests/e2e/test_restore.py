@@ -287,6 +287,19 @@ def test_both_drives_of_a_swap_since_the_backup_must_be_read(lab):
     assert_formed_once(server, [rack], names)
 
 
+def test_a_drive_that_blocked_its_slot_in_the_backup_is_awaited(lab):
+    rack, server = start(lab, audit_ms=50)
+    tell(rack, "swap")
+    block = await_review(server, "other_drive")
+    kvit(server, "backup", "backup.db")
+    resolve(server, block, "resume").ok()
+    serial = form(server, "lost")["document"]["fn_number"]
+
+    restore(server, rack)
+
+    await_review(server, "pool_held", lambda each: serial in each["evidence"]["detail"])
+
+
 def test_a_drive_that_was_only_seen_can_be_written_off(lab):
     _, server, serial = swap_and_restore(lab)
 
