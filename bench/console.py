@@ -61,9 +61,8 @@ def start(lab: Any, racks: int) -> Any:
     emulator = lab.emulator(slots=racks * RACK_SLOTS)
     settings = harness.config(audit_ms=600_000, pool={"slots": [
         f"rack{n + 1}/{n * RACK_SLOTS + 1}-{(n + 1) * RACK_SLOTS}" for n in range(racks)]})
-    settings |= {f'device "rack{n + 1}"': {"driver": "atol", "url": emulator.url,
-                                          "timeout_ms": 600_000}
-                 for n in range(racks)}
+    device = {"driver": "atol", "url": emulator.url, "timeout_ms": 600_000}
+    settings |= {f'device "rack{n + 1}"': device for n in range(racks)}
     server = lab.server(settings)
     harness.wait_until(lambda: server.counts()["slots"]["ready"] == emulator.slots, "slots", 600)
     server.stop()

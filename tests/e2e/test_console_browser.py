@@ -279,8 +279,8 @@ def test_every_screen_is_sound_empty_and_full_in_each_language_and_width(lab, br
     def tour(places):
         for place in places:
             browser.visit(place)
-            text, is_too_wide = browser.run("const page = document.documentElement;"
-                                            "return [page.innerText, page.scrollWidth > innerWidth]")
+            text, is_too_wide = browser.run("""const page = document.documentElement;
+                return [page.innerText, page.scrollWidth > innerWidth]""")
             assert browser.all("h1") and not is_too_wide, place
             assert not re.search(r"undefined|NaN|null|\[object|\{\w+\}", text), (place, text)
 

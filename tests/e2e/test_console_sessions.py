@@ -1,4 +1,4 @@
-"""Who may use the console: sessions, their proof against forged requests, and the read-only role."""
+"""Who may use the console: sessions, forged requests, and the read-only role."""
 
 import re
 
