@@ -34,10 +34,8 @@ static void transact(struct commit *commit, struct job **jobs, size_t count)
     run_in_order(commit, jobs, count);
     pools_write(commit);
     db_sync(commit->db);
-    if (is_news) {
-        commit->number = db_first_integer(&number);
-        news_send(commit);
-    }
+    if (is_news)
+        news_send(commit, &number);
 }
 
 /* Appends the commits at `tail`, and returns the new tail. */
@@ -104,6 +102,8 @@ void commit_free_all(struct commit *list)
 
 void commit_notify(struct commit *commit, struct notice notice)
 {
+    commit->has_orders |= notice.kind == NOTICE_SLOT || notice.kind == NOTICE_SUBSCRIPTION ||
+                          notice.kind == NOTICE_RETRY || notice.kind == NOTICE_SIGN_OUT;
     notice.pool = arena_copy_text(&commit->arena, notice.pool);
     notice.slot = arena_copy_text(&commit->arena, notice.slot);
     buffer_add(&commit->notices, &notice, sizeof notice);

@@ -11,8 +11,9 @@ struct commit {
     struct buffer notices; /* struct notice */
     struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
     bool has_events;
-    int64_t number;      /* among all the commits of a shared store */
-    bool is_hearsay;     /* another node's, and perhaps older than those delivered before it */
+    bool has_orders; /* notices that the usual survey does not find, so they must not be missed */
+    int64_t number;  /* among all the commits of a shared store */
+    bool is_hearsay; /* another node's, and perhaps older than those delivered before it */
     const char *failure; /* NULL if it committed */
     struct commit *next;
 };

@@ -2,6 +2,8 @@
 
 #include "store/recovery.h"
 
+enum { COMMITS_PER_MS_MAX = 1000 };
+
 bool lineage_may_follow(const struct lineage_job *job, struct db_lineage found, struct error *error)
 {
     if (found.system != job->seen.system || found.timeline >= job->seen.timeline)
@@ -21,18 +23,32 @@ static const char *cause_of_restore(const struct lineage_job *job, struct db_lin
     if (stored.timeline != job->found.timeline && !job->is_synchronous)
         return "a standby has been promoted, and synchronous_replication is not set";
 
-    /* In a new incarnation another node has already declared it. The last commit is this one. */
-    if (job->incarnation == job->seen_incarnation && job->commits <= job->seen_commits)
+    /* The last commit is this one. */
+    if (job->commits <= job->seen_commits)
         return "it lacks commits that this node has seen";
     return NULL;
 }
 
-static int64_t read_incarnation(struct commit *commit)
+static bool has_been_connected(const struct lineage_job *job)
+{
+    return job->seen.timeline != 0;
+}
+
+/* Under another salt this node would give a repeat another id than the others do. */
+static bool keeps_salt(struct commit *commit, struct lineage_job *job)
 {
     struct db_result result;
+    uint8_t salt[SALT_SIZE] = {0};
 
-    db_ask(commit->db, &result, "SELECT incarnation FROM installation");
-    return db_first_integer(&result);
+    db_ask(commit->db, &result, "SELECT salt FROM installation");
+    if (db_rows(&result) == 1) {
+        struct db_row row = db_row(&result, 0);
+
+        db_take_fixed(&row, salt, sizeof salt);
+    }
+    if (!has_been_connected(job))
+        memcpy(job->salt, salt, sizeof salt);
+    return memcmp(job->salt, salt, sizeof salt) == 0;
 }
 
 void lineage_check(struct commit *commit, struct lineage_job *job)
@@ -44,7 +60,11 @@ void lineage_check(struct commit *commit, struct lineage_job *job)
     job->commits = 0;
     db_run(commit->db, &result, "SELECT system_id, database_id, timeline, commits FROM lineage",
            NULL, 0);
-    job->incarnation = read_incarnation(commit);
+    if (!keeps_salt(commit, job)) {
+        db_disconnect(commit->db, "the database now holds another installation; restart this node "
+                                  "if it is meant to serve that one");
+        return;
+    }
     if (db_rows(&result) == 1) {
         struct db_row row = db_row(&result, 0);
         struct db_lineage stored;
@@ -54,20 +74,25 @@ void lineage_check(struct commit *commit, struct lineage_job *job)
         stored.timeline = db_take_integer(&row);
         job->commits = db_take_integer(&row);
         job->cause = cause_of_restore(job, stored);
+    } else if (has_been_connected(job)) {
+        job->cause = "a backup has been put in its place";
+    }
+
+    /* The count leaps over all that any node can have seen, so that the next need not declare it.
+     */
+    if (job->cause != NULL) {
+        job->commits =
+            greater(greater(job->commits, job->seen_commits), job->job.now_ms * COMMITS_PER_MS_MAX);
+        recovery_declare(commit, job->job.now_ms);
     }
     db_run(commit->db, NULL, "DELETE FROM lineage", NULL, 0);
     DB_RUN(commit->db, NULL, "INSERT INTO lineage VALUES ($1, $2, $3, $4)",
            db_integer(found.system), db_integer(found.database), db_integer(found.timeline),
            db_integer(job->commits));
-    if (job->cause != NULL) {
-        recovery_declare(commit, job->job.now_ms);
-        job->incarnation = read_incarnation(commit);
-    }
 }
 
 void lineage_go_on(struct lineage_job *job)
 {
     job->seen = job->found;
-    job->seen_incarnation = job->incarnation;
     job->seen_commits = job->commits;
 }

@@ -6,6 +6,7 @@
 
 #include "store/commit.h"
 #include "store/db_shared.h"
+#include "store/schema.h"
 
 struct lineage_job {
     struct job job;
@@ -13,19 +14,20 @@ struct lineage_job {
 
     /* What this node has seen so far; zeroed at first. */
     struct db_lineage seen;
-    int64_t seen_incarnation, seen_commits;
+    int64_t seen_commits;
+    uint8_t salt[SALT_SIZE];
 
     /* Results */
     const char *cause; /* why a restore was declared, or NULL */
     struct db_lineage found;
-    int64_t incarnation, commits;
+    int64_t commits;
 };
 
 /* False for a primary that has been superseded: its own record cannot tell it so. */
 MUST_USE bool lineage_may_follow(const struct lineage_job *job, struct db_lineage found,
                                  struct error *error);
 
-/* Records the present server, and declares a restore if need be. */
+/* Records the present server, and declares a restore if need be. Fails in another installation. */
 void lineage_check(struct commit *commit, struct lineage_job *job);
 
 /* Once that has committed. */

@@ -3,7 +3,7 @@
  * size plus one and then its bytes, or 0 for NULL. A structure is a mask of its 32-bit words that
  * are not 0, and then those.
  *
- *     head    version, size of a notice, size of a pool's record, commit's number, part
+ *     head    has orders, version, size of a notice and of a pool's record, commit's number, part
  *     pool    0, record, name
  *     notice  how many times in a row, notice, pool, slot
  */
@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #include "store/db_shared.h"
+#include "store/schema.h"
 
 enum { WORDS_MAX = 64, REPEATS_MAX = 20000 }; /* no node has more slots to wake */
 
@@ -78,6 +79,7 @@ static void add_item(struct letter *letter)
     if (letter->message.size + letter->item.size > DB_MESSAGE_BYTES_MAX)
         post(letter);
     if (letter->message.size == 0) {
+        write_number(&letter->message, letter->commit->has_orders);
         write_layout(&letter->message);
         write_number(&letter->message, (uint64_t)letter->commit->number);
         write_number(&letter->message, letter->parts++);
@@ -123,14 +125,22 @@ static void add_notices(struct letter *letter, const struct notice *notices, siz
  */
 void news_begin(struct commit *commit, struct db_result *number)
 {
-    db_run(commit->db, number, "UPDATE lineage SET commits = commits + 1 RETURNING commits", NULL,
-           0);
+    db_run(commit->db, number,
+           "UPDATE lineage SET commits = commits + 1"
+           " RETURNING commits, (SELECT max(version) FROM migrations)",
+           NULL, 0);
 }
 
-void news_send(struct commit *commit)
+void news_send(struct commit *commit, const struct db_result *number)
 {
     struct letter letter = {commit};
+    struct error error;
 
+    if (db_rows(number) == 1 && !schema_is_known(number->values[1].integer, &error)) {
+        db_disconnect(commit->db, error.text);
+        return;
+    }
+    commit->number = db_first_integer(number);
     for (size_t i = 0; i < BUFFER_COUNT(&commit->pools, struct pool_record); i++) {
         struct pool_record pool = BUFFER_ITEMS(&commit->pools, struct pool_record)[i];
         const char *name = pool.name;
@@ -213,6 +223,7 @@ bool news_read(struct commit *commit, const char *message)
 {
     struct reader reader = {message, &commit->arena};
 
+    commit->has_orders = read_number(&reader) != 0;
     if (!text_equal(read_text(&reader), KVIT_VERSION) ||
         read_number(&reader) != sizeof(struct notice) ||
         read_number(&reader) != sizeof(struct pool_record))

@@ -8,11 +8,14 @@
 
 #include "store/commit.h"
 
-/* The first thing in a write. It gives the commit its number, by the end of the next round. */
+/* The first thing in a write. It asks for the commit's number. */
 void news_begin(struct commit *commit, struct db_result *number);
 
-/* The last thing in it, once the pools' records are whole. */
-void news_send(struct commit *commit);
+/* The last thing in it, after a sync. It fails the write if a newer kvit has migrated the store. */
+void news_send(struct commit *commit, const struct db_result *number);
 
-/* Sets the number, and adds the pools and the notices. False if it cannot be read to its end. */
+/*
+ * Sets the number, and adds the pools and the notices. False if it cannot be read to its end, and
+ * then only `has_orders` is sure: every version writes that first.
+ */
 MUST_USE bool news_read(struct commit *commit, const char *message);

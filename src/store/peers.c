@@ -12,13 +12,14 @@
 
 enum {
     SURVEYS_PER_LEASE = 10,
-    HASTE_MS = 50, /* the pause while the connection is down, or news cannot be read */
+    HASTE_MS = 50,    /* the pause while the connection is down, or news cannot be read */
+    REFUSAL_MS = 500, /* the pause after a server that answered, and could not be joined */
 };
 
 struct peers {
     struct db *db;
     char channel[64];
-    int64_t survey_pause_ms, survey_due_ms;
+    int64_t survey_pause_ms, survey_due_ms, join_due_ms;
     struct lineage_job lineage;
     struct survey_job survey;
     bool is_down;
@@ -86,6 +87,7 @@ static bool join(struct peers *peers, struct error *error)
         return true;
     }
     db_disconnect(peers->db, error->text);
+    peers->join_due_ms = steady_ms() + REFUSAL_MS;
     return false;
 }
 
@@ -93,7 +95,7 @@ static void keep_connected(struct peers *peers)
 {
     struct error error;
 
-    if (db_is_connected(peers->db))
+    if (db_is_connected(peers->db) || steady_ms() < peers->join_due_ms)
         return;
     if (!peers->is_down)
         log_warning("the connection to the store is lost");
@@ -107,6 +109,13 @@ static void keep_connected(struct peers *peers)
     }
 }
 
+/* The commit's notices have not reached this node, and a survey must make up for them. */
+static void miss_news(struct peers *peers, const struct commit *commit)
+{
+    peers->survey.has_missed_news |= commit->has_orders;
+    peers->survey_due_ms = lesser(peers->survey_due_ms, steady_ms() + HASTE_MS);
+}
+
 static void hear(struct peers *peers)
 {
     struct arena arena = {0};
@@ -116,7 +125,7 @@ static void hear(struct peers *peers)
 
         commit->is_hearsay = true;
         if (!news_read(commit, message))
-            peers->survey_due_ms = lesser(peers->survey_due_ms, steady_ms() + HASTE_MS);
+            miss_news(peers, commit);
         add_news(peers, commit);
     }
     arena_clear(&arena);
@@ -150,9 +159,12 @@ int peers_pause_ms(const struct peers *peers)
 
 void peers_note(struct peers *peers, const struct commit *commits)
 {
-    for (; commits != NULL; commits = commits->next)
+    for (; commits != NULL; commits = commits->next) {
         if (commits->failure == NULL)
             peers->lineage.seen_commits = greater(peers->lineage.seen_commits, commits->number);
+        else if (commits->number != 0) /* it got as far as its commit, which may have happened */
+            miss_news(peers, commits);
+    }
 }
 
 struct peers *peers_new(struct db *db, const struct store_options *options, const char *channel,

@@ -239,8 +239,10 @@ bool db_check_url(const char *url, struct error *error)
     const char *rest = strstr(url, "://") + strlen("://"), *at = strrchr(rest, '@');
 
     /* Otherwise a piece of the password would be taken for a host or a name, and be shown. */
-    if (at != NULL && rest + strcspn(rest, "@/") != at)
-        return FAIL(error, "in a PostgreSQL URL, write @ as %%40 and a password's / as %%2F");
+    if (at != NULL && rest + strcspn(rest, "@/?") != at)
+        return FAIL(
+            error,
+            "in a PostgreSQL URL, write @ as %%40, and a password's / and ? as %%2F and %%3F");
 
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     bool is_sound = options != NULL;

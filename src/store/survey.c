@@ -44,9 +44,10 @@ static void wake_slots(struct commit *commit, const struct survey_job *job,
 void survey_take(struct commit *commit, struct job *base)
 {
     struct survey_job *job = CONTAINER_OF(base, struct survey_job, job);
-    struct db_result number, pools, due, last, endings;
+    struct db_result number, roster, pools, due, last, endings;
 
     db_run(commit->db, &number, "SELECT commits FROM lineage", NULL, 0);
+    db_run(commit->db, &roster, "SELECT roster FROM installation", NULL, 0);
     db_run(commit->db, &pools, "SELECT name FROM pools", NULL, 0);
     db_run(commit->db, &due, "SELECT min(due_ms) FROM waits WHERE due_ms > 0", NULL, 0);
     db_run(commit->db, &last, "SELECT max(sequence) FROM events", NULL, 0);
@@ -57,6 +58,7 @@ void survey_take(struct commit *commit, struct job *base)
            db_integer(STATE_FAILED), db_integer(STATE_CANCELLED), db_integer(ENDINGS_MAX));
     commit->number = db_first_integer(&number);
     job->last_event = db_first_integer(&last);
+    job->roster = db_first_integer(&roster);
 
     for (size_t i = 0; i < db_rows(&pools); i++) {
         struct db_row row = db_row(&pools, i);
@@ -71,6 +73,8 @@ void survey_take(struct commit *commit, struct job *base)
                       (struct notice){.kind = NOTICE_DUE, .due_ms = db_first_integer(&due)});
     if (job->last_event != job->after)
         commit_notify(commit, (struct notice){.kind = NOTICE_EVENTS});
+    if (job->roster != job->seen_roster)
+        commit_notify(commit, (struct notice){.kind = NOTICE_ROSTER, .stamp = job->roster});
     if (job->has_missed_news) {
         commit_notify(commit, (struct notice){.kind = NOTICE_RETRY});
         commit_notify(commit, (struct notice){.kind = NOTICE_SIGN_OUT});
@@ -83,5 +87,6 @@ void survey_take(struct commit *commit, struct job *base)
 void survey_go_on(struct survey_job *job)
 {
     job->after = job->last_event;
+    job->seen_roster = job->roster;
     job->has_missed_news = false;
 }

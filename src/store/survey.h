@@ -10,7 +10,8 @@ struct survey_job {
     struct job job;
     bool has_missed_news; /* surely, so that every slot may have been left waiting */
     int64_t after;        /* the last event that a survey has covered */
-    int64_t last_event;   /* result */
+    int64_t seen_roster;
+    int64_t last_event, roster; /* results */
 };
 
 void survey_take(struct commit *commit, struct job *base);

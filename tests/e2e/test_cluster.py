@@ -233,7 +233,18 @@ def test_another_nodes_slot_gives_the_second_opinion(lab, database):
                   if step["state"] == "sent") == ["rack1/1", "rack2/1"]
 
 
-def test_decisions_reach_a_slot_that_another_node_holds(lab, database):
+def garble_versions(lab, database):
+    """To each node, the others' messages are then those of another version."""
+    version = lab.run("--version").stdout.split()[1]
+    database.sql("CREATE FUNCTION pg_notify(text, text) RETURNS void LANGUAGE sql AS"
+                 f" $$ SELECT pg_catalog.pg_notify($1, replace($2, '{version}', 'other')) $$")
+    database.sql(f"ALTER DATABASE {database.name} SET search_path = public, pg_catalog")
+
+
+@pytest.mark.parametrize("is_upgrade", [False, True])
+def test_decisions_reach_a_slot_that_another_node_holds(lab, database, is_upgrade):
+    if is_upgrade:
+        garble_versions(lab, database)
     rack = lab.emulator(slots=2)
     a, _ = Cluster.on(lab, database.url, rack, **NO_TIMERS).start("ab")
     slot = slot_of(a, "b")

@@ -2,13 +2,15 @@
 
 import random
 import re
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import psycopg2
 import pytest
 
-from harness import BINARY, command, config, wait_until
+from harness import BINARY, HOST, command, config, wait_until
 from ledger import assert_formed_once, fired, resolve, reviews
 from postgres import PASSWORD
 from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
@@ -94,6 +96,7 @@ def test_the_password_is_never_shown(lab, database):
     assert "does not exist" in refusal(lab, f"{database.url}x?password={PASSWORD}")
     assert "libpq cannot read" in refusal(lab, f"{database.url}?{PASSWORD}")
     assert "%40" in refusal(lab, database.url.replace(PASSWORD, f"a@{PASSWORD}"))
+    assert "%40" in refusal(lab, f"postgresql://{HOST}?password=a@{HOST}:{PASSWORD}")
 
     server = node_on(lab, database)
     check = lab.run("check", "--config", server.config_path)
@@ -112,6 +115,17 @@ def test_nodes_that_start_together_migrate_once_and_a_newer_store_is_refused(lab
     database.sql("INSERT INTO migrations VALUES (1000)")
     assert "format 1000" in refusal(lab, database.url)
     assert database.sql("SELECT starts FROM installation") == [(4,)]
+
+
+def test_a_running_node_leaves_a_store_that_a_newer_one_has_migrated(lab, database):
+    server = node_on(lab, database)
+
+    database.sql("INSERT INTO migrations VALUES (1000)")
+
+    assert server.shop.post("/v1/receipts", command("order")).status == 503
+    wait_until(lambda: "format 1000" in server.log(), "the complaint")
+    assert server.anyone.get("/readyz").status == 503
+    assert database.sql("SELECT * FROM receipts") == []
 
 
 @pytest.mark.parametrize("given, used", [("off", "on"), ("remote_write", "on"),
@@ -275,6 +289,58 @@ def test_a_copy_in_another_database_is_a_restore_once(lab, database):
 
     assert second.log().count("it is in another database") == 1
     assert_formed_once(second, [rack], ["kept", "forgotten"])
+
+
+@contextmanager
+def unawares(server, database):
+    """The node is frozen and cut off meanwhile."""
+    server.signal(signal.SIGSTOP)
+    try:
+        database.cut_connections()
+        yield
+    finally:
+        server.signal(signal.SIGCONT)
+
+
+def empty(database):
+    database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+
+def test_a_backup_restored_under_a_running_node_is_a_restore(lab, database):
+    server = node_on(lab, database, rack := lab.emulator(slots=2))
+    server.wait_for_slots(2)
+    assert lab.run("backup", "backup.db", "--config", server.config_path).returncode == 0
+    server.shop.post("/v1/receipts?wait=60", command("forgotten", slot="rack1/1")).ok()
+
+    with unawares(server, database):
+        empty(database)
+        assert lab.run("restore", "backup.db", "--config", server.config_path).returncode == 0
+
+    post_until_answered(server.shop, command("forgotten", slot="rack1/2"))
+    assert database.sql("SELECT is_held FROM pools") == [(1,)]
+    release(server)
+    assert_formed_once(server, [rack], ["forgotten"])
+
+
+def test_a_running_node_refuses_another_installation_in_its_database(lab, database):
+    old = node_on(lab, database)
+    with unawares(old, database):
+        empty(database)
+        node_on(lab, database).shop.post("/v1/receipts", command("order")).ok()
+
+    assert old.shop.post("/v1/receipts", command("order")).status == 503
+    wait_until(lambda: "another installation" in old.log(), "the complaint")
+    assert database.value("SELECT count(*) FROM receipts") == 1
+
+
+def test_lost_commits_are_seen_whichever_restores_were_lost_with_them(lab, database):
+    server = node_on(lab, database)
+
+    for count in (1, 2):
+        post_until_answered(server.shop, command(f"order-{count}"))
+        with unawares(server, database):
+            database.sql("UPDATE lineage SET commits = 0; UPDATE installation SET incarnation = 1")
+        wait_until(lambda: server.log().count("it lacks commits") == count, "the restore")
 
 
 def test_a_node_leaves_a_deposed_primary_and_does_not_go_back(lab, own_postgres):
