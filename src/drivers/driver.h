@@ -37,6 +37,7 @@ struct link_options {
 
     /* By loop_now_ms; may be NULL. A command of many writes makes none from then on, and fails. */
     const int64_t *lease_until_ms;
+    int64_t lease_ms; /* so long may the slot's former holder go on writing; 0 if there is none */
 };
 
 struct link;

@@ -339,6 +339,7 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
                                                            .unit = runner->settings.unit,
                                                            .cashier = runner->settings.cashier,
                                                            .lease_until_ms = &site->lease_until_ms,
+                                                           .lease_ms = site->lease_ms,
                                                            .callback = on_reply,
                                                            .context = runner},
                                     error);

@@ -240,7 +240,10 @@ static void take_results(struct submission *submission)
         const struct offer *offer = &submission->job.offers[i];
         struct answer *answer = submission->offered[i];
 
-        if (!submission->job.job.succeeded) {
+        /* A store that has gone back in time may have lost the receipt that was waited for. */
+        bool is_forgotten = offer->result == OFFER_ABSENT && answer->record == &offer->record;
+
+        if (!submission->job.job.succeeded || is_forgotten) {
             *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
         } else if (offer->result == OFFER_UNDECIDED) {
             *answer = (struct answer){.admission = ADMISSION_UNDECIDED};

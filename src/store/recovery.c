@@ -52,6 +52,11 @@ void recovery_declare(struct commit *commit, int64_t now_ms)
            " version = version + (SELECT incarnation FROM installation)",
            NULL, 0);
 
+    /* A relay that has outlived the lost events must not skip those that get their numbers. */
+    db_run(commit->db, NULL,
+           "UPDATE subscriptions SET rewinds = rewinds + (SELECT incarnation FROM installation)",
+           NULL, 0);
+
     /* A vacant slot may have been given a drive since. */
     DB_RUN(commit->db, NULL, "UPDATE slots SET mode = $1 WHERE mode = $2", db_integer(MODE_PAUSED),
            db_integer(MODE_VACANT));

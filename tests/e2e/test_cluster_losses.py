@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cluster import (Cluster, faulty_rack, holders, only, wait_for_even_shares, wait_for_receipts,
-                     wait_for_shares)
+from cluster import (HOUR_MS, Cluster, faulty_rack, holders, only, wait_for_even_shares,
+                     wait_for_receipts, wait_for_shares)
 from harness import command, wait_until
 from ledger import all_receipts, assert_formed_once, fired, resolve, reviews, slots, tell
 from test_exactly_once import post_until_answered
@@ -185,9 +185,25 @@ def test_one_site_carries_the_pool_when_the_other_is_lost(lab, database):
     shops.assert_served(west, lost, kept)
 
 
+def test_a_shtrih_attempt_is_not_settled_within_its_former_holders_lease(lab, database):
+    tills = Tills(lab)
+    settings = config_with(tills, device={"quiet_ms": 10, "timeout_ms": HOUR_MS}, lease_ms=HOUR_MS)
+    cluster = Cluster(lab, database.url, settings)
+    [first] = cluster.start("a")
+    tell(tills, "arm", {"reply_silent": 1})
+    first.shop.post("/v1/receipts", command("caught")).ok()
+    wait_until(lambda: fired(tills)["reply_silent"], "the close")
+    first.kill()
+
+    second = cluster.add("a")  # it cannot know that the first is dead
+
+    assert second.shop.post("/v1/receipts?wait=1", command("caught")).ok()["state"] == "sent"
+    second.kill()
+
+
 def test_shtrih_registers_change_hands(lab, database):
     tills = Tills(lab, slots=2, delay_ms=100)
-    settings = config_with(tills, device={"timeout_ms": 1000, "quiet_ms": 2000})
+    settings = config_with(tills, device={"timeout_ms": 1000, "quiet_ms": 200})
     cluster = Cluster(lab, database.url, settings)
     [a] = cluster.start("a")
 

@@ -13,6 +13,8 @@ import pytest
 from harness import BINARY, HOST, command, config, wait_until
 from ledger import assert_formed_once, fired, resolve, reviews
 from postgres import PASSWORD
+from receiver import Receiver, ids_in, orders, settle, webhook
+from test_dispatch import cancel
 from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
 
 pytestmark = pytest.mark.own_store
@@ -274,6 +276,33 @@ def test_a_lagging_standby_is_a_restore_and_nothing_doubles(lab, own_postgres, i
     assert server.log().count("counts as restored") == 1
 
 
+def test_a_relay_and_a_waiter_that_outlive_lost_commits_do_not_count_on_them(lab, own_postgres):
+    database, receiver = own_postgres.database(), lab.keep(Receiver(lab.port()).start())
+    server = node_on(lab, database, store=database.url_with(standby := own_postgres.standby()),
+                     **webhook(receiver))
+    settle(server)
+    standby.catch_up(own_postgres)
+    standby.fall_behind()
+    server.shop.post("/v1/receipts/batch", [*map(cancel, orders(100))]).ok()
+    receiver.wait_for(100)
+
+    with ThreadPoolExecutor(1) as pool:
+        waiter = pool.submit(server.client().post, "/v1/receipts?wait=60", command("lost"))
+        wait_until(lambda: server.counts()["receipts"]["queued"] == 1, "the waiter")
+        wait_until(lambda: database.value("SELECT place FROM subscriptions") == database.value(
+            "SELECT max(sequence) FROM events"), "the relay to have nothing to save")
+
+        # The relay sees no failure, and the new event has the number of a lost one.
+        with unawares(server, database):
+            own_postgres.kill()
+            standby.promote()
+        wait_until(lambda: "counts as restored" in server.log(), "the restore")
+        post_until_answered(server.shop, cancel("later"))
+        wait_until(lambda: "later" in ids_in(receiver.taken()), "the new event")
+        server.stop()
+        assert waiter.result().status == 503
+
+
 def test_a_copy_in_another_database_is_a_restore_once(lab, database):
     first = node_on(lab, database, rack := lab.emulator())
     first.shop.post("/v1/receipts?wait=60", command("kept")).ok()
@@ -307,7 +336,7 @@ def empty(database):
 
 
 def test_a_backup_restored_under_a_running_node_is_a_restore(lab, database):
-    server = node_on(lab, database, rack := lab.emulator(slots=2))
+    server = node_on(lab, database, rack := lab.emulator(slots=2), timeout_ms=600)
     server.wait_for_slots(2)
     assert lab.run("backup", "backup.db", "--config", server.config_path).returncode == 0
     server.shop.post("/v1/receipts?wait=60", command("forgotten", slot="rack1/1")).ok()

@@ -103,6 +103,9 @@ static void fence(struct link *link, struct uuid attempt)
     /* Another process sent it, and there is no knowing which of its commands were answered. */
     if (!link->has_attempt || memcmp(&attempt, &link->attempt, sizeof attempt) != 0) {
         take_attempt(link, attempt);
+
+        /* One that has lost its name to another may write until its lease ends. */
+        link->quiet_until_ms = loop_now_ms(link->loop) + link->lease_ms + link->quiet_ms;
         shtrih_begin_quiet(link);
     }
     shtrih_tidy(link, on_first_fence);
@@ -172,6 +175,7 @@ static struct link *open_link(struct loop *loop, const struct link_options *opti
     *link = (struct link){.loop = loop,
                           .timeout_ms = device->timeout_ms,
                           .quiet_ms = device->quiet_ms,
+                          .lease_ms = options->lease_ms,
                           .link_layer = device->link_layer,
                           .cashier = memory_copy_text(options->cashier),
                           .target = {.department = 1},

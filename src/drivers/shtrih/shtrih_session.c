@@ -47,7 +47,7 @@ void shtrih_stay_wary(struct link *link)
 void shtrih_begin_quiet(struct link *link)
 {
     link->owes_quiet = true;
-    link->quiet_until_ms = loop_now_ms(link->loop) + link->quiet_ms;
+    link->quiet_until_ms = greater(link->quiet_until_ms, loop_now_ms(link->loop) + link->quiet_ms);
     shtrih_stay_wary(link);
 }
 

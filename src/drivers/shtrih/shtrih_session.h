@@ -27,7 +27,7 @@ struct link {
     struct loop *loop;
     struct shtrih_line *line;
     struct timer *timer;
-    int64_t timeout_ms, quiet_ms, link_layer;
+    int64_t timeout_ms, quiet_ms, lease_ms, link_layer;
     uint32_t password;
     char *cashier; /* or NULL */
     link_callback *callback;
