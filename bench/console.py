@@ -48,6 +48,8 @@ FILL = """
     UPDATE subscriptions SET place = (SELECT max(sequence) FROM events);
     UPDATE pools SET queued = {count} / 20, review = {count} * 19 / 20000,
         done = {count} * 19 / 20 - {count} * 19 / 20000;
+    UPDATE pools SET queued_kopecks = (SELECT sum(total_kopecks) FROM receipts
+        WHERE pool = 'main' AND state = 0), review_kopecks = 30000 * review;
     UPDATE drives SET last_number = {count} * 19 / 20 / {slots};
     INSERT INTO reviews (kind, cause, receipt, reference, in_doubt, is_ready, opened_ms,
         overdue_ms, recorded_number, found_number, stray_count)

@@ -25,8 +25,8 @@ void sign_in_show(const struct call *call);
 void sign_in(const struct call *call);
 void sign_out(const struct call *call);
 
-/* Tells this node's sessions of sign-outs anywhere in the cluster. */
-void sign_outs_read(void *console);
+/* Tells this node's sessions of sign-outs anywhere in the cluster. It takes the console. */
+void sign_outs_read(void *context);
 
 /* views.c: each answers one GET under /console/api/ with one query. */
 void view_attention(const struct call *call);

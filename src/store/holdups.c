@@ -4,7 +4,7 @@
 #include "store/commit.h"
 #include "store/slots.h"
 
-enum { READ_MAX = 5000 }; /* receipts for each question, shared by the pools */
+enum { READ_MAX = 2000 }; /* receipts for each question, shared by the pools */
 
 #define TOTALS "count(*), sum(kopecks), min(since_ms)"
 

@@ -79,7 +79,7 @@ def test_what_waits_is_counted_in_roubles_by_pool_and_cause(lab):
 
 
 def test_a_backlog_too_long_to_read_is_still_counted_exactly(lab):
-    # Many pools share what may be read, which leaves each 50 or so.
+    # Many pools share what may be read, which leaves each 20 or so.
     names = [f"pool{n}" for n in range(100)]
     settings = config(account={"pools": ["main", *names]})
     server = lab.server(settings | {f'pool "{name}"': settings['pool "main"'] for name in names})

@@ -34,9 +34,9 @@ function enter(next) {
  */
 export function withQuery(path, query) {
     const given = Object.entries(query).filter(([, value]) => value || value === 0);
-    const text = new URLSearchParams(given.map(([key, value]) => [key, String(value)])).toString();
 
-    return text ? `${path}?${text}` : path;
+    if (given.length === 0) return path;
+    return `${path}?${new URLSearchParams(given.map(([key, value]) => [key, String(value)]))}`;
 }
 
 /**

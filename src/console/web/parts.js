@@ -19,11 +19,12 @@ const STATES_BY_TONE = {
     idle: [],
 };
 
+const TONES = new Map(Object.entries(STATES_BY_TONE).flatMap(
+    ([tone, states]) => states.map(state => [state, /** @type {Tone} */ (tone)])));
+
 /** @param {string} state of anything that has one */
 export function toneOf(state) {
-    const found = Object.entries(STATES_BY_TONE).find(([, states]) => states.includes(state));
-
-    return /** @type {Tone} */ (found ? found[0] : 'idle');
+    return TONES.get(state) || 'idle';
 }
 
 /**

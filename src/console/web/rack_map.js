@@ -44,6 +44,11 @@ function move(event) {
     (cells[cells.indexOf(event.target) + step] || event.target).focus();
 }
 
+/** @param {string} state */
+function classOf(state) {
+    return state === 'busy' ? 'cell forming' : `cell ${toneOf(state)}`;
+}
+
 /**
  * @param {Cell} cell
  * @param {number} index
@@ -52,7 +57,7 @@ function drawCell([name, state, reason], index) {
     const why = reason ? ` · ${t(`reason.${reason}`)}` : '';
 
     return h('a', {
-        class: `cell ${toneOf(state)}`,
+        class: classOf(state),
         href: linkTo('slots', name),
         title: `${name}: ${t(`slot.${state}`)}${why}`,
         tabindex: index === 0 ? 0 : -1,
@@ -84,7 +89,7 @@ export function rackLegend(cells) {
 
         return (count > 0 || state === 'ready' || state === 'busy') &&
             h('a', {href: linkTo('drives', '', {state}), 'data-key': state},
-                h('i', {class: `cell ${toneOf(state)}`}), t(`slot.${state}`),
+                h('i', {class: classOf(state)}), t(`slot.${state}`),
                 h('b', {}, number(count)));
     }));
 }
