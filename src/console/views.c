@@ -126,7 +126,8 @@ static bool write_attention(struct buffer *out, const struct view *view)
 void view_attention(const struct call *call)
 {
     struct holdups_query query = {.wants_receipts =
-                                      text_equal(exchange_text(call->request, "receipts"), "true")};
+                                      text_equal(exchange_text(call->request, "receipts"), "true"),
+                                  .patience_ms = call->services->policy->outage_ms};
 
     store_find_holdups(call->services->store,
                        &begin(call, (struct view){.holdups = query, write_attention})->holdups);

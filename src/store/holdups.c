@@ -12,7 +12,7 @@ enum { READ_MAX = 2000 }; /* receipts for each question, shared by the pools */
 struct sorting {
     struct commit *commit;
     struct buffer *holdups;
-    struct db_value pool, limit;
+    struct db_value pool, limit, long_ago_ms;
     struct holdup rest[STATE_REVIEW + 1]; /* what no narrower cause has taken */
 };
 
@@ -27,24 +27,35 @@ static void set_apart(struct sorting *sorting, struct holdup holdup, struct db_r
     buffer_add(sorting->holdups, &holdup, sizeof holdup);
 }
 
-/* A pool has no more receipts sent than it has slots, so those are all read. */
-static void sort_taken(struct sorting *sorting, enum state state)
+/* A pool has no more of these than it has slots, so they are all read. */
+static void sort_sent(struct sorting *sorting)
 {
     struct db_result result;
 
-    if (sorting->rest[state].count == 0)
-        return;
     DB_ASK(sorting->commit->db, &result,
-           "SELECT reason, " TOTALS " FROM (SELECT CASE WHEN state = 1 THEN 0 ELSE reason END"
-           " AS reason, total_kopecks AS kopecks,"
-           " CASE WHEN state = 1 THEN changed_ms ELSE accepted_ms END AS since_ms FROM receipts"
-           " WHERE pool = $1 AND state = $2 ORDER BY accepted_ms LIMIT $3) t"
-           " GROUP BY reason ORDER BY reason",
-           sorting->pool, db_integer(state),
-           state == STATE_SENT ? db_integer(INT32_MAX) : sorting->limit);
+           "SELECT " TOTALS " FROM (SELECT CASE WHEN changed_ms <= $2 THEN 1 ELSE 0 END AS is_old,"
+           " total_kopecks AS kopecks, changed_ms AS since_ms FROM receipts"
+           " WHERE pool = $1 AND state = 1) t GROUP BY is_old",
+           sorting->pool, sorting->long_ago_ms);
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
-        struct holdup holdup = sorting->rest[state];
+
+        set_apart(sorting, sorting->rest[STATE_SENT], &row);
+    }
+}
+
+static void sort_in_review(struct sorting *sorting)
+{
+    struct db_result result;
+
+    DB_ASK(sorting->commit->db, &result,
+           "SELECT reason, " TOTALS " FROM (SELECT reason, total_kopecks AS kopecks,"
+           " accepted_ms AS since_ms FROM receipts WHERE pool = $1 AND state = 2"
+           " ORDER BY accepted_ms LIMIT $2) t GROUP BY reason",
+           sorting->pool, sorting->limit);
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+        struct holdup holdup = sorting->rest[STATE_REVIEW];
 
         holdup.reason = (enum reason)db_take_integer(&row);
         set_apart(sorting, holdup, &row);
@@ -91,12 +102,12 @@ static void sort_queued(struct sorting *sorting)
     map_clear(&by_name, NULL);
 }
 
-static void sort_pool(struct commit *commit, struct db_row *row, int64_t limit,
-                      struct buffer *holdups)
+/* `sorting` has all that the pools share. */
+static void sort_pool(struct sorting sorting, struct db_row *row)
 {
     struct holdup pool = {.pool = db_take_text(row)};
-    struct sorting sorting = {commit, holdups, db_text(pool.pool), db_integer(limit)};
 
+    sorting.pool = db_text(pool.pool);
     pool.inn = db_take_text(row);
     pool.waiting.is_pool_held = db_take_integer(row) != 0;
     for (enum state state = STATE_QUEUED; state <= STATE_REVIEW; state++) {
@@ -107,8 +118,10 @@ static void sort_pool(struct commit *commit, struct db_row *row, int64_t limit,
     }
     if (sorting.rest[STATE_QUEUED].count > 0)
         sort_queued(&sorting);
-    sort_taken(&sorting, STATE_SENT);
-    sort_taken(&sorting, STATE_REVIEW);
+    if (sorting.rest[STATE_SENT].count > 0)
+        sort_sent(&sorting);
+    if (sorting.rest[STATE_REVIEW].count > 0)
+        sort_in_review(&sorting);
 
     for (enum state state = STATE_QUEUED; state <= STATE_REVIEW; state++) {
         struct holdup *rest = &sorting.rest[state];
@@ -116,12 +129,12 @@ static void sort_pool(struct commit *commit, struct db_row *row, int64_t limit,
 
         if (rest->count <= 0)
             continue;
-        DB_ASK(commit->db, &oldest,
+        DB_ASK(sorting.commit->db, &oldest,
                "SELECT accepted_ms FROM receipts WHERE pool = $1 AND state = $2"
                " ORDER BY accepted_ms LIMIT 1 OFFSET $3",
                sorting.pool, db_integer(state), sorting.limit);
         rest->oldest_ms = db_first_integer(&oldest);
-        buffer_add(holdups, rest, sizeof *rest);
+        buffer_add(sorting.holdups, rest, sizeof *rest);
     }
 }
 
@@ -135,8 +148,11 @@ static void find_receipts(struct commit *commit, struct holdups_query *query)
            " review_kopecks FROM pools WHERE queued + sent + review > 0 ORDER BY name");
     for (size_t i = 0; i < db_rows(&pools); i++) {
         struct db_row row = db_row(&pools, i);
+        struct sorting sorting = {
+            commit, &holdups, .limit = db_integer(1 + READ_MAX / (int64_t)db_rows(&pools)),
+            .long_ago_ms = db_integer(query->job.now_ms - query->patience_ms)};
 
-        sort_pool(commit, &row, 1 + READ_MAX / (int64_t)db_rows(&pools), &holdups);
+        sort_pool(sorting, &row);
     }
 
     struct holdup *kept = arena_new(&commit->arena, holdups.size, 1);

@@ -26,6 +26,7 @@ struct review_tally {
 struct holdups_query {
     struct job job;
     bool wants_receipts;
+    int64_t patience_ms; /* attempts that are older are counted apart from the rest */
 
     const struct holdup *holdups; /* by pool; one cause may come twice */
     size_t holdup_count;

@@ -78,6 +78,21 @@ def test_what_waits_is_counted_in_roubles_by_pool_and_cause(lab):
                       " WHERE name = 'main'") == [(4000, 0, 0)]
 
 
+@pytest.mark.own_store
+def test_one_old_attempt_does_not_make_the_others_stuck(lab, database):
+    rack = lab.emulator()
+    server = lab.server(config(rack, store=database.url, outage_ms=HOUR_MS, **PATIENT))
+    server.wait_for_slots(2)
+    tell(rack, "set", {"delay_ms": HOUR_MS})
+    for name, price in (("old", 10), ("new", 20)):
+        server.wait_for_state(send(server, name, price=price)["id"], "sent")
+    database.sql("UPDATE receipts SET changed_ms = 1 WHERE external_id = 'old'")
+
+    assert holdups(server) == {("main", "on_slot", True): (1, 20),
+                               ("main", "on_slot", False): (1, 40)}
+    server.kill()
+
+
 def test_a_backlog_too_long_to_read_is_still_counted_exactly(lab):
     # Many pools share what may be read, which leaves each 20 or so.
     names = [f"pool{n}" for n in range(100)]
