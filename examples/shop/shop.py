@@ -23,6 +23,7 @@ import psycopg2
 POOL = "main"
 WAIT_S = 30
 SCHEMA_VERSION = 1
+FINAL_STATES = ("done", "failed", "cancelled")
 
 Json = dict[str, Any]
 
@@ -62,11 +63,13 @@ def apply_event(sql: Any, event: Json) -> None:
                     (data["error"]["detail"], data.get("external_id")))
     elif event["type"].startswith("kvit.receipt."):
         detail = data.get("document", {}).get("qr") or data.get("error", {}).get("detail")
+        # A restored kvit counts versions on from its backup's, so a final state wins at any.
         sql.execute("update orders set fiscal_state = %(state)s, fiscal_detail = %(detail)s,"
                     " fiscal_version = %(version)s where id = %(id)s"
-                    " and fiscal_version < %(version)s",
+                    " and (fiscal_state in %(final)s, fiscal_version)"
+                    " < (%(state)s in %(final)s, %(version)s)",
                     {"id": data["external_id"], "state": data["state"], "detail": detail,
-                     "version": event["entityversion"]})
+                     "version": event["entityversion"], "final": FINAL_STATES})
 
 
 def read_feed(position: str) -> Json:

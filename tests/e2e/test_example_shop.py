@@ -98,6 +98,15 @@ def test_the_shop_is_killed_before_it_acknowledges_and_ignores_repeats_and_stale
     assert sql("SELECT fiscal_detail FROM orders") == [(receipt["document"]["qr"],)]
 
 
+def test_the_shop_takes_a_result_under_a_version_that_a_restored_store_has_used_again(shop):
+    shop.order("order-1")
+    shop.database.sql("UPDATE orders SET fiscal_state = 'review', fiscal_version = 5")
+
+    shop.start("follow")
+
+    wait_until(lambda: shop.states() == {"order-1": "done"})
+
+
 def test_the_shop_hears_of_a_rejection_and_then_of_its_correction(shop):
     shop.start("follow")
     shop.order("order-1", email="not an address")
