@@ -124,3 +124,18 @@ bool event_passes(const struct event_filter *filter, const struct event_label *l
                (label->pool == NULL || names_have(filter->pools, label->pool));
     return names_have(filter->pools, label->pool);
 }
+
+bool event_record_passes(const struct event_filter *filter, const struct event_record *event)
+{
+    struct event_label label = {event->kind, event->state};
+
+    if (event->receipt != NULL) {
+        label.pool = event->receipt->pool;
+    } else if (event->slot != NULL) {
+        label.pool = event->slot->pool;
+    } else if (event->rejection != NULL) {
+        label.pool = event->rejection->pool;
+        label.account = event->rejection->account;
+    }
+    return event_passes(filter, &label);
+}

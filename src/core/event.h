@@ -107,3 +107,4 @@ struct event_label {
 };
 
 bool event_passes(const struct event_filter *filter, const struct event_label *label);
+bool event_record_passes(const struct event_filter *filter, const struct event_record *event);

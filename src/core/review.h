@@ -50,6 +50,9 @@ struct review {
     const char *found_serial;
     const struct stray *strays;
     size_t stray_count;
+    struct {
+        int64_t count, first_ms, last_ms;
+    } attempts; /* at delivering an event */
 
     /* Read with it, and not stored. */
     const char *serial;

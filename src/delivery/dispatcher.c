@@ -93,13 +93,17 @@ void dispatcher_add(struct dispatcher *dispatcher, const struct event_record *ev
     struct message message = {id, buffer_text(&dispatcher->key), buffer_bytes(&dispatcher->body)};
     struct parcel *parcel = parcel_new(&message, &note, caption);
     parcel->fetched_ms = loop_now_ms(dispatcher->loop);
-    window_add(&dispatcher->window, parcel, is_behind);
+
+    /* It was set aside under another filter, and the receiver may now be another account's. */
+    if (retry != NULL && !event_record_passes(&dispatcher->subscription->filter, event))
+        window_drop(&dispatcher->window, parcel);
+    else
+        window_add(&dispatcher->window, parcel, is_behind);
 }
 
 /* Fates */
 
-static void give_up(struct dispatcher *dispatcher, struct parcel *parcel, const char *reason,
-                    int64_t now_ms)
+static void give_up(struct dispatcher *dispatcher, struct parcel *parcel, const char *reason)
 {
     struct delivery_note *note = &parcel->note;
     struct error detail;
@@ -108,7 +112,7 @@ static void give_up(struct dispatcher *dispatcher, struct parcel *parcel, const 
                 "Event %s, %s: %s. Attempts: %" PRId64 ", the first at %s and the "
                 "last at %s.",
                 uuid_format(parcel->message.id).text, parcel->caption, reason, note->attempts,
-                calendar_format_utc(note->first_ms).text, calendar_format_utc(now_ms).text);
+                calendar_format_utc(note->first_ms).text, calendar_format_utc(note->last_ms).text);
     note->detail = memory_copy_text(detail.text);
     log_warning("subscription %s gives up. %s", dispatcher->subscription->name, note->detail);
     window_settle(&dispatcher->window, parcel, FATE_REVIEW);
@@ -131,13 +135,13 @@ static void count_failure(struct dispatcher *dispatcher, struct parcel *parcel,
 {
     const struct relay_policy *policy = &dispatcher->subscription->policy;
     struct delivery_note *note = &parcel->note;
-    int64_t now_ms = loop_wall_ms(dispatcher->loop);
 
+    note->last_ms = loop_wall_ms(dispatcher->loop);
     if (note->attempts++ == 0)
-        note->first_ms = now_ms;
+        note->first_ms = note->last_ms;
     if (was_alone &&
         (landing->reception != RECEPTION_FAILED || note->attempts >= policy->attempts_max))
-        give_up(dispatcher, parcel, landing->reason, now_ms);
+        give_up(dispatcher, parcel, landing->reason);
     else
         put_off(dispatcher, parcel, policy->retry_ms << lesser(note->attempts - 1, 30),
                 landing->retry_after_ms);

@@ -99,14 +99,25 @@ static void give_fate(struct window *window, struct parcel *parcel, enum fate fa
         TAILQ_INSERT_TAIL(&window->noted, parcel, in_line);
 }
 
-void window_add(struct window *window, struct parcel *parcel, bool is_behind)
+static void hold(struct window *window, struct parcel *parcel)
 {
-    struct parcel *last = map_get(&window->threads, parcel->note.thread);
-
     TAILQ_INSERT_TAIL(parcel->note.is_aside ? &window->from_disk : &window->from_log, parcel,
                       in_source);
     window->from_disk_count += parcel->note.is_aside;
     window->count++;
+}
+
+void window_drop(struct window *window, struct parcel *parcel)
+{
+    hold(window, parcel);
+    give_fate(window, parcel, FATE_DELIVERED);
+}
+
+void window_add(struct window *window, struct parcel *parcel, bool is_behind)
+{
+    struct parcel *last = map_get(&window->threads, parcel->note.thread);
+
+    hold(window, parcel);
     if (is_behind || (last != NULL && last->note.fate != FATE_OPEN)) {
         give_fate(window, parcel, FATE_BEHIND);
     } else if (last == NULL) {

@@ -45,6 +45,9 @@ void window_clear(struct window *window);
 /* Takes it over. Parcels from the log come in its order. */
 void window_add(struct window *window, struct parcel *parcel, bool is_behind);
 
+/* Takes over one that is not to be sent. Its row goes, as if it had been delivered. */
+void window_drop(struct window *window, struct parcel *parcel);
+
 /* A ready parcel goes on its way, and comes back to the end of the line or gets its fate. */
 void window_take(struct window *window, struct parcel *parcel);
 void window_put_back(struct window *window, struct parcel *parcel);

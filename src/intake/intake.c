@@ -244,7 +244,9 @@ static void take_results(struct submission *submission)
         bool is_forgotten = offer->result == OFFER_ABSENT && answer->record == &offer->record;
 
         if (!submission->job.job.succeeded || is_forgotten) {
-            *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE};
+            *answer = (struct answer){.admission = ADMISSION_UNAVAILABLE,
+                                      .is_unfit = submission->job.job.is_unfit &&
+                                                  submission->job.count == 1};
         } else if (offer->result == OFFER_UNDECIDED) {
             *answer = (struct answer){.admission = ADMISSION_UNDECIDED};
         } else if (offer->result == OFFER_ABSENT && offer->lacks_slot) {

@@ -59,6 +59,7 @@ struct answer {
     const struct receipt_record *record;
     int64_t retry_after_s;
     bool is_dry_run;
+    bool is_unfit;   /* if unavailable: the store works, and refuses this command's data */
     bool may_repeat; /* if not, it is invalid even where its key is stored */
 };
 

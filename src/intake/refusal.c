@@ -19,7 +19,8 @@ const char *refusal_delay(const struct answer *answer)
         return "the account is at its rate_per_s";
     if (answer->admission == ADMISSION_BACKLOG_FULL)
         return "the account is at its backlog_max";
-    return answer->admission == ADMISSION_UNAVAILABLE ? REFUSAL_STORE_DELAY : NULL;
+    return answer->admission == ADMISSION_UNAVAILABLE && !answer->is_unfit ? REFUSAL_STORE_DELAY
+                                                                           : NULL;
 }
 
 /* It is cut short, for a pointer is as long as the sender's keys. */
@@ -57,13 +58,15 @@ static struct problem find_problem(struct arena *arena, const struct answer *ans
             PROBLEM_UNAVAILABLE,
             "the store has been restored, and the receipt may have been formed "
             "in the time that it lost; retry once the pool's reviews are settled"};
+    case ADMISSION_UNAVAILABLE:
+        return (struct problem){PROBLEM_UNAVAILABLE,
+                                "the store refuses its data; the server's log says why"};
     case ADMISSION_CREATED:
     case ADMISSION_REPEAT:
     case ADMISSION_CANCELLED:
     case ADMISSION_VALID:
     case ADMISSION_RATE_LIMITED:
     case ADMISSION_BACKLOG_FULL:
-    case ADMISSION_UNAVAILABLE:
         break;
     }
     UNREACHABLE();

@@ -40,6 +40,7 @@ struct source {
     bool is_in_store;
     bool is_idle; /* neither in the store nor waiting for the timer */
     int64_t delays;
+    int64_t width; /* of a round: it falls to 1, to single out a command that the store refuses */
     struct source_report report;
 };
 
@@ -55,6 +56,7 @@ static void end_round(struct source *source)
     source->report.rejected += (int64_t)round->job.count;
     source->report.delay = round->delay;
     source->delays = round->decided > 0 ? 0 : source->delays + 1;
+    source->width = round->decided > 0 ? lesser(2 * source->width, ROUND_MESSAGES_MAX) : 1;
     timer_start(source->timer,
                 round->delay == NULL ? 0 : backoff_ms(source->delays, DELAY_MAX_MS, chance));
     arena_clear(&round->arena);
@@ -135,7 +137,7 @@ static void on_answers(void *context, const struct answer *answers, size_t count
 /* A round that is offered again is charged again, so it must leave some of the rate to others. */
 static size_t size_round(struct source *source, const struct account *account)
 {
-    int64_t most = source->delays > 0 ? 1 : lesser(account->rate_per_s, ROUND_MESSAGES_MAX);
+    int64_t most = lesser(account->rate_per_s, source->width);
     size_t count = 0, bytes = 0;
 
     for (const struct message *message = consumer_first(source->consumer);
@@ -193,6 +195,7 @@ struct source *source_new(const struct services *services, const struct source_s
                                                 broker_copy(arena, &settings->broker)};
     source->report.settings = &source->settings;
     source->is_idle = true;
+    source->width = ROUND_MESSAGES_MAX;
     source->timer = timer_new(services->loop, begin_round, source);
     source->consumer =
         consumer_new(services->loop, arena_format(arena, "source \"%s\"", settings->name),

@@ -60,8 +60,10 @@ static struct commit **commit_some(struct db *db, struct job **jobs, size_t coun
         commit->notices.size = 0;
         commit->pools.size = 0;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         jobs[i]->succeeded = fault == DB_FINE;
+        jobs[i]->is_unfit = fault == DB_BAD_ROW;
+    }
     buffer_add(&commit->jobs, jobs, count * sizeof(struct job *));
     *tail = commit;
     return &commit->next;

@@ -250,11 +250,13 @@ static void set_aside(struct commit *commit, const struct save_job *job,
     int64_t review = 0;
 
     if (note->fate == FATE_REVIEW)
-        review = reviews_open(commit, &(struct review){.kind = REASON_UNDELIVERED,
-                                                       .subject = subscription,
-                                                       .reference = note->event,
-                                                       .detail = note->detail,
-                                                       .opened_ms = job->job.now_ms});
+        review = reviews_open(
+            commit, &(struct review){.kind = REASON_UNDELIVERED,
+                                     .subject = subscription,
+                                     .reference = note->event,
+                                     .detail = note->detail,
+                                     .attempts = {note->attempts, note->first_ms, note->last_ms},
+                                     .opened_ms = job->job.now_ms});
     DB_RUN(commit->db, NULL,
            "INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, $6, $7)"
            " ON CONFLICT (subscription, event)"
@@ -341,11 +343,18 @@ void deliveries_decide(struct commit *commit, const struct review *review, bool 
         return;
     }
     struct db_row row = db_row(&result, 0);
+    const char *thread = db_take_text(&row);
     DB_RUN(commit->db, NULL,
            "UPDATE deliveries SET review = NULL, attempts = 0, first_ms = $3"
            " WHERE subscription = $1 AND event = $2",
            db_text(review->subject), db_integer(review->reference), db_integer(now_ms));
-    wake_thread(commit, review->subject, db_take_text(&row), now_ms);
+
+    /* Later ones that are still to go get behind it, in whatever order they were decided. */
+    DB_RUN(commit->db, NULL,
+           "UPDATE deliveries SET due_ms = NULL WHERE subscription = $1 AND thread = $2 AND event "
+           "> $3",
+           db_text(review->subject), db_text(thread), db_integer(review->reference));
+    wake_thread(commit, review->subject, thread, now_ms);
     commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = review->subject});
 }
 

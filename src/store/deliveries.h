@@ -96,7 +96,7 @@ struct delivery_note {
     int64_t event;
     const char *thread;
     bool is_aside; /* it has a row already */
-    int64_t attempts, first_ms, due_ms;
+    int64_t attempts, first_ms, last_ms, due_ms;
     const char *detail; /* for the review */
 };
 

@@ -1,6 +1,6 @@
 /*
  * Commands that a source brought and the intake refused. Nobody is there to be told, so each is
- * kept with its body under a review: once for a source and a text, however often it comes.
+ * kept with its body under a review: one for a source, a text and a reason, while that is open.
  *
  * The store cannot run the intake. So an operator's retry only makes the command due, and its
  * review stays open, offering nothing, until some node has offered the command and concluded.

@@ -11,7 +11,8 @@ enum { OVERDUE_MAX = 200 }; /* in one commit, so that drives do not wait behind 
 #define SELECT_REVIEW                                                                              \
     "SELECT v.id, v.version, v.kind, v.cause, v.slot, v.subject, v.drive, v.receipt, v.reference," \
     " v.in_doubt, v.is_ready, v.opened_ms, v.overdue_ms, v.closed_ms, v.owner, v.detail,"          \
-    " v.recorded_number, v.found_number, v.found_serial, v.stray_count, d.serial, d.is_unread,"    \
+    " v.recorded_number, v.found_number, v.found_serial, v.attempts, v.first_attempt_ms,"          \
+    " v.last_attempt_ms, v.stray_count, d.serial, d.is_unread,"                                    \
     " r.id, r.pool, r.external_id, r.state, r.operation, r.is_correction, r.total_kopecks,"        \
     " CASE WHEN r.state = 2 THEN " FINDS_MAY_HOLD " ELSE 0 END"                                    \
     " FROM reviews v LEFT JOIN drives d ON d.id = v.drive"                                         \
@@ -78,6 +79,9 @@ static struct review take_review(struct commit *commit, struct db_row row)
     review.recorded_number = (uint32_t)db_take_integer(&row);
     review.found_number = (uint32_t)db_take_integer(&row);
     review.found_serial = db_take_text(&row);
+    review.attempts.count = db_take_integer(&row);
+    review.attempts.first_ms = db_take_integer(&row);
+    review.attempts.last_ms = db_take_integer(&row);
     if (db_take_integer(&row) > 0)
         read_strays(commit, &review);
     review.serial = db_take_text(&row);
@@ -189,16 +193,17 @@ int64_t reviews_open(struct commit *commit, const struct review *review)
     DB_ASK(commit->db, &result,
            "INSERT INTO reviews (kind, cause, slot, subject, drive, receipt, reference, in_doubt,"
            " is_ready, opened_ms, owner, detail, recorded_number, found_number, found_serial,"
-           " stray_count, version)"
+           " stray_count, attempts, first_attempt_ms, last_attempt_ms, version)"
            " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
-           " (SELECT incarnation FROM installation))",
+           " $17, $18, $19, (SELECT incarnation FROM installation))",
            db_integer(review->kind), db_integer(review->cause), db_text(review->slot),
            db_text(review->subject), db_key(review->drive), db_key(review->receipt),
            db_integer(review->reference), db_integer(review->in_doubt),
            db_integer(review->is_ready), db_integer(review->opened_ms), db_text(review->owner),
            db_text(review->detail), db_integer(review->recorded_number),
            db_integer(review->found_number), db_text(review->found_serial),
-           db_integer((int64_t)review->stray_count));
+           db_integer((int64_t)review->stray_count), db_key(review->attempts.count),
+           db_key(review->attempts.first_ms), db_key(review->attempts.last_ms));
     opened.id = db_synced(&result)->key;
     opened.version = db_first_integer(&incarnation);
     write_strays(commit, &opened);

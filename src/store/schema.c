@@ -250,7 +250,7 @@ static const char *const migrations[] = {
     /* What sources brought and the intake refused. The reason is that of the latest refusal. */
     "CREATE TABLE rejections ("
     "  sequence INTEGER PRIMARY KEY,"
-    "  digest BLOB NOT NULL UNIQUE,"
+    "  digest BLOB UNIQUE," /* NULL once the same text has been rejected anew */
     "  source TEXT NOT NULL,"
     "  account TEXT NOT NULL,"
     "  place TEXT,"
@@ -319,6 +319,9 @@ static const char *const migrations[] = {
     "  recorded_number INTEGER NOT NULL,"
     "  found_number INTEGER NOT NULL,"
     "  found_serial TEXT,"
+    "  attempts INTEGER,"
+    "  first_attempt_ms INTEGER,"
+    "  last_attempt_ms INTEGER,"
     "  stray_count INTEGER NOT NULL);"
     "CREATE INDEX reviews_open ON reviews (id) WHERE closed_ms IS NULL;"
     "CREATE INDEX reviews_by_kind ON reviews (kind, id) WHERE closed_ms IS NULL;"

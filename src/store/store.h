@@ -24,6 +24,7 @@ struct job {
 
     /* For a write: it is on disk. If false it may or may not be, and the results mean nothing. */
     bool succeeded;
+    bool is_unfit; /* it failed by itself and for its data, so it would fail again */
 
     const struct job_kind *kind;
     struct job *next;

@@ -120,6 +120,9 @@ static void put_evidence(struct buffer *out, const struct review *review)
     json_put_optional(out, "cause", reason_words(review->cause).code);
     json_put_optional(out, "detail", review->detail);
     json_put_optional(out, "command", review->excerpt);
+    records_put_if_told(out, "attempts", review->attempts.count);
+    records_put_time(out, "first_attempt_at", review->attempts.first_ms);
+    records_put_time(out, "last_attempt_at", review->attempts.last_ms);
     put_store_view(out, review);
     json_open_object(out, "archive");
     json_put_optional(out, "fn_number", review->found_serial);

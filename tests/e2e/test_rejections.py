@@ -10,7 +10,7 @@ from duty import BRISK, await_review
 from harness import INN, command, config, wait_until
 from ledger import assert_formed_once, resolve, reviews, tell
 from test_restore import await_read, begin, cancel, release, restore_under
-from test_sources import accepted
+from test_sources import accepted, commands, names
 from ways import Outbox, Queue, sources, wait_for_source, with_sources
 
 
@@ -192,18 +192,54 @@ def test_a_retry_without_its_source_and_account_says_so(lab, outbox):
     assert "neither its source nor the account" in ended["evidence"]["detail"]
 
 
-def test_a_command_that_is_given_up_stays_so(lab, outbox):
+def test_a_message_that_is_given_up_stays_so_and_another_with_its_text_is_heard(lab, outbox):
     outbox.send([bad("order-1")])
     server = lab.server(with_sources(outbox))
     [review] = wait_until(lambda: reviews(server))
 
     assert "closed_at" in resolve(server, review, "reject").ok()
-    outbox.send([bad("order-1")])
+    wait_until(outbox.has_settled_all)
+    outbox.database.sql("UPDATE kvit_outbox SET collected_at = NULL")
     wait_for_source(server, rejected=2)
 
     assert reviews(server) == [] and accepted(server) == []
     assert json.loads(command_of(server, review)["body"]) == bad("order-1")
     assert server.shop.get(f"/v1/reviews/{review['id']}/command").status == 403
+
+    outbox.send([bad("order-1")] * 2)
+    wait_for_source(server, rejected=4)
+    [again] = reviews(server)
+    assert command_of(server, again)["place"] == "row 2" and len(rejection_events(server)) == 2
+
+
+def test_a_text_that_is_refused_for_a_new_reason_is_rejected_anew(lab, outbox):
+    outbox.send([bad("order-1") | {"pool": "branch"}])
+    server = lab.server(with_sources(outbox))
+    wait_until(outbox.has_settled_all)
+
+    server.configure(with_sources(outbox, account={"pools": ["main", "branch"]})
+                     | {'pool "branch"': {"inn": INN, "sno": "osn"}})
+    server.restart()
+    outbox.send([bad("order-1") | {"pool": "branch"}])
+    wait_until(outbox.has_settled_all)
+
+    assert [code for code, *_ in rejection_events(server)] == ["unknown_pool", "invalid"]
+
+
+@pytest.mark.own_store
+def test_a_valid_command_that_the_store_refuses_blocks_no_other(lab, outbox, postgres):
+    store = lab.keep(postgres.database())
+    server = lab.server(with_sources(outbox, store=store.url))
+    store.sql("ALTER TABLE receipts ADD CONSTRAINT fussy CHECK (external_id <> 'order-0200')")
+
+    outbox.send(commands(names(300)))
+    wait_until(outbox.has_settled_all)
+
+    [review] = reviews(server)
+    assert accepted(server) == names(200) + names(99, start=201) and "fussy" in server.log()
+    assert "the store refuses its data" in retry(server, review)["evidence"]["detail"]
+    store.sql("ALTER TABLE receipts DROP CONSTRAINT fussy")
+    assert "closed_at" in retry(server, review) and accepted(server)[-1] == "order-0200"
 
 
 def test_a_source_that_stays_down_has_a_review_until_it_is_back(lab, outbox):

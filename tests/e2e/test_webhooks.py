@@ -13,6 +13,7 @@ from receiver import (KEY, QUICK, SECRET, alter, assert_in_version_order, decide
                       wait_for_subscription, webhook)
 
 EVERY_CHANGE = {"types": ["kvit.receipt.*"]}
+OTHER = {'pool "other"': {"inn": INN}, 'account "other"': {"token": "t" * 16, "pools": ["other"]}}
 
 
 def serve(lab, *sections, slots=2):
@@ -61,9 +62,7 @@ def test_a_receiver_is_trusted_only_by_its_certificate(lab, receivers):
 
 def test_each_subscription_gets_what_its_filter_names(lab, receivers):
     by_pool, by_account, by_type = (receivers().start() for _ in range(3))
-    other = {'pool "other"': {"inn": INN},
-             'account "other"': {"token": "t" * 16, "pools": ["other"]}}
-    server = serve(lab, other, webhook(by_pool, "pool", pools=["main"]),
+    server = serve(lab, OTHER, webhook(by_pool, "pool", pools=["main"]),
                    webhook(by_account, "account", account="other"),
                    webhook(by_type, "type", types=["kvit.slot.ready", "kvit.receipt.s*"]), slots=1)
     server.client("t" * 16).post(
@@ -174,6 +173,9 @@ def test_what_runs_out_waits_in_review_to_be_redelivered(lab, receiver, status, 
     assert [request.path for request in receiver.requests] == ["/hook"] * attempts
     for part in (f"answered {status}", f"Attempts: {attempts}, the first at 20", receipt["id"]):
         assert part in review["evidence"]["detail"]
+    first, last = (review["evidence"][f"{each}_attempt_at"] for each in ("first", "last"))
+    assert review["evidence"]["attempts"] == attempts and (first < last) == (attempts > 1)
+    assert receipt["changed_at"] <= first <= last <= review["opened_at"]
     assert (review["subject"], review["actions"]) == ("erp", ["redeliver", "discard"])
 
     receiver.answer = lambda request: 200
@@ -197,6 +199,35 @@ def test_reviews_are_redelivered_in_bulk_or_discarded(lab, receiver):
     wait_for_subscription(server, delivered=29, retrying=0, in_review=0, lag=0)
     assert_in_version_order(receiver.taken())
     assert len(receiver.requests) == 30 + 29 and reviews(server, "undelivered") == []
+
+
+def test_a_subjects_events_go_in_order_whichever_was_redelivered_first(lab, receiver):
+    receiver.answer = lambda request: 422
+    server = serve(lab, webhook(receiver, **EVERY_CHANGE))
+    send(server, "order-1")
+    wait_for_subscription(server, in_review=3)
+    receiver.answer = lambda request: 200
+
+    steer(server, "pause").ok()
+    for review in reversed(reviews(server, "undelivered")):
+        decide(server, review, "redeliver")
+        time.sleep(0.002)  # times are in milliseconds
+    steer(server, "resume").ok()
+
+    assert [event["entityversion"] for event in receiver.wait_for(3)] == [1, 2, 3]
+
+
+def test_what_was_set_aside_does_not_follow_a_subscription_to_another_account(lab, receivers):
+    ours, theirs = receivers().start(), receivers().start()
+    ours.answer = lambda request: 400 if request.names("refused") else 500
+    server = serve(lab, OTHER, webhook(ours, attempts_max=1000, **EVERY_CHANGE, **QUICK))
+    send(server, "refused", "failed")
+    wait_for_subscription(server, retrying=3, in_review=3)
+
+    reload(server, server.settings | webhook(theirs, account="other", **EVERY_CHANGE))
+    decide(server, reviews(server, "undelivered")[0], "redeliver")
+
+    assert (settle(server)["delivered"], theirs.requests) == (0, [])
 
 
 @pytest.mark.own_store
