@@ -34,21 +34,25 @@ static bool has_been_connected(const struct lineage_job *job)
     return job->seen.timeline != 0;
 }
 
-/* Under another salt this node would give a repeat another id than the others do. */
-static bool keeps_salt(struct commit *commit, struct lineage_job *job)
+/* A node reads the salt and the pools' first names only at its start, and derives ids from them. */
+static bool keeps_basis(struct commit *commit, struct lineage_job *job)
 {
-    struct db_result result;
-    uint8_t salt[SALT_SIZE] = {0};
+    struct db_result salt, names;
+    struct buffer text = {0};
 
-    db_ask(commit->db, &result, "SELECT salt FROM installation");
-    if (db_rows(&result) == 1) {
-        struct db_row row = db_row(&result, 0);
+    db_run(commit->db, &salt, "SELECT salt FROM installation", NULL, 0);
+    db_ask(commit->db, &names,
+           "SELECT name, key_name FROM pools WHERE key_name IS NOT NULL ORDER BY name");
+    if (db_rows(&salt) == 1)
+        buffer_add(&text, salt.values->bytes.data, salt.values->bytes.size);
+    for (size_t i = 0; i < db_rows(&names) * names.columns; i++)
+        buffer_format(&text, "%s\n", names.values[i].bytes.data);
 
-        db_take_fixed(&row, salt, sizeof salt);
-    }
+    struct digest basis = crypto_sha256(buffer_bytes(&text));
+    buffer_clear(&text);
     if (!has_been_connected(job))
-        memcpy(job->salt, salt, sizeof salt);
-    return memcmp(job->salt, salt, sizeof salt) == 0;
+        job->basis = basis;
+    return memcmp(&job->basis, &basis, sizeof basis) == 0;
 }
 
 void lineage_check(struct commit *commit, struct lineage_job *job)
@@ -60,9 +64,9 @@ void lineage_check(struct commit *commit, struct lineage_job *job)
     job->commits = 0;
     db_run(commit->db, &result, "SELECT system_id, database_id, timeline, commits FROM lineage",
            NULL, 0);
-    if (!keeps_salt(commit, job)) {
-        db_disconnect(commit->db, "the database now holds another installation; restart this node "
-                                  "if it is meant to serve that one");
+    if (!keeps_basis(commit, job)) {
+        db_disconnect(commit->db, "the database now holds another installation, or a pool has been "
+                                  "renamed; check this node's configuration, and restart it");
         return;
     }
     if (db_rows(&result) == 1) {

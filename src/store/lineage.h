@@ -6,7 +6,6 @@
 
 #include "store/commit.h"
 #include "store/db_shared.h"
-#include "store/schema.h"
 
 struct lineage_job {
     struct job job;
@@ -15,7 +14,7 @@ struct lineage_job {
     /* What this node has seen so far; zeroed at first. */
     struct db_lineage seen;
     int64_t seen_commits;
-    uint8_t salt[SALT_SIZE];
+    struct digest basis; /* of the ids that it derives */
 
     /* Results */
     const char *cause; /* why a restore was declared, or NULL */
@@ -27,7 +26,7 @@ struct lineage_job {
 MUST_USE bool lineage_may_follow(const struct lineage_job *job, struct db_lineage found,
                                  struct error *error);
 
-/* Records the present server, and declares a restore if need be. Fails in another installation. */
+/* Records the present server, and declares a restore if need be. Fails if ids would differ. */
 void lineage_check(struct commit *commit, struct lineage_job *job);
 
 /* Once that has committed. */

@@ -98,11 +98,20 @@ def test_a_session_outlasts_a_restart_and_ends_with_a_sign_out_or_its_token(lab)
 @pytest.mark.own_store
 def test_a_session_begins_and_ends_on_every_node(lab, database):
     first, second = (lab.server(config(store=database.url)) for _ in range(2))
-    cookie, proof = sign_in(first)
 
-    assert is_good(second, cookie)
-    holding(second, cookie).request("DELETE", SESSION, headers=proof).ok()
-    wait_until(lambda: holding(first, cookie).get("/v1/slots").status == 401, "the session to end")
+    def sign_in_and_out():
+        cookie, proof = sign_in(first)
+        assert is_good(second, cookie)
+        holding(second, cookie).request("DELETE", SESSION, headers=proof).ok()
+        wait_until(lambda: holding(first, cookie).get("/v1/slots").status == 401, "its end")
+
+    sign_in_and_out()
+
+    # So too after a failover that has lost that sign-out.
+    database.sql("UPDATE lineage SET timeline = 0; TRUNCATE sign_outs RESTART IDENTITY")
+    database.cut_connections()
+    wait_until(lambda: all("is back" in node.log() for node in (first, second)), "the store")
+    sign_in_and_out()
 
 
 def test_wrong_tokens_are_throttled_together_with_the_apis(lab):

@@ -362,6 +362,16 @@ def test_a_running_node_refuses_another_installation_in_its_database(lab, databa
     assert database.value("SELECT count(*) FROM receipts") == 1
 
 
+def test_a_node_that_was_cut_off_while_its_pool_was_renamed_takes_no_receipts(lab, database):
+    server = node_on(lab, database)
+    with unawares(server, database):
+        renaming = lab.run("pool", "rename", "main", "other", "--config", server.config_path)
+        assert renaming.returncode == 0, renaming
+
+    assert server.shop.post("/v1/receipts", command("order")).status == 503
+    wait_until(lambda: "has been renamed" in server.log(), "the complaint")
+
+
 def test_lost_commits_are_seen_whichever_restores_were_lost_with_them(lab, database):
     server = node_on(lab, database)
 
