@@ -204,6 +204,8 @@ void rejections_retry(struct commit *commit, const struct review *review)
 {
     struct review waiting = *review;
 
+    /* The old reason would read as the result of the retry. */
+    waiting.detail = "the command is being offered again";
     waiting.is_ready = false;
     reviews_revise(commit, &waiting);
     DB_RUN(commit->db, NULL,
