@@ -53,6 +53,7 @@ def test_the_final_report_is_posted_to_the_receipts_address(lab, receiver):
         "/", failed, "fail")
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("top", [{}, {"allow_callbacks_to": ["127.0.0.2", "10.0.0.0/8"]}])
 def test_loopback_is_not_called_under_any_name_until_it_is_allowed(lab, receiver, top):
     shop = Shop(lab, top)
@@ -72,6 +73,7 @@ def test_loopback_is_not_called_under_any_name_until_it_is_allowed(lab, receiver
     wait_for_subscription(shop.server, NAME, delivered=2, in_review=1)
 
 
+@pytest.mark.own_store
 def test_a_redirect_is_not_followed(lab, receiver):
     receiver.answer = lambda request: (307, {"Location": f"{receiver.url}/elsewhere"})
     shop = Shop(lab)

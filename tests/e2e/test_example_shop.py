@@ -10,6 +10,8 @@ from harness import HOST, ROOT, SHOP_TOKEN, environment_with, wait_until
 from ledger import assert_formed_once, resolve, reviews
 from ways import Outbox, with_sources
 
+pytestmark = pytest.mark.own_store
+
 FOLDER = ROOT / "examples" / "shop"
 
 

@@ -105,6 +105,7 @@ def test_a_wait_ends_with_the_callers_next_event_or_a_reload(lab):
         assert waiting.result().ok()["items"] == []
 
 
+@pytest.mark.own_store
 def test_callers_that_wait_may_leave_and_do_not_keep_the_server_from_stopping(lab):
     server = lab.server(config())
     stayer, leaver = (server.client().connection for _ in range(2))
@@ -182,6 +183,7 @@ def test_a_reader_misses_nothing_while_three_nodes_write_to_postgresql(lab, data
     assert_in_version_order(seen)
 
 
+@pytest.mark.own_store
 def test_the_command_prints_the_log_and_where_to_go_on(lab):
     server = lab.server(config(lab.emulator()))
     [receipt] = send(server, "order-1")
@@ -200,6 +202,7 @@ def test_the_command_prints_the_log_and_where_to_go_on(lab):
     assert refused.returncode == 1 and "410" in refused.stderr
 
 
+@pytest.mark.own_store
 def test_the_command_follows_across_a_restart(lab):
     server = lab.server(config())
     cancel(server.shop, "main", "first")

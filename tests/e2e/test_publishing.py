@@ -76,26 +76,6 @@ def test_a_kill_on_the_way_to_the_broker_or_before_its_confirm_loses_nothing(lab
     assert len(messages) >= 66 + 10  # those that were never confirmed came twice
 
 
-def test_a_broker_that_is_killed_under_load_has_every_event_when_it_is_back(lab, rabbitmq):
-    exchange = rabbitmq.name()
-    queue = rabbitmq.queue(exchange)
-    server = serve(lab, type="amqp", url=rabbitmq.url, exchange=exchange, outage_ms=100,
-                   attempts_max=1)
-    send(server, *orders(50))
-    settle(server)
-    send(server, *orders(300, 50), wait=0)
-
-    rabbitmq.kill()
-    try:
-        send(server, *orders(350))
-        send(server, "meanwhile")
-        wait_until(lambda: reviews(server, "sink_down"))
-    finally:
-        rabbitmq.start()
-    assert settle(server)["in_review"] == 0 and reviews(server, "sink_down") == []
-    assert_all_arrived(server, [message.body for message in rabbitmq.take(queue)])
-
-
 def test_kafka_gets_each_subject_in_order_through_faults_and_a_kill(lab, kafka):
     topic = kafka.topic(partitions=3)
     server = serve(lab, type="kafka", brokers=kafka.brokers, topic=topic)

@@ -30,7 +30,8 @@ def correct(server, review, body, query=""):
 
 def retry(server, review):
     """Returns the review as the retry leaves it."""
-    assert resolve(server, review, "retry").ok()["actions"] == []
+    waiting = resolve(server, review, "retry").ok()
+    assert waiting["actions"] == [] and "offered again" in waiting["evidence"]["detail"]
 
     def ended():
         now = server.operator.get(f"/v1/reviews/{review['id']}").ok()
@@ -81,6 +82,17 @@ def test_each_is_kept_once_however_often_it_comes(lab, way):
     assert way.unsettled() == 0 and "buyer@example.com" not in server.log()
 
 
+@pytest.mark.own_store
+def test_postgresql_keeps_bytes_that_are_no_text(lab, rabbitmq, database):
+    way, binary = Queue(lab, rabbitmq), b"\x00\xff\x1b[2J"
+    way.send([binary])
+    server = lab.server(with_sources(way, store=database.url))
+
+    [review] = wait_until(lambda: reviews(server))
+    assert base64.b64decode(command_of(server, review)["body_base64"]) == binary
+
+
+@pytest.mark.own_store
 def test_any_bytes_of_any_size_are_kept(lab, rabbitmq):
     way = Queue(lab, rabbitmq)
     binary, large, huge = b"\x00\xff\x1b[2J", b"[" * (2 << 20), b"x" * (5 << 20)

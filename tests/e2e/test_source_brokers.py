@@ -14,8 +14,12 @@ from confluent_kafka import KafkaError
 from brokers import PASSWORD, USER, Cable, encode, issue_certificates
 from harness import BINARY, HOST, command, config, render_config, wait_until
 from ledger import assert_formed_once
+from receiver import QUICK, reviews, settle
+from test_publishing import assert_all_arrived
 from test_sources import accepted, commands, names
 from ways import Outbox, Queue, Topic, sources, wait_for_source, with_sources
+
+pytestmark = pytest.mark.own_store
 
 
 def probe(lab, **sections):
@@ -126,14 +130,18 @@ def test_tls_is_verified(lab, rabbitmq):
 
 
 def test_rabbitmq_is_killed_under_load(lab, rabbitmq):
-    """The sender does its part: it repeats whatever the broker has not confirmed."""
+    """It carries commands and events. The sender repeats whatever it has not confirmed."""
     rack = lab.emulator(slots=8, delay_ms=0)
-    way = Queue(lab, rabbitmq)
-    server = lab.server(with_sources(way, racks=[rack], account={"rate_per_s": 500}))
+    way, exchange = Queue(lab, rabbitmq), rabbitmq.name()
+    events = rabbitmq.queue(exchange)
+    server = lab.server(with_sources(way, racks=[rack], account={"rate_per_s": 400}) | {
+        'subscription "erp"': {"type": "amqp", "url": rabbitmq.url, "exchange": exchange,
+                               "types": ["kvit.receipt.*"], "outage_ms": 100, "attempts_max": 1,
+                               **QUICK}})
     is_back = threading.Event()
 
     def send_all():
-        for start in range(0, 3000, 100):
+        for start in range(0, 2000, 100):
             try:
                 way.send(commands(names(100, start)))
             except pika.exceptions.AMQPError:
@@ -145,14 +153,18 @@ def test_rabbitmq_is_killed_under_load(lab, rabbitmq):
     try:
         wait_until(lambda: sources(server)[0]["accepted"] >= 600)
         rabbitmq.kill()
-        assert wait_for_source(server, state="down")["accepted"] < 3000
+        assert wait_for_source(server, state="down")["accepted"] < 2000
+        wait_until(lambda: server.shop.post("/v1/receipts", command("meanwhile")).status == 202)
+        wait_until(lambda: reviews(server, "sink_down"))
         rabbitmq.start()
     finally:
         is_back.set()
         sender.join()
 
-    assert_formed_once(server, [rack], names(3000))
+    assert_formed_once(server, [rack], ["meanwhile", *names(2000)])
     wait_for_source(server, state="reading", lag=0)
+    assert settle(server)["in_review"] == 0 and reviews(server, "sink_down") == []
+    assert_all_arrived(server, [message.body for message in rabbitmq.take(events)])
     server.stop()
     assert way.unsettled() == 0
 

@@ -44,6 +44,7 @@ def test_commands_are_formed_and_settled(lab, way):
     assert BROKER_PASSWORD not in server.log() and DATABASE_PASSWORD not in server.log()
 
 
+@pytest.mark.own_store
 def test_one_command_by_every_route_forms_one_document(lab, rabbitmq, kafka, database):
     rack = lab.emulator()
     ways = [Queue(lab, rabbitmq), Topic(lab, kafka), Outbox(lab, database)]
@@ -79,6 +80,7 @@ def test_a_full_backlog_holds_the_source_and_keeps_a_slots_order(lab, way):
     assert way.unsettled() == 0
 
 
+@pytest.mark.own_store
 def test_an_accounts_rate_slows_a_source_and_refuses_nothing(lab, database):
     way = Outbox(lab, database)
     way.send(commands(names(250)))
@@ -115,6 +117,7 @@ def test_the_server_is_killed_before_its_commit_and_then_before_it_acknowledges(
     assert way.unsettled() == 0
 
 
+@pytest.mark.own_store
 def test_a_reload_keeps_changes_and_removes_a_source(lab, database):
     way = Outbox(lab, database)
     server = lab.server(with_sources())

@@ -31,6 +31,7 @@ def reload(server, settings):
     wait_until(lambda: server.log().count("reloaded") > before, "the reload")
 
 
+@pytest.mark.own_store
 def test_a_result_arrives_signed_and_as_the_feed_has_it(lab, receiver):
     old_key = b"the key that is on its way out"
     server = serve(lab, webhook(receiver, url=f"{receiver.url}/hook?shop=1",
@@ -50,6 +51,7 @@ def test_a_result_arrives_signed_and_as_the_feed_has_it(lab, receiver):
     assert SECRET not in server.log()
 
 
+@pytest.mark.own_store
 def test_a_receiver_is_trusted_only_by_its_certificate(lab, receivers):
     certificate, key = lab.certificate()
     receiver = receivers((certificate, key)).start()
@@ -75,6 +77,7 @@ def test_each_subscription_gets_what_its_filter_names(lab, receivers):
     assert {event["type"] for event in by_type.taken()} == {"kvit.slot.ready", "kvit.receipt.sent"}
 
 
+@pytest.mark.own_store
 def test_a_batch_fills_up_or_leaves_after_its_linger(lab, receivers):
     patient, hasty = receivers().start(), receivers().start()
     server = serve(lab, webhook(patient, batch=10, linger_ms=60000),
@@ -264,6 +267,7 @@ def test_a_window_is_refilled_from_a_backlog_several_times_its_size(lab, receive
     assert_in_version_order(receiver.taken())
 
 
+@pytest.mark.own_store
 def test_a_success_counts_however_long_its_body(lab, receiver):
     receiver.answer = lambda request: (200, {}, b"x" * 2**20)
     server = serve(lab, webhook(receiver, **QUICK))
@@ -295,6 +299,7 @@ def test_a_dead_receiver_has_one_review_and_is_not_flooded_on_its_return(lab, re
     assert server.operator.get("/v1/reviews").ok()["items"] == []
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("status", [500, 401])
 def test_a_receiver_that_fails_everything_costs_only_the_first_events_an_attempt(
         lab, receiver, status):
@@ -380,6 +385,7 @@ def test_a_reload_adds_changes_and_removes_subscriptions(lab, receivers):
     assert subscription(server, "past") is None and len(past.taken()) == 2
 
 
+@pytest.mark.own_store
 def test_a_reload_leaves_a_request_alone_whose_subscription_is_the_same(lab, receiver):
     receiver.answer = lambda request: receiver.released.wait() and 200
     server = serve(lab, webhook(receiver))
@@ -394,6 +400,7 @@ def test_a_reload_leaves_a_request_alone_whose_subscription_is_the_same(lab, rec
     assert settle(server)["delivered"] == len(receiver.requests) == 1
 
 
+@pytest.mark.own_store
 def test_the_command_lists_and_steers(lab, receiver):
     server = serve(lab, webhook(receiver))
 

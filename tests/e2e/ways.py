@@ -98,9 +98,11 @@ class Outbox:
         self.database.sql("DROP TRIGGER lose ON kvit_outbox")
 
 
+# The store cannot tell the ways apart, so only the quickest is tried on both kinds of store.
 @pytest.fixture(params=[
-    pytest.param((Queue, "rabbitmq"), id="amqp", marks=pytest.mark.xdist_group("rabbitmq")),
-    pytest.param((Topic, "kafka"), id="kafka"),
+    pytest.param((Queue, "rabbitmq"), id="amqp",
+                 marks=[pytest.mark.xdist_group("rabbitmq"), pytest.mark.own_store]),
+    pytest.param((Topic, "kafka"), id="kafka", marks=pytest.mark.own_store),
     pytest.param((Outbox, "database"), id="outbox")])
 def way(request, lab):
     kind, broker = request.param
