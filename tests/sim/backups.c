@@ -38,12 +38,12 @@ static void take(void *context)
     struct error error;
 
     (void)context;
-    if (!host_is_up() || hazard_is_calm())
+    if (!host_is_up(0) || hazard_is_calm())
         return;
     TRACE("a backup is taken");
     tally("backup", "taken");
     disk_begin_backup();
-    REQUIRE(backup_write(PLAN_STORE, DISK_BACKUP, loop_wall_ms(host_loop()),
+    REQUIRE(backup_write(PLAN_STORE, DISK_BACKUP, loop_wall_ms(host_loop(0)),
                          (struct copy_watcher){go_on}, &error),
             PROMISE_STORED, "no backup can be taken: %s", error.text);
     disk_end_backup();

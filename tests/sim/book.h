@@ -32,6 +32,7 @@ struct order {
     /* What its shop has been told. */
     char id[37];                                 /* empty until it is acknowledged */
     bool was_created, is_replaced, is_withdrawn; /* the last if it has sent a cancel */
+    int creator;                                 /* the node that said so */
 
     /* What the store has flushed. A restore takes it back. */
     int64_t version;  /* 0 until it is stored */

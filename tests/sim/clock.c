@@ -22,6 +22,7 @@ struct timer {
 static struct {
     int64_t now_ms, steps_this_ms;
     uint64_t turns;
+    struct loop *running;
     struct timer **heap; /* from 1 */
     size_t count, capacity;
     jmp_buf next_step;
@@ -97,6 +98,7 @@ static void step(struct timer *timer)
     queue.now_ms = timer->due_ms;
     world_absorb(bytes_of(&timer->turn, sizeof timer->turn));
     timer_stop(timer);
+    queue.running = timer->loop;
     if (timer->loop->is_dead)
         return;
     if (timer->loop->frozen_until_ms > queue.now_ms)
@@ -128,6 +130,11 @@ int64_t clock_now_ms(void)
     return queue.now_ms;
 }
 
+struct loop *clock_running(void)
+{
+    return queue.running;
+}
+
 struct loop *loop_new(void)
 {
     return memory_new(1, sizeof(struct loop));
@@ -140,8 +147,7 @@ void loop_stop(struct loop *loop)
 
 int64_t loop_now_ms(struct loop *loop)
 {
-    (void)loop;
-    return queue.now_ms;
+    return queue.now_ms + loop->steady_offset_ms;
 }
 
 int64_t loop_wall_ms(struct loop *loop)

@@ -7,7 +7,8 @@
 #include "net/loop.h"
 
 struct loop {
-    int64_t wall_offset_ms;
+    struct host *host; /* NULL unless it is kvit's */
+    int64_t wall_offset_ms, steady_offset_ms;
     int64_t frozen_until_ms; /* its timers wait until then */
     bool is_dead;            /* its timers never fire */
     struct timer *on_stop;   /* started by loop_stop */
@@ -18,6 +19,9 @@ struct loop {
 };
 
 int64_t clock_now_ms(void);
+
+/* The loop whose step this is. */
+struct loop *clock_running(void);
 
 /* Takes steps until `is_over`, which may be NULL. False if the deadline came first. */
 bool clock_run(bool (*is_over)(void), int64_t deadline_ms);

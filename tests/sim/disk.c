@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "hazard.h"
 #include "host.h"
+#include "plan.h"
 #include "tally.h"
 #include "world.h"
 
@@ -180,6 +181,13 @@ void disk_restore(void)
 
 /* Files */
 
+/* A cluster's disk is the database server's, which no node takes with it. */
+static void may_die(void)
+{
+    if (!plan_is_cluster())
+        host_may_die(host_loop(0), "killed_in_commit");
+}
+
 static int close_file(sqlite3_file *handle)
 {
     if (--file_of(handle)->opened == 0)
@@ -215,7 +223,7 @@ static int write_file(sqlite3_file *handle, const void *data, int size, sqlite3_
         buffer_add(&file->dirty, &(struct extent){(size_t)offset, (size_t)offset + written},
                    sizeof(struct extent));
     }
-    host_may_die("killed_in_commit");
+    may_die();
     if (fails)
         return world_one_in(2) ? SQLITE_FULL : SQLITE_IOERR_WRITE;
     return SQLITE_OK;
@@ -243,7 +251,7 @@ static bool flush(struct file *file)
         store(file, dirty[i].start, dirty[i].end);
     resize(&file->stored, file->cache.size);
     file->dirty.size = 0;
-    host_may_die("killed_in_commit");
+    may_die();
     return true;
 }
 

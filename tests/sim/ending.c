@@ -9,6 +9,7 @@
 #include "shops.h"
 #include "tally.h"
 #include "technician.h"
+#include "tenure.h"
 #include "world.h"
 
 enum { PATIENCE_MS = 4 * HOUR_MS }; /* a slot that had trouble with shifts may rest for an hour */
@@ -101,7 +102,7 @@ static void await_rest(void)
     clock_run(NULL, clock_now_ms() + 2 * PLAN_TIMEOUTS_MAX * plan->timeout_ms);
     for (int64_t pause_ms = plan->timeout_ms;
          !(orders_are_over() && technician_is_idle() && reviews_are_closed() && slots_are_level() &&
-           orders_are_over() && !book.is_held);
+           orders_are_over() && !book.is_held && tenure_is_settled(&ending.unfinished));
          pause_ms += pause_ms / 4) {
         if (clock_now_ms() > deadline_ms) {
             world_break(PROMISE_PROGRESS, "%s", ending.unfinished.text);

@@ -1,5 +1,6 @@
 #include "hazard.h"
 
+#include "plan.h"
 #include "tally.h"
 #include "world.h"
 
@@ -9,22 +10,29 @@ static const struct {
     const char *name;
     int64_t seeds;     /* one in this many has it */
     int64_t occasions; /* it strikes on one in this many, at worst */
+    enum { ANYWHERE, ALONE, IN_CLUSTER } place;
 } hazards[HAZARD_COUNT] = {
     [HAZARD_CALL_REFUSED] = {"call_refused", 3, 20},
     [HAZARD_REQUEST_DROPPED] = {"request_dropped", 3, 40},
     [HAZARD_REQUEST_DELAYED] = {"request_delayed", 2, 40},
     [HAZARD_REPLY_DROPPED] = {"reply_dropped", 3, 40},
     [HAZARD_REPLY_DELAYED] = {"reply_delayed", 3, 40},
-    [HAZARD_WRITE_FAILED] = {"write_failed", 4, 400},
-    [HAZARD_SYNC_FAILED] = {"sync_failed", 4, 40},
+    [HAZARD_WRITE_FAILED] = {"write_failed", 4, 400, ALONE},
+    [HAZARD_SYNC_FAILED] = {"sync_failed", 4, 40, ALONE},
     [HAZARD_DISK_TIGHT] = {"disk_tight", 2, 20},
     [HAZARD_COMMIT_SLOW] = {"commit_slow", 3, 50},
     [HAZARD_COMMIT_UNCONFIRMED] = {"commit_unconfirmed", 4, 30},
+    [HAZARD_NEWS_LATE] = {"news_late", 2, 30, IN_CLUSTER},
+    [HAZARD_NEWS_TWICE] = {"news_twice", 2, 20, IN_CLUSTER},
+    [HAZARD_NEWS_LOST] = {"news_lost", 2, 30, IN_CLUSTER},
     [HAZARD_KILL] = {"kill", 2, 8},
     [HAZARD_POWER_LOSS] = {"power_loss", 2, 8},
     [HAZARD_SIGTERM] = {"sigterm", 3, 15},
     [HAZARD_RELOAD] = {"reload", 3, 4},
     [HAZARD_FREEZE] = {"freeze", 4, 10},
+    [HAZARD_PAUSE] = {"pause", 2, 4, IN_CLUSTER},
+    [HAZARD_STORE_CUT] = {"store_cut", 2, 8, IN_CLUSTER},
+    [HAZARD_RACK_CUT] = {"rack_cut", 2, 5, IN_CLUSTER},
     [HAZARD_CLOCK_JUMP] = {"clock_jump", 3, 8},
     [HAZARD_RACK_CLOCK_JUMP] = {"rack_clock_jump", 4, 10},
     [HAZARD_DARK_SILENT] = {"dark_silent", 4, 15},
@@ -67,7 +75,8 @@ const char *hazard_name(enum hazard hazard)
 void hazard_draw_odds(void)
 {
     for (enum hazard hazard = 0; hazard < HAZARD_COUNT; hazard++) {
-        if (!world_one_in(hazards[hazard].seeds))
+        if (hazards[hazard].place == (plan_is_cluster() ? ALONE : IN_CLUSTER) ||
+            !world_one_in(hazards[hazard].seeds))
             continue;
         odds.occasions[hazard] = hazards[hazard].occasions * world_span(GENTLEST);
         TRACE("plan: %s, one in %lld", hazards[hazard].name, (long long)odds.occasions[hazard]);

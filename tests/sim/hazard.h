@@ -22,12 +22,20 @@ enum hazard {
     HAZARD_COMMIT_SLOW,
     HAZARD_COMMIT_UNCONFIRMED,
 
+    /* For each message between nodes. */
+    HAZARD_NEWS_LATE,
+    HAZARD_NEWS_TWICE,
+    HAZARD_NEWS_LOST,
+
     /* For each of a storm's ticks. */
     HAZARD_KILL,
     HAZARD_POWER_LOSS,
     HAZARD_SIGTERM,
     HAZARD_RELOAD,
     HAZARD_FREEZE,
+    HAZARD_PAUSE, /* a freeze just after a send, or between a commit and its delivery */
+    HAZARD_STORE_CUT,
+    HAZARD_RACK_CUT,
     HAZARD_CLOCK_JUMP,
     HAZARD_RACK_CLOCK_JUMP,
     HAZARD_DARK_SILENT,

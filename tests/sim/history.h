@@ -1,4 +1,4 @@
-/* The only code here that reads the store's tables. It borrows the writer between its commits. */
+/* Reads what the store's tables say of receipts and drives. It borrows a writer between commits. */
 #pragma once
 
 #include "store/db.h"

@@ -2,6 +2,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,8 @@
 
 enum { JOBS_MAX = 4096, SEED_CPU_S = 60, SEEDS_PER_REPORT = 500, USAGE_STATUS = 2 };
 
+enum { ORDERS_MIN = 60, ORDERS_MAX = 100000, ORDERS_PER_CPU_S = 50, SIGNALLED_STATUS = 128 };
+
 enum { HEAP_STEP_BYTES = 32 << 20 };
 
 static const char usage[] =
@@ -32,6 +35,9 @@ static const char usage[] =
     "  --seed N         the first seed (default 1)\n"
     "  --seeds N        how many to run (default 1)\n"
     "  --receipts N     instead, as many as it takes to bring N receipts to a final state\n"
+    "  --orders N       in each seed, in place of 60 to 1500; long seeds cost less for each "
+    "receipt\n"
+    "  --nodes N        in each seed (default: 2 or 3 in every fourth seed, and else 1)\n"
     "  --jobs N         at a time (default: one for each core)\n"
     "  --cover          fail unless every fault, verdict, block and action was reached\n"
     "  --keep-going     start further seeds after one has failed\n"
@@ -42,6 +48,8 @@ struct run {
     struct world_options world;
     int64_t first_seed, seeds, receipts, jobs;
     bool must_cover, keeps_going;
+    sigset_t signals; /* that are blocked, in the seeds too, and waited for */
+    int interruption; /* the signal, or 0 */
 
     struct job {
         pid_t process; /* 0 if it is free */
@@ -52,9 +60,11 @@ struct run {
 
 static _Noreturn void live(const struct run *run)
 {
-    CHECK(setrlimit(RLIMIT_CPU, &(struct rlimit){SEED_CPU_S, SEED_CPU_S}) == 0);
+    rlim_t cpu_s = (rlim_t)(SEED_CPU_S + run->world.orders / ORDERS_PER_CPU_S);
+
+    CHECK(setrlimit(RLIMIT_CPU, &(struct rlimit){cpu_s, cpu_s}) == 0);
     world_begin(&run->world);
-    plan_draw();
+    plan_draw(&run->world);
     disk_begin();
     racks_begin();
     host_begin();
@@ -81,21 +91,50 @@ static void start(struct run *run, int64_t seed)
         live(run);
 }
 
-/* Waits for any seed, and returns whether it passed. */
+/* An interruption kills the seeds that are under way. */
+static pid_t await_seed(struct run *run, int *status)
+{
+    pid_t process;
+
+    for (int signal; (process = waitpid(-1, status, WNOHANG)) == 0;) {
+        CHECK(sigwait(&run->signals, &signal) == 0);
+        if (signal == SIGCHLD)
+            continue;
+        run->interruption = signal;
+        for (const struct job *job = run->running; job < run->running + run->jobs; job++)
+            if (job->process != 0)
+                CHECK(kill(job->process, SIGKILL) == 0);
+    }
+    return process;
+}
+
+static void print_replay(const struct world_options *world, int64_t seed)
+{
+    printf("To replay it: kvit-sim --seed %" PRId64, seed);
+    if (world->orders != 0)
+        printf(" --orders %" PRId64, world->orders);
+    if (world->nodes != 0)
+        printf(" --nodes %" PRId64, world->nodes);
+    puts(" --trace");
+}
+
+/* Waits for any seed, and returns false if it has failed. */
 static bool finish(struct run *run)
 {
     struct job *job = run->running;
     int status;
-    pid_t process = wait(&status);
+    pid_t process = await_seed(run, &status);
 
     CHECK(process > 0);
     while (job->process != process)
         job++;
     job->process = 0;
+    if (run->interruption != 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return true;
     if (WIFSIGNALED(status))
         printf("seed %" PRId64 " breaks [crash]: %s\n", job->seed, strsignal(WTERMSIG(status)));
     if (status != 0)
-        printf("To replay it: kvit-sim --seed %" PRId64 " --trace\n", job->seed);
+        print_replay(&run->world, job->seed);
     return status == 0;
 }
 
@@ -105,7 +144,7 @@ static bool run_seeds(struct run *run)
     bool has_passed = true;
 
     while (true) {
-        bool wants_more = (has_passed || run->keeps_going) &&
+        bool wants_more = run->interruption == 0 && (has_passed || run->keeps_going) &&
                           (run->receipts > 0 ? tally_count("total", "receipts") < run->receipts
                                              : started < run->seeds);
 
@@ -140,6 +179,10 @@ static bool take_option(struct run *run, int option)
         return text_to_integer(optarg, 1, INT64_MAX / 2, &run->seeds);
     case 'r':
         return text_to_integer(optarg, 1, INT64_MAX / 2, &run->receipts);
+    case 'o':
+        return text_to_integer(optarg, ORDERS_MIN, ORDERS_MAX, &run->world.orders);
+    case 'd':
+        return text_to_integer(optarg, 1, PLAN_NODES_MAX, &run->world.nodes);
     case 'j':
         return text_to_integer(optarg, 1, JOBS_MAX, &run->jobs);
     case 'c':
@@ -160,6 +203,8 @@ static bool read_options(struct run *run, int argc, char **argv)
     static const struct option options[] = {{"seed", required_argument, NULL, 's'},
                                             {"seeds", required_argument, NULL, 'n'},
                                             {"receipts", required_argument, NULL, 'r'},
+                                            {"orders", required_argument, NULL, 'o'},
+                                            {"nodes", required_argument, NULL, 'd'},
                                             {"jobs", required_argument, NULL, 'j'},
                                             {"cover", no_argument, NULL, 'c'},
                                             {"keep-going", no_argument, NULL, 'k'},
@@ -207,6 +252,11 @@ int main(int argc, char **argv)
         mmap(NULL, sizeof *run.hash, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(run.hash != MAP_FAILED);
     tally_begin();
+    sigemptyset(&run.signals);
+    sigaddset(&run.signals, SIGCHLD);
+    sigaddset(&run.signals, SIGINT);
+    sigaddset(&run.signals, SIGTERM);
+    CHECK(sigprocmask(SIG_BLOCK, &run.signals, NULL) == 0);
 
     bool has_passed = run_seeds(&run);
     free(run.running);
@@ -218,6 +268,10 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     printf("No promise was broken. The trace's hash is %016llx.\n", (unsigned long long)*run.hash);
     print_speed();
+    if (run.interruption != 0) {
+        puts("The run was interrupted. Its totals are of the seeds that had ended.");
+        return SIGNALLED_STATUS + run.interruption;
+    }
     if (run.must_cover && unreached > 0) {
         printf("But %d of the counts above are zero.\n", unreached);
         return EXIT_FAILURE;

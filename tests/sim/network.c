@@ -13,6 +13,7 @@
 #include "plan.h"
 #include "tally.h"
 #include "technician.h"
+#include "tenure.h"
 #include "world.h"
 
 enum { PARAMETERS_MAX = 8, TRACED_BYTES = 400 };
@@ -54,7 +55,7 @@ struct http_request {
 
 static struct {
     struct loop wire; /* never dies or freezes */
-    struct http_server *servers[PLAN_RACKS_MAX + 1];
+    struct http_server *servers[PLAN_RACKS_MAX + PLAN_NODES_MAX];
     struct http_request *stranded[PLAN_SLOTS_MAX];
     int64_t last_arrivals_ms[2]; /* at a register, and at kvit */
 } network;
@@ -69,7 +70,8 @@ static int port_of(const char *address)
 
 static struct http_server **place_of(int port)
 {
-    return &network.servers[port < PLAN_FIRST_PORT ? PLAN_RACKS_MAX : port - PLAN_FIRST_PORT];
+    return &network.servers[port < PLAN_FIRST_PORT ? PLAN_RACKS_MAX + port - PLAN_NODE_PORT
+                                                   : port - PLAN_FIRST_PORT];
 }
 
 static struct http_server *listener_on(int port)
@@ -148,6 +150,17 @@ static void drop(struct http_request *request)
         request_free(request);
 }
 
+/* Of a request that kvit has sent. */
+static int slot_of(const struct http_request *request)
+{
+    return plan_slot_at(request->port, http_query_value(request, "deviceID"));
+}
+
+static bool is_cut_off(const struct http_request *request)
+{
+    return host_of(request->sender) >= 0 && !host_reaches_slot(request->sender, slot_of(request));
+}
+
 static void on_arrival(void *context)
 {
     struct http_request *request = context;
@@ -185,7 +198,7 @@ void http_reply(struct http_request *request, int status, const char *content_ty
     }
     TRACE("reply of %d to %s %s: %d %.*s", request->port, request->method, request->text, status,
           traced_size(body), body.data);
-    if (client != NULL && hazard_strikes(HAZARD_REPLY_DROPPED)) {
+    if (client != NULL && (is_cut_off(request) || hazard_strikes(HAZARD_REPLY_DROPPED))) {
         drop(request);
         return;
     }
@@ -196,8 +209,7 @@ void http_reply(struct http_request *request, int status, const char *content_ty
                  (struct http_result){HTTP_ANSWERED, status, buffer_bytes(&client->body)});
     }
     request_free(request);
-    if (replier == host_loop())
-        host_may_die(NULL);
+    host_may_die(replier, NULL);
 }
 
 void http_hang_up(struct http_request *request)
@@ -381,6 +393,11 @@ void network_release_stranded(int slot, int64_t delay_ms)
     network.stranded[slot] = NULL;
 }
 
+int network_callee(const struct http_client *client)
+{
+    return client->port - PLAN_NODE_PORT;
+}
+
 int64_t network_busy_ms(bool to_kvit)
 {
     return greater(network.last_arrivals_ms[to_kvit] - clock_now_ms(), 0);
@@ -390,6 +407,8 @@ void http_client_call(struct http_client *client, const struct http_call *call,
                       http_callback *callback, void *context)
 {
     CHECK(client->callback == NULL);
+    if (client->port < PLAN_FIRST_PORT)
+        client->port = PLAN_NODE_PORT + plan_any_node();
     TRACE("call to %d: %s %s %.*s", client->port, call->method, call->target,
           traced_size(call->body), call->body.size > 0 ? (const char *)call->body.data : "");
     world_absorb(call->body);
@@ -405,20 +424,21 @@ void http_client_call(struct http_client *client, const struct http_call *call,
     }
 
     struct http_request *request = client->request = request_new(call);
-    bool is_kvits = client->loop == host_loop();
+    bool is_kvits = host_of(client->loop) >= 0;
     request->client = client;
     request->sender = client->loop;
     request->port = client->port;
     memcpy(request->authorization, client->authorization, sizeof request->authorization);
     request->timer = timer_new(&network.wire, on_arrival, request);
 
-    int slot = is_kvits ? plan_slot_at(client->port, http_query_value(request, "deviceID")) : -1;
-    if (is_kvits)
+    int slot = is_kvits ? slot_of(request) : -1;
+    if (is_kvits) {
+        tenure_note_send(host_of(client->loop), slot);
         checker_note_command(slot, (const char *)request->body.data);
-    if (hazard_strikes(HAZARD_REQUEST_DROPPED))
+    }
+    if (is_cut_off(request) || hazard_strikes(HAZARD_REQUEST_DROPPED))
         drop(request);
     else if (!is_kvits || !strand(request, slot))
         dispatch(request, transit_ms(HAZARD_REQUEST_DELAYED));
-    if (is_kvits)
-        host_may_die("killed_after_send");
+    host_may_die(client->loop, "killed_after_send");
 }

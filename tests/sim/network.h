@@ -14,6 +14,9 @@
 int network_hand_over(void (*handle)(void *context, struct http_request *request), void *context,
                       const char *target, const char *body);
 
+/* The node that the client's latest call went to. */
+int network_callee(const struct http_client *client);
+
 /* Sends on its way the receipt that has been held up for the slot, if there is one. */
 void network_release_stranded(int slot, int64_t delay_ms);
 

@@ -111,6 +111,8 @@ void oversight_note_review(enum reason kind, const char *subject)
 
     if (kind == REASON_POOL_HELD) {
         is_true = book.restores > 0;
+    } else if (kind == REASON_NODES_DISAGREE) {
+        is_true = plan_is_cluster() && plan_has_disagreed();
     } else if (kind == REASON_STALLED) {
         is_true = has_stalled(subject);
     } else if (kind >= REASON_OUTAGE && kind <= REASON_CLOCK_DRIFT) {

@@ -3,16 +3,19 @@
 
 #include "base/buffer.h"
 #include "base/calendar.h"
+#include "world.h"
 
 #define PLAN_SHOP_TOKEN "token-of-the-shop"
 #define PLAN_OPERATOR_TOKEN "token-of-the-operator"
 #define PLAN_STORE "/simulated/kvit.db"
-#define PLAN_NODE_URL "http://127.0.0.1:8054"
+#define PLAN_NODE_URL "http://127.0.0.1:8054" /* each call to it goes to any node */
 
 enum {
+    PLAN_NODES_MAX = 3,
     PLAN_RACKS_MAX = 3,
     PLAN_POOLS_MAX = 3,
     PLAN_SLOTS_MAX = 12,
+    PLAN_NODE_PORT = 8054,        /* of node 0 */
     PLAN_FIRST_PORT = 17000,      /* of rack 0 */
     PLAN_TIMEOUTS_MAX = 20,       /* no delay and no outage lasts more timeouts than this */
     PLAN_STREAM_TIMEOUTS_MAX = 3, /* likewise, for bytes in a TCP stream */
@@ -35,9 +38,14 @@ struct plan {
         bool has_new_format;
         int64_t hold_ms, after_ms;
     } pools[PLAN_POOLS_MAX];
-    int rack_count, slot_count, pool_count;
+    struct plan_node {
+        char name[16];
+        bool has_rack[PLAN_RACKS_MAX];
+        int64_t uptime_ms; /* of its machine, as the world begins */
+    } nodes[PLAN_NODES_MAX];
+    int rack_count, slot_count, pool_count, node_count;
 
-    int64_t document_ms, latency_ms, commit_ms, timeout_ms;
+    int64_t document_ms, latency_ms, commit_ms, timeout_ms, lease_ms;
     int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
     int64_t outage_ms, stall_ms, overdue_ms, health_ms, drive_documents;
 
@@ -49,7 +57,17 @@ struct plan {
 
 extern const struct plan *const plan;
 
-void plan_draw(void);
+void plan_draw(const struct world_options *options);
+
+static inline bool plan_is_cluster(void)
+{
+    return plan->node_count > 1;
+}
+
+int plan_any_node(void);
+
+/* The index of the node, or -1. */
+int plan_find_node(const char *name);
 
 /* The index of the slot, or -1. */
 int plan_find_slot(const char *name);
@@ -66,7 +84,13 @@ bool plan_is_of_device(int slot, const char *device);
 int64_t plan_trouble_ms(void);
 
 /* A configuration file. A `varied` one may leave slots out, and has other timeouts. */
-void plan_write_config(struct buffer *out, bool is_varied);
+void plan_write_config(struct buffer *out, int node, bool is_varied);
 
-/* Whether any file so far has been without the slot. */
+/* The node has failed to start, so the store may not know of its slots. */
+void plan_note_absence(int node);
+
+/* Whether any two files so far have differed in what nodes must agree on. */
+bool plan_has_disagreed(void);
+
+/* Whether the store may ever have been without the slot. */
 bool plan_has_left_out(int slot);

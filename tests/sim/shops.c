@@ -292,6 +292,14 @@ static bool take_answer(struct task task, int64_t status, const struct json *rec
     return true;
 }
 
+static void note_node(struct task task, int64_t status, int node)
+{
+    if (status == 202)
+        task.order->creator = node;
+    else if (status == 200 && task.errand == ERRAND_SEND && task.order->was_created)
+        tally_add("cluster", "repeat_elsewhere", node != task.order->creator);
+}
+
 static void rest(struct clerk *clerk)
 {
     int64_t pace_ms = plan->storm_ms * shops.clerk_count * shops.batch_max / plan->order_count;
@@ -317,6 +325,7 @@ static void on_answer(void *context, const struct http_result *result)
             CHECK(json_integer(json_get(item, "status"), 200, 599, &status));
             receipt = json_get(item, "receipt");
         }
+        note_node(clerk->tasks[i], status, network_callee(clerk->client));
         is_done &= take_answer(clerk->tasks[i], status, receipt);
     }
     json_free(root);

@@ -11,7 +11,7 @@
 #include "technician.h"
 #include "world.h"
 
-enum { TICKS = 100 };
+enum { TICKS_MIN = 100, ORDERS_PER_TICK = 15 };
 
 /* A register's setting that is wrong for a while. */
 static const struct outage {
@@ -81,6 +81,9 @@ static void trouble_host(void)
         {HAZARD_SIGTERM, host_terminate},
         {HAZARD_RELOAD, host_reload},
         {HAZARD_FREEZE, host_freeze},
+        {HAZARD_PAUSE, host_pause},
+        {HAZARD_STORE_CUT, host_cut_from_store},
+        {HAZARD_RACK_CUT, host_cut_from_rack},
         {HAZARD_CLOCK_JUMP, host_set_clock},
         {HAZARD_RESTORE, backups_take_or_restore},
         {HAZARD_ORDER, technician_give_any_order},
@@ -160,7 +163,9 @@ static void trouble_attempt(int slot)
 static void tick(void *context)
 {
     (void)context;
-    timer_start(storm.timer, world_between(1, 2 * plan->storm_ms / TICKS));
+    timer_start(storm.timer,
+                world_between(1, 2 * plan->storm_ms /
+                                     greater(TICKS_MIN, plan->order_count / ORDERS_PER_TICK)));
     trouble_host();
     trouble_racks();
     trouble_drives();

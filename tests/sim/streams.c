@@ -13,6 +13,7 @@
 #include "host.h"
 #include "net/tcp.h"
 #include "plan.h"
+#include "tenure.h"
 #include "world.h"
 
 /* A receipt is this many times as many messages as over HTTP, and must not meet more hazards. */
@@ -153,7 +154,8 @@ struct tcp_stream *tcp_connect(struct loop *loop, const struct tcp_address *addr
     stream->handler = handler;
     stream->context = context;
     TRACE("connecting to %d", address->port);
-    if (listener == NULL || hazard_strikes(HAZARD_CALL_REFUSED)) {
+    if (listener == NULL || !host_reaches_slot(loop, plan_slot_on(address->port)) ||
+        hazard_strikes(HAZARD_CALL_REFUSED)) {
         post_end(stream, world_one_in(2) ? timeout_ms : transit_ms(), "cannot connect");
         return stream;
     }
@@ -186,7 +188,8 @@ static void carry(struct tcp_stream *stream, struct bytes data, bool is_kvits)
 
 void tcp_send(struct tcp_stream *stream, struct bytes data)
 {
-    bool is_kvits = stream->loop == host_loop();
+    bool is_kvits = host_of(stream->loop) >= 0;
+    int slot = plan_slot_on(stream->port);
     char hex[2 * 48 + 1];
 
     if (world_is_traced()) {
@@ -194,12 +197,15 @@ void tcp_send(struct tcp_stream *stream, struct bytes data)
         TRACE("%s %d: %s", is_kvits ? "to" : "from", stream->port, hex);
     }
     world_absorb(data);
-    if (is_kvits)
-        checker_note_bytes(plan_slot_on(stream->port), data);
+    if (is_kvits) {
+        tenure_note_send(host_of(stream->loop), slot);
+        checker_note_bytes(slot, data);
+    }
+    if (stream->peer != NULL && !host_reaches_slot((is_kvits ? stream : stream->peer)->loop, slot))
+        part(stream, false);
     if (stream->peer != NULL)
         carry(stream, data, is_kvits);
-    if (is_kvits)
-        host_may_die("killed_after_send");
+    host_may_die(stream->loop, "killed_after_send");
 }
 
 void tcp_free(struct tcp_stream *stream)

@@ -6,10 +6,12 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/statvfs.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "disk.h"
 #include "hazard.h"
+#include "host.h"
 #include "workers.h"
 #include "world.h"
 
@@ -26,6 +28,7 @@ int system_fadvise(int descriptor, off_t offset, off_t size, int advice) INSTEAD
 int system_eventfd(unsigned count, int flags) INSTEAD_OF(eventfd);
 int system_eventfd_read(int descriptor, eventfd_t *count) INSTEAD_OF(eventfd_read);
 int system_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms) INSTEAD_OF(poll);
+int system_time(clockid_t clock, struct timespec *now) INSTEAD_OF(clock_gettime);
 int system_random(unsigned char *bytes, int size) INSTEAD_OF(RAND_bytes);
 
 int system_open(const char *path, int flags, ...)
@@ -90,6 +93,15 @@ int system_poll(struct pollfd *descriptors, nfds_t count, int timeout_ms)
     workers_hurry();
     descriptors->revents = POLLIN;
     return 1;
+}
+
+/* For store/steady.h. */
+int system_time(clockid_t clock, struct timespec *now)
+{
+    int64_t ms = (clock == CLOCK_REALTIME ? loop_wall_ms : loop_now_ms)(host_running());
+
+    *now = (struct timespec){ms / 1000, ms % 1000 * 1000000};
+    return 0;
 }
 
 int system_random(unsigned char *bytes, int size)

@@ -26,12 +26,15 @@ static const struct {
     {"review", "foreign_document mismatch lookalike duplicate number_went_back other_drive "
                "refuses_all doubt poison predecessor_late predecessor_failed wrong_format "
                "maybe_formed written_off outage stalled drive_ending ofd_backlog clock_drift "
-               "pool_held unclaimed found_differs repair overdue"},
+               "pool_held unclaimed found_differs repair overdue nodes_disagree"},
     {"action",
      "resume recheck confirm disown retry reject write_off approve dismiss release assign "
      "in_bulk too_late not_allowed refused"},
     {"order", "pause resume retire adopt write_off refused"},
     {"drive", "spent retired written_off came_back put_back replaced"},
+    {"cluster", "takeover handover give_up rejoin no_node former_holder_refused paused_in_lease "
+                "paused_past_lease paused_before_delivery unknown_committed unknown_undone "
+                "clocks_differ repeat_elsewhere"},
     {"backup", "taken restored restored_again"},
     {"assumption", "run_twice_detected forgery_detected document_erased number_buried "
                    "forgotten_unread beyond_confirming"},

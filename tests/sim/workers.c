@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "clock.h"
+#include "database.h"
 #include "hazard.h"
 #include "history.h"
 #include "host.h"
@@ -11,28 +12,32 @@
 #include "store/lanes.h"
 #include "store/worker.h"
 #include "tally.h"
+#include "tenure.h"
 #include "world.h"
 
 enum { INTAKE_PER_COMMIT = 256, COMMITS_PER_COMPARISON = 2000 };
 
 struct worker {
     struct db *db;
+    struct peers *peers;
     struct loop *loop;
-    bool is_writer, has_committed;
+    bool is_writer, has_committed, is_signalled;
     struct lanes waiting;
     struct job *taken;
+    int64_t taken_ms;
     struct commit *finished, **finished_end;
-    struct timer *commit_timer, *signal_timer;
+    struct timer *commit_timer, *signal_timer, *attend_timer;
 };
 
-static struct worker *workers[2]; /* the reader and the writer of the latest process */
-static bool is_hurried;           /* as it is by a start or a reload */
-static bool has_failed;           /* the latest commit of any process */
+static struct worker *workers[PLAN_NODES_MAX][2]; /* each latest process's reader and writer */
+static bool is_hurried;                           /* as it is by a start or a reload */
+static bool has_failed;                           /* the latest commit of any process */
 
 static void take_jobs(struct worker *worker)
 {
     if (worker->taken != NULL || lanes_are_empty(&worker->waiting))
         return;
+    worker->taken_ms = clock_now_ms();
     worker->taken =
         lanes_take(&worker->waiting, worker->is_writer ? world_span(INTAKE_PER_COMMIT) : 1);
     timer_start(worker->commit_timer, hazard_strikes(HAZARD_COMMIT_SLOW)
@@ -49,50 +54,90 @@ static void disown(struct commit *commit)
         BUFFER_ITEMS(&commit->jobs, struct job *)[i]->succeeded = false;
 }
 
+static void publish(struct worker *worker, struct commit *commits)
+{
+    if (commits == NULL)
+        return;
+    *worker->finished_end = commits;
+    while (*worker->finished_end != NULL)
+        worker->finished_end = &(*worker->finished_end)->next;
+    if (!worker->is_signalled)
+        timer_start(worker->signal_timer, world_below(2));
+    worker->is_signalled = true;
+}
+
+static void attend(void *context)
+{
+    struct worker *worker = context;
+
+    publish(worker, peers_attend(worker->peers));
+    timer_start(worker->attend_timer, peers_pause_ms(worker->peers));
+}
+
+/* Tells the checker of a write before any node can learn of it. */
+static void witness(struct worker *worker, const struct commit *commit)
+{
+    struct db *db = plan_is_cluster() ? database_connection() : worker->db;
+    bool has_new_roster = tenure_follow(host_of(worker->loop), worker->taken_ms, commit);
+    bool is_first = !worker->has_committed || is_hurried || has_new_roster;
+    bool is_quiet =
+        !is_first && commit->failure == NULL && !commit->has_events && commit->next == NULL;
+    size_t news = is_quiet ? 0 : history_follow(db, commit->failure == NULL, is_first);
+
+    /* A start changes no receipt by itself, so any that has changed is of the last process. */
+    if (!worker->has_committed && has_failed && news > 0)
+        tally("effect", "failed_commit_survived");
+    has_failed = commit->failure != NULL;
+    if (!worker->has_committed || world_one_in(COMMITS_PER_COMPARISON))
+        history_compare(db);
+    worker->has_committed = true;
+}
+
 static void commit_taken(void *context)
 {
     struct worker *worker = context;
-    struct commit *commit = *worker->finished_end = commit_jobs(worker->db, worker->taken);
 
+    if (worker->peers != NULL)
+        attend(worker);
+
+    struct commit *commit = commit_jobs(worker->db, worker->taken);
     CHECK(commit != NULL);
     worker->taken = NULL;
-    while (*worker->finished_end != NULL)
-        worker->finished_end = &(*worker->finished_end)->next;
-    if (worker->is_writer) {
-        bool is_first = !worker->has_committed || is_hurried;
-        bool is_quiet =
-            !is_first && commit->failure == NULL && !commit->has_events && commit->next == NULL;
-        size_t news = is_quiet ? 0 : history_follow(worker->db, commit->failure == NULL, is_first);
-
-        /* A start changes no receipt by itself, so any that has changed is of the last process. */
-        if (!worker->has_committed && has_failed && news > 0)
-            tally("effect", "failed_commit_survived");
-        has_failed = commit->failure != NULL;
-        if (!worker->has_committed || world_one_in(COMMITS_PER_COMPARISON))
-            history_compare(worker->db);
-        worker->has_committed = true;
-        if (commit->failure == NULL && hazard_strikes(HAZARD_COMMIT_UNCONFIRMED))
-            disown(commit);
-    }
-    timer_start(worker->signal_timer, world_below(2));
+    if (worker->is_writer)
+        witness(worker, commit);
+    if (worker->peers != NULL)
+        peers_note(worker->peers, commit);
+    else if (worker->is_writer && commit->failure == NULL &&
+             hazard_strikes(HAZARD_COMMIT_UNCONFIRMED))
+        disown(commit);
+    publish(worker, commit);
     take_jobs(worker);
 }
 
 static void signal_loop(void *context)
 {
-    const struct loop *loop = ((struct worker *)context)->loop;
+    struct worker *worker = context;
+    const struct loop *loop = worker->loop;
 
-    host_may_die(NULL);
+    host_may_die(loop, NULL);
+    if (loop->frozen_until_ms > clock_now_ms()) {
+        tally("cluster", "paused_before_delivery");
+        timer_start(worker->signal_timer, 0);
+        return;
+    }
+    worker->is_signalled = false;
     loop->on_readable(loop->readable_context);
 }
 
 void workers_hurry(void)
 {
-    for (size_t i = 0; i < COUNT_OF(workers); i++) {
-        if (workers[i]->taken != NULL) {
-            timer_stop(workers[i]->commit_timer);
+    struct worker **own = workers[host_of(host_running())];
+
+    for (size_t i = 0; i < COUNT_OF(*workers); i++) {
+        if (own[i]->taken != NULL) {
+            timer_stop(own[i]->commit_timer);
             is_hurried = true;
-            commit_taken(workers[i]);
+            commit_taken(own[i]);
             is_hurried = false;
         }
     }
@@ -101,23 +146,30 @@ void workers_hurry(void)
 struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
+    struct loop *loop = host_running();
 
     (void)signal;
-    CHECK(peers == NULL);
     *worker = (struct worker){.db = db,
-                              .loop = host_loop(),
+                              .peers = peers,
+                              .loop = loop,
                               .is_writer = groups,
                               .finished_end = &worker->finished,
-                              .commit_timer = timer_new(host_loop(), commit_taken, worker),
-                              .signal_timer = timer_new(host_loop(), signal_loop, worker)};
-    return workers[groups] = worker;
+                              .commit_timer = timer_new(loop, commit_taken, worker),
+                              .signal_timer = timer_new(loop, signal_loop, worker),
+                              .attend_timer = timer_new(loop, attend, worker)};
+    if (peers != NULL)
+        database_on_message(db, attend, worker);
+    return workers[host_of(loop)][groups] = worker;
 }
 
 void worker_free(struct worker *worker)
 {
-    CHECK(worker->taken == NULL && worker->finished == NULL);
+    CHECK(worker->taken == NULL);
+    commit_free_all(worker->finished);
     timer_free(worker->commit_timer);
     timer_free(worker->signal_timer);
+    timer_free(worker->attend_timer);
+    peers_free(worker->peers);
     db_close(worker->db);
     free(worker);
 }

@@ -26,6 +26,8 @@ static const char *const promise_names[PROMISE_COUNT] = {
     [PROMISE_REPAIR] = "repair",
     [PROMISE_SLOT] = "slot",
     [PROMISE_ORDER] = "order",
+    [PROMISE_HOLDER] = "holder",
+    [PROMISE_LEASE] = "lease",
     [PROMISE_PROGRESS] = "progress",
     [PROMISE_API] = "api",
 };

@@ -26,6 +26,8 @@ enum promise {
     PROMISE_REPAIR,   /* a surplus document has one repair, and one reversal if that is approved */
     PROMISE_SLOT,     /* a slot keeps to its mode, and retires only a drive that is at rest */
     PROMISE_ORDER,    /* of a pinned slot, of `after` and of `hold_ms` */
+    PROMISE_HOLDER,   /* only the node that holds a slot writes in its ledger */
+    PROMISE_LEASE,    /* a node writes to devices only within its lease, and is given all of it */
     PROMISE_PROGRESS, /* without faults, all work ends */
     PROMISE_API,      /* answers are as documented */
     PROMISE_COUNT,
@@ -35,6 +37,7 @@ enum { WORLD_BROKEN = 3 }; /* the exit status after a broken promise */
 
 struct world_options {
     uint64_t seed;
+    int64_t nodes, orders; /* 0 to leave it to the seed */
     bool is_traced;
     bool ignores[PROMISE_COUNT];
 };
