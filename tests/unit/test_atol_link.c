@@ -16,6 +16,7 @@ struct step {
     const char *reply;
     const char *request_has; /* or NULL */
     bool repeats;            /* for as long as this method comes */
+    bool ends_lease;
 };
 
 static struct {
@@ -26,6 +27,7 @@ static struct {
     struct link *link;
     const char *unit;
     const struct step *step;
+    int64_t lease_until_ms;
     char job[37]; /* the uuid last posted or fenced */
     char url[64];
 
@@ -88,6 +90,8 @@ static void serve(void *context, struct http_request *request)
         fail_msg("a %s after the script's end", http_method(request));
     check_request(step, request);
     world.step += !step->repeats;
+    if (step->ends_lease)
+        world.lease_until_ms = 0;
     if (step->status == HANG_UP) {
         http_hang_up(request);
     } else if (step->status == SILENCE) {
@@ -120,8 +124,11 @@ static void open_link(const char *unit, int64_t timeout_ms)
 
     world.driver->close(world.link);
     world.unit = unit;
-    world.link = world.driver->open(
-        world.loop, &(struct link_options){&device, unit, .callback = on_reply}, &error);
+    world.lease_until_ms = INT64_MAX;
+    world.link = world.driver->open(world.loop,
+                                    &(struct link_options){&device, unit, .callback = on_reply,
+                                                           .lease_until_ms = &world.lease_until_ms},
+                                    &error);
     assert_non_null(world.link);
 }
 
@@ -328,6 +335,31 @@ static void printing_is_continued_when_it_stopped(void **state)
     SCRIPT({"POST", 201}, {"GET", 200, FAILS("error", 44)}, {"POST", 201, NULL, "continuePrint"});
     form();
     expect(OUTCOME_UNKNOWN, BLAME_DEVICE, 44);
+}
+
+static void nothing_is_sent_once_the_lease_has_run_out(void **state)
+{
+    SCRIPT({"POST", 201, .ends_lease = true});
+    form();
+    expect(OUTCOME_UNKNOWN, BLAME_LINK, 0);
+    assert_non_null(strstr(world.reply.fault.text, "lease"));
+
+    /* The fence neither deletes the job nor uses up its uuid. */
+    open_link(NULL, LONG_MS);
+    SCRIPT({"GET", 200, IS("wait"), .ends_lease = true});
+    fence();
+    expect(OUTCOME_UNKNOWN, BLAME_LINK, 0);
+    open_link(NULL, LONG_MS);
+    SCRIPT({"GET", 404, .ends_lease = true});
+    fence();
+    expect(OUTCOME_UNKNOWN, BLAME_LINK, 0);
+
+    /* The receipt stands, and its printing is left to the next holder. */
+    open_link(NULL, LONG_MS);
+    SCRIPT({"POST", 201},
+           {"GET", 200, READY("{" PARAMS ",'warnings':{'notPrinted':true}}"), .ends_lease = true});
+    form();
+    expect_done();
 }
 
 static void time_runs_out(void **state)
@@ -580,6 +612,7 @@ int main(void)
         TEST(only_a_refused_connection_is_not_sent),
         TEST(a_job_that_was_blocked_is_never_trusted),
         TEST(printing_is_continued_when_it_stopped),
+        TEST(nothing_is_sent_once_the_lease_has_run_out),
         TEST(time_runs_out),
         TEST(a_lost_poll_leaves_time_for_another),
         TEST(the_fence_reports_what_became_of_the_job),

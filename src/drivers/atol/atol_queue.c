@@ -45,6 +45,7 @@ struct atol_queue {
     int64_t timeout_ms;
     atol_callback *callback;
     void *context;
+    const int64_t *lease_until_ms;         /* or NULL */
     struct buffer post_target, job_target; /* the second has room for a uuid after jobs_path */
     struct buffer body;
     struct trace trace;
@@ -107,6 +108,10 @@ static void on_call_ended(void *context, const struct http_result *result)
 static void make_call(struct atol_queue *queue, const struct http_call *call,
                       http_callback *callback)
 {
+    if (queue->lease_until_ms != NULL && loop_now_ms(queue->loop) >= *queue->lease_until_ms) {
+        atol_queue_abandon(queue, &(struct fault){BLAME_LINK, 0, "this node's lease has run out"});
+        return;
+    }
     atol_trace_call(&queue->trace, call);
     queue->on_result = callback;
     http_client_call(queue->client, call, on_call_ended, queue);
@@ -390,6 +395,7 @@ struct atol_queue *atol_queue_new(struct loop *loop, const struct link_options *
     struct atol_queue *queue = memory_new(1, sizeof *queue);
     *queue = (struct atol_queue){
         loop, client, timer_new(loop, on_timer, queue), device->timeout_ms, callback, context};
+    queue->lease_until_ms = options->lease_until_ms;
     buffer_add_text(&queue->post_target, jobs_path);
     add_unit(&queue->post_target, options->unit);
     buffer_format(&queue->job_target, "%s/%s", jobs_path, uuid_format(queue->uuid).text);
