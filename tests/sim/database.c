@@ -38,9 +38,13 @@ struct db *database_connection(void)
 {
     struct error error;
 
-    if (database.connection == NULL)
-        database.connection = db_open(PLAN_STORE, true, &error);
+    if (database.connection != NULL)
+        return database.connection;
+    database.connection = db_open(PLAN_STORE, true, &error);
     CHECK(database.connection != NULL);
+
+    /* A long log would only cost memory. */
+    db_script(database.connection, "PRAGMA wal_autocheckpoint = 200");
     return database.connection;
 }
 

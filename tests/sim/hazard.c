@@ -19,7 +19,7 @@ static const struct {
     [HAZARD_REPLY_DELAYED] = {"reply_delayed", 3, 40},
     [HAZARD_WRITE_FAILED] = {"write_failed", 4, 400, ALONE},
     [HAZARD_SYNC_FAILED] = {"sync_failed", 4, 40, ALONE},
-    [HAZARD_DISK_TIGHT] = {"disk_tight", 2, 20},
+    [HAZARD_DISK_TIGHT] = {"disk_tight", 2, 20, ALONE},
     [HAZARD_COMMIT_SLOW] = {"commit_slow", 3, 50},
     [HAZARD_COMMIT_UNCONFIRMED] = {"commit_unconfirmed", 4, 30},
     [HAZARD_NEWS_LATE] = {"news_late", 2, 30, IN_CLUSTER},

@@ -79,8 +79,10 @@ static void draw_nodes(void)
         for (int i = 0; i < drawn.node_count; i++)
             drawn.nodes[i].has_rack[rack] = !has_sites || i == nearest || world_one_in(2);
     }
-    for (int i = 1; i < drawn.node_count; i++)
+    for (int i = 1; i < drawn.node_count; i++) {
         drawn.nodes[i].uptime_ms = world_span(500 * HOUR_MS);
+        drawn.nodes[i].is_odd = world_one_in(5);
+    }
 
     /* It is within Shtrih-M's quiet_ms, as docs/cluster.md asks. */
     drawn.lease_ms =
@@ -111,7 +113,8 @@ void plan_draw(const struct world_options *options)
     drawn.backoff_max_ms = drawn.timeout_ms * world_between(1, 4) / 2;
     drawn.doubt_ms = drawn.timeout_ms * world_span(10);
     drawn.attempts_max = WORLD_PICK(attempts);
-    drawn.order_count = world_one_in(8) ? world_between(300, 1500) : world_between(60, 300);
+    drawn.order_count =
+        !plan_is_cluster() && world_one_in(8) ? world_between(300, 1500) : world_between(60, 300);
     if (options->orders != 0)
         drawn.order_count = options->orders;
 
@@ -234,7 +237,8 @@ void plan_write_config(struct buffer *out, int node, bool is_varied)
 {
     int64_t audit_ms = hazard_is_calm() ? greater(drawn.audit_ms, CALM_AUDIT_MS) : drawn.audit_ms;
 
-    audit_ms += is_varied && plan_is_cluster() && world_one_in(2);
+    audit_ms += (drawn.nodes[node].is_odd && !hazard_is_calm()) ||
+                (is_varied && plan_is_cluster() && world_one_in(2));
     has_disagreed |= audit_ms != drawn.audit_ms;
     buffer_format(out,
                   "store = \"%s\"\nnode = \"%s\"\nlisten = \"127.0.0.1:%d\"\nlease_ms = %lld\n",

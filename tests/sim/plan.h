@@ -41,6 +41,7 @@ struct plan {
     struct plan_node {
         char name[16];
         bool has_rack[PLAN_RACKS_MAX];
+        bool is_odd;       /* its file disagrees with the others until the faults stop */
         int64_t uptime_ms; /* of its machine, as the world begins */
     } nodes[PLAN_NODES_MAX];
     int rack_count, slot_count, pool_count, node_count;
