@@ -28,7 +28,8 @@ struct server {
     struct pg_link link;
     struct pg_round round;
     enum db_purpose purpose;
-    size_t runs; /* since the statements were last planned */
+    struct db_result unflushed; /* has a row if fsync has been turned off since the connection */
+    size_t runs;                /* since the statements were last planned */
     char channel[PG_NAME_SIZE];
 
     /* The link's `started_us` once a write has committed over it, and otherwise 0. */
@@ -154,6 +155,7 @@ static void begin(struct db *db, enum db_purpose purpose)
         db_run(db, NULL, "SET LOCAL lock_timeout = 0", NULL, 0);
     }
     db_run(db, NULL, TAKE_WRITE_LOCK, NULL, 0);
+    db_run(db, &server->unflushed, "SELECT 1 WHERE current_setting('fsync') = 'off'", NULL, 0);
 }
 
 static void run(struct db *db, struct db_result *result, const char *sql,
@@ -227,6 +229,11 @@ static void end(struct db *db)
     finish_round(db);
     if (link->is_unreplicated)
         db_fail(db, DB_FAILED, "the commit has not reached the synchronous standby");
+    if (server->unflushed.rows > 0) {
+        db_disconnect(db, "PostgreSQL now runs with fsync = off");
+        db_fail(db, DB_FAILED, link->error.text);
+    }
+    server->unflushed.rows = 0;
     link->is_unreplicated = link->is_patient = false;
     if (link->connection != NULL && PQtransactionStatus(link->connection) != PQTRANS_IDLE)
         PQclear(pg_link_ask(link, "ROLLBACK"));

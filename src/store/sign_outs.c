@@ -8,9 +8,8 @@ static void add(struct commit *commit, struct job *base)
 
     /* Ids start from the incarnation, since a node may have read some that the store has lost. */
     DB_RUN(commit->db, NULL,
-           "INSERT INTO sign_outs SELECT 1 + max(id), $1, $2 FROM"
-           " (SELECT max(id) AS id FROM sign_outs UNION ALL SELECT incarnation FROM installation) "
-           "known",
+           "INSERT INTO sign_outs SELECT 1 + max(id), $1, $2 FROM (SELECT max(id) AS id"
+           " FROM sign_outs UNION ALL SELECT incarnation FROM installation) known",
            db_blob(&job->session, sizeof job->session), db_integer(job->expires_ms));
 
     /* The newest row stays, so that no id is used twice. */

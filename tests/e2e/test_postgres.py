@@ -62,7 +62,9 @@ def test_a_database_that_could_lose_or_garble_receipts_is_refused(lab, own_postg
 
     assert "encoding is LATIN1" in refusal(lab, latin.url)
     assert "a standby cannot" in refusal(lab, good.on(own_postgres.standby()).url)
+    running = node_on(lab, own_postgres.database())
     own_postgres.set("fsync", "off")
+    wait_until(lambda: running.shop.post("/v1/receipts", command("order")).status == 503, "a 503")
     assert "fsync = off" in refusal(lab, good.url)
     assert good.sql("SELECT * FROM pg_tables WHERE tableowner = current_user") == []
 
