@@ -46,10 +46,28 @@ void trace_write(const struct trace *trace, char direction, const char *text)
 bool trace_hides_tag(int64_t tag)
 {
     static const enum tag hidden[] = {
-        TAG_CONTACT,        TAG_SENDER_EMAIL,   TAG_CASHIER,   TAG_CASHIER_INN,
-        TAG_BUYER,          TAG_BUYER_NAME,     TAG_BUYER_INN, TAG_BUYER_BIRTH_DATE,
-        TAG_BUYER_DOCUMENT, TAG_BUYER_ADDRESS,  TAG_AGENT,     TAG_AGENT_PHONE,
-        TAG_RECEIVER_PHONE, TAG_OPERATOR_PHONE, TAG_SUPPLIER,  TAG_SUPPLIER_PHONE,
+        TAG_CONTACT,
+        TAG_SENDER_EMAIL,
+        TAG_CASHIER,
+        TAG_CASHIER_INN,
+        TAG_BUYER,
+        TAG_BUYER_NAME,
+        TAG_BUYER_INN,
+        TAG_BUYER_BIRTH_DATE,
+        TAG_BUYER_DOCUMENT,
+        TAG_BUYER_ADDRESS,
+        TAG_AGENT,
+        TAG_AGENT_PHONE,
+        TAG_RECEIVER_PHONE,
+        TAG_OPERATOR_PHONE,
+        TAG_SUPPLIER,
+        TAG_SUPPLIER_PHONE,
+        TAG_SUPPLIER_NAME,
+        TAG_SUPPLIER_INN,
+        TAG_AGENT_OPERATION,
+        TAG_OPERATOR_NAME,
+        TAG_OPERATOR_ADDRESS,
+        TAG_OPERATOR_INN,
         TAG_TRANSFERS,
     };
 

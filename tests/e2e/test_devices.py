@@ -83,7 +83,7 @@ def test_the_probe_names_the_settings_of_a_shtrih_register_that_matter(lab):
 
 
 SECRETS = ["buyer@example.com", "Ivanova", "500100732259", "79001234567", "Sidorov", "4510 123456",
-           "79007654321", "copy@example.com", "shop@example.com"]
+           "79007654321", "copy@example.com", "shop@example.com", "773173084809"]
 
 
 def spellings(text):
@@ -104,7 +104,7 @@ def test_the_trace_shows_the_exchange_without_contacts_or_passwords(lab, driver)
                                   "document_code": "21", "document_data": "4510 123456"}
     body["receipt"]["items"][0] |= {
         "agent_info": {"type": "paying_agent", "paying_agent": {"phones": ["+79001234567"]}},
-        "supplier_info": {"inn": INN, "name": "Supplier", "phones": ["+79007654321"]}}
+        "supplier_info": {"inn": "773173084809", "name": "Supplier", "phones": ["+79007654321"]}}
     assert server.shop.post("/v1/receipts?wait=30", body).ok()["state"] == "done"
     server.stop()
     assert probe(lab, settings, slot)[1]["TAGS"] == "read back"
