@@ -2,8 +2,9 @@
 #include "rig.h"
 
 #include "core/archive.h"
-#include "drivers/shtrih/shtrih_receipt.h"
+#include "drivers/shtrih/shtrih_session.h"
 #include "fiscal/marker.h"
+#include "net/tcp.h"
 #include "notation.h"
 #include "trial.h"
 
@@ -60,6 +61,81 @@ static void only_a_receipt_without_a_buyer_needs_paper(void **state)
     assert_int_equal(rig_receipts(), 1);
 }
 
+static void an_order_to_skip_paper_does_not_outlive_a_cancelled_receipt(void **state)
+{
+    rig_tell("set", "{'prints':true,'no_paper':true}");
+    rig_open_shift();
+    assert_ends(rig_form(rig_sale("", "1055=2")), OUTCOME_UNKNOWN, BLAME_CONTENT, "FF45h");
+    (void)rig_status();
+    assert_formed(rig_sale("", ""));
+    assert_formed(rig_sale("", ""));
+
+    assert_ends(rig_form(rig_sale("", "1055=2")), OUTCOME_UNKNOWN, BLAME_CONTENT, "FF45h");
+    assert_ends(rig_form(paper_sale("x")), OUTCOME_UNKNOWN, BLAME_DEVICE, "no paper");
+}
+
+/* Another program, whose connection takes the place of the driver's. */
+struct visitor {
+    struct timer *timer;
+    int64_t after_requests;
+    struct tcp_stream *stream;
+};
+
+static void stay_silent(void *visitor)
+{
+}
+
+static void leave(void *context, const char *why)
+{
+    struct visitor *visitor = context;
+
+    tcp_free(visitor->stream);
+    visitor->stream = NULL;
+}
+
+static void visit(void *context)
+{
+    static const struct tcp_handler handler = {stay_silent, .on_end = leave};
+    struct visitor *visitor = context;
+    struct tcp_address address;
+
+    assert_true(tcp_parse_url(rig.device.url, 0, &address, &(struct error){0}));
+    if (requests() < visitor->after_requests)
+        timer_start(visitor->timer, 1);
+    else
+        visitor->stream = tcp_connect(rig.loop, &address, RIG_PATIENCE_MS, &handler, visitor);
+}
+
+static void a_receipt_is_not_continued_on_a_new_connection(void **state)
+{
+    const char *items = trial_repeat(
+        &rig.arena, "1059{1030='x' 1079=100 1023=~1 1043=100 1199=6 1214=4 1212=1}", " ", 30);
+    struct visitor visitor = {timer_new(rig.loop, visit, &visitor)};
+
+    rig_tell("set", "{'prints':true}");
+    rig_open_shift();
+
+    /* The driver then spends nearly all its time between requests, waiting for the printer. */
+    visitor.after_requests = requests() + 10;
+    timer_start(visitor.timer, 0);
+    (void)rig_form(notation_read(&rig.arena,
+                                 arena_format(&rig.arena, "1054=1 1020=3000 1031=3000 %s", items)));
+    tcp_free(visitor.stream);
+    timer_free(visitor.timer);
+    assert_ends(&rig.reply, OUTCOME_UNKNOWN, BLAME_LINK, "connection");
+    assert_int_equal(rig_receipts(), 0);
+}
+
+static void a_status_outwaits_a_late_command_that_no_fence_follows(void **state)
+{
+    rig_open_shift();
+    rig_tell("set", "{'aimed_command':65}"); /* closing the shift */
+    rig_tell("arm", "{'request_late':1}");
+    rig.driver->close_shift(rig.link);
+    assert_int_equal(rig_await()->outcome, OUTCOME_UNKNOWN);
+    assert_int_equal(rig_status().shift, SHIFT_CLOSED);
+}
+
 static void paper_that_ends_after_signing_stops_only_the_next_receipt(void **state)
 {
     rig_open_shift();
@@ -76,6 +152,16 @@ static void a_register_that_does_not_compute_vat_forms_nothing(void **state)
     rig_tell("set", "{'vat_by_host':true}");
     rig_open_shift();
     assert_ends(rig_form(rig_sale("", "")), OUTCOME_NOT_SENT, BLAME_DEVICE, "table 1, field 14");
+}
+
+static void a_setting_that_the_model_lacks_is_not_described_as_checked(void **state)
+{
+    struct buffer text = {0};
+
+    assert_true(shtrih_describe(&(struct link){.vat_20_setting = SHTRIH_UNTOLD}, &text));
+    assert_non_null(strstr(buffer_text(&text), "field 14: the register computes VAT"));
+    assert_non_null(strstr(buffer_text(&text), "field 71: not on this model"));
+    buffer_clear(&text);
 }
 
 static void nothing_is_sent_to_a_drive_that_has_moved_on(void **state)
@@ -293,8 +379,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_register_that_prints_is_waited_for_and_doubles_nothing),
         CASE(only_a_receipt_without_a_buyer_needs_paper),
+        CASE(an_order_to_skip_paper_does_not_outlive_a_cancelled_receipt),
+        CASE(a_receipt_is_not_continued_on_a_new_connection),
+        CASE(a_status_outwaits_a_late_command_that_no_fence_follows),
         CASE(paper_that_ends_after_signing_stops_only_the_next_receipt),
         CASE(a_register_that_does_not_compute_vat_forms_nothing),
+        CASE(a_setting_that_the_model_lacks_is_not_described_as_checked),
         CASE(nothing_is_sent_to_a_drive_that_has_moved_on),
         CASE(a_fence_tells_of_a_number_that_was_used_again),
         CASE(the_marker_is_read_back_only_for_a_while),

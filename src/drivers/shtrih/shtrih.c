@@ -12,7 +12,7 @@ static void begin(struct link *link)
 {
     link->at_worst = OUTCOME_UNKNOWN;
     link->printer_deadline_ms = 0;
-    link->checks_drive = false;
+    link->checks_drive = link->is_mid_script = false;
     link->receipt.size = 0;
     link->tidy_until_ms = 0;
 }
@@ -22,10 +22,24 @@ static void on_status(struct link *link)
     shtrih_succeed(link, &link->status, NULL);
 }
 
+static void read_status(struct link *link)
+{
+    shtrih_read_status(link, on_status);
+}
+
+/*
+ * A shift report or a cancel that got no answer is followed by a status and by no fence. It must
+ * not land in the next receipt, which then begins by cancelling whatever it has opened.
+ */
 static void ask_status(struct link *link)
 {
+    int64_t wait_ms = link->changes_until_ms - loop_now_ms(link->loop);
+
     begin(link);
-    shtrih_read_status(link, on_status);
+    if (wait_ms > 0)
+        shtrih_pause(link, wait_ms, read_status);
+    else
+        read_status(link);
 }
 
 static void open_shift(struct link *link)

@@ -90,6 +90,16 @@ enum shtrih_command shtrih_command_take(struct bytes *payload)
     return (enum shtrih_command)command;
 }
 
+bool shtrih_command_only_reads(enum shtrih_command command)
+{
+    return command == SHTRIH_SHORT_STATUS || command == SHTRIH_LONG_STATUS ||
+           command == SHTRIH_READ_SETTING || command == SHTRIH_DRIVE_STATUS ||
+           command == SHTRIH_DRIVE_EXPIRY || command == SHTRIH_REGISTRATION ||
+           command == SHTRIH_OFD_STATUS || command == SHTRIH_SHIFT_STATUS ||
+           command == SHTRIH_FIND_DOCUMENT || command == SHTRIH_BEGIN_READING ||
+           command == SHTRIH_READ_TAGS;
+}
+
 static size_t least_data_size(enum shtrih_command command)
 {
     static const struct {

@@ -81,6 +81,9 @@ void shtrih_command_put_setting(struct buffer *out, enum shtrih_setting setting)
 /* Takes the command off the front of a request or a reply; 0 if it has none. */
 enum shtrih_command shtrih_command_take(struct bytes *payload);
 
+/* Whether it leaves the register's documents and settings as they are. */
+bool shtrih_command_only_reads(enum shtrih_command command);
+
 /* False if it is cut short, which a success is when it lacks data that the driver reads. */
 MUST_USE bool shtrih_command_read_answer(struct bytes payload, struct shtrih_answer *answer);
 

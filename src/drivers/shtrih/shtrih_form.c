@@ -101,6 +101,7 @@ static void on_closed(struct link *link)
     struct bytes data = link->answer.data;
     size_t offset = link->answer.command == SHTRIH_CLOSE_RECEIPT ? 5 : 2;
 
+    link->is_mid_script = false;
     link->told = (struct attributes){.number = (uint32_t)little_at(data, offset, 4),
                                      .sign = (uint32_t)little_at(data, offset + 4, 4),
                                      .total_kopecks = -1};
@@ -141,6 +142,7 @@ static void run_script(struct link *link)
     struct tlv line;
 
     CHECK(tlv_next(&rest, &line));
+    link->is_mid_script = link->place > 0;
     link->place = link->script.size - rest.size;
     buffer_add(shtrih_request(link, line.tag), line.value.data, line.value.size);
     if (rest.size == 0)
@@ -162,19 +164,35 @@ static void start_script(struct link *link)
     run_script(link);
 }
 
+/* An order to skip one document may be left over from a cancelled one, and is soon used up. */
+static bool uses_paper(const struct link *link)
+{
+    return link->paper_setting == PAPER_IS_USED || link->paper_setting == PAPER_IS_SKIPPED_ONCE;
+}
+
 /* A receipt that names no buyer has nowhere to go but onto paper. */
 static void spare_paper(struct link *link)
 {
     struct bytes receipt = buffer_bytes(&link->receipt);
+    bool needs_paper = receipt.size > 0 && !tlv_has(receipt, TAG_CONTACT);
 
-    if (link->paper_setting != PAPER_IS_USED ||
-        (receipt.size > 0 && !tlv_has(receipt, TAG_CONTACT))) {
+    if (!uses_paper(link)) {
         start_script(link);
         return;
     }
     shtrih_command_put_setting(shtrih_request(link, SHTRIH_WRITE_SETTING), SHTRIH_SETTING_NO_PAPER);
-    buffer_add_byte(&link->request, PAPER_IS_SKIPPED_ONCE);
+    buffer_add_byte(&link->request, needs_paper ? PAPER_IS_USED : PAPER_IS_SKIPPED_ONCE);
     shtrih_try(link, start_script);
+}
+
+static bool computes_vat(const struct link *link)
+{
+    return link->vat_source == VAT_BY_REGISTER || link->vat_source == SHTRIH_UNTOLD;
+}
+
+static bool keeps_vat_20(const struct link *link)
+{
+    return link->vat_20_setting == VAT_20_IS_KEPT || link->vat_20_setting == SHTRIH_UNTOLD;
 }
 
 /* What only this receipt suffers from counts as a try of it, or it would stop the slot for good. */
@@ -182,7 +200,7 @@ static void on_vat_20_setting(struct link *link)
 {
     if (!shtrih_setting_read(&link->answer, &link->vat_20_setting)) {
         shtrih_fail_as_answered(link);
-    } else if (link->vat_20_setting == SHTRIH_UNTOLD || link->vat_20_setting == VAT_20_IS_KEPT) {
+    } else if (keeps_vat_20(link)) {
         spare_paper(link);
     } else {
         link->at_worst = OUTCOME_UNKNOWN;
@@ -195,7 +213,7 @@ static void write_receipt(struct link *link)
     struct bytes receipt = buffer_bytes(&link->receipt);
     struct fault fault;
 
-    if (link->vat_source != VAT_BY_REGISTER && link->vat_source != SHTRIH_UNTOLD) {
+    if (!computes_vat(link)) {
         refuse(link, "the register would not compute VAT; set table 1, field 14 to 0");
     } else if (!shtrih_receipt_put(&link->script, receipt, &link->target, &fault)) {
         link->at_worst = OUTCOME_UNKNOWN;
@@ -247,23 +265,28 @@ void shtrih_form_report(struct link *link, bool opens_shift)
     form(link, false);
 }
 
+static void describe_setting(struct buffer *out, enum shtrih_setting setting, int64_t value,
+                             const char *meaning)
+{
+    buffer_format(out, "table %d, field %d: %s\n", (int)setting >> 8, (int)setting & 0xFF,
+                  value == SHTRIH_UNTOLD ? "not on this model, so it could not be checked"
+                                         : meaning);
+}
+
 bool shtrih_describe(const struct link *link, struct buffer *out)
 {
-    bool computes_vat = link->vat_source == VAT_BY_REGISTER || link->vat_source == SHTRIH_UNTOLD;
-    bool keeps_vat_20 =
-        link->vat_20_setting == VAT_20_IS_KEPT || link->vat_20_setting == SHTRIH_UNTOLD;
-
     buffer_format(out, "Shtrih-M, link %d\n", (int)link->link_layer);
-    buffer_format(out, "table 1, field 14: %s\n",
-                  computes_vat ? "the register computes VAT"
-                               : "the register would not compute VAT; set it to 0");
-    buffer_format(out, "table 17, field 7: %s\n",
-                  link->paper_setting > PAPER_IS_SKIPPED_ONCE
-                      ? "no paper is used"
-                      : "paper is on, so kvit turns it off for each document; 2 saves that");
-    buffer_format(out, "table 17, field 71: %s\n",
-                  keeps_vat_20 ? "VAT 20% stays 20%"
-                               : "VAT 20% would become 22%, so kvit forms no such receipt here; "
-                                 "set it to 2");
-    return computes_vat;
+    describe_setting(out, SHTRIH_SETTING_VAT_SOURCE, link->vat_source,
+                     computes_vat(link) ? "the register computes VAT"
+                                        : "the register would not compute VAT; set it to 0");
+    describe_setting(out, SHTRIH_SETTING_NO_PAPER, link->paper_setting,
+                     uses_paper(link)
+                         ? "paper is on, so kvit turns it off for each document; 2 saves that"
+                         : "no paper is used");
+    describe_setting(out, SHTRIH_SETTING_VAT_20, link->vat_20_setting,
+                     keeps_vat_20(link)
+                         ? "VAT 20% stays 20%"
+                         : "VAT 20% would become 22%, so kvit forms no such receipt here; "
+                           "set it to 2");
+    return computes_vat(link);
 }

@@ -51,6 +51,16 @@ void shtrih_begin_quiet(struct link *link)
     shtrih_stay_wary(link);
 }
 
+/* The last request may run yet. */
+static void note_unanswered(struct link *link)
+{
+    struct bytes request = buffer_bytes(&link->request);
+
+    shtrih_begin_quiet(link);
+    if (!shtrih_command_only_reads(shtrih_command_take(&request)))
+        link->changes_until_ms = link->quiet_until_ms;
+}
+
 /* Requests */
 
 struct buffer *shtrih_request(struct link *link, enum shtrih_command command)
@@ -62,6 +72,12 @@ struct buffer *shtrih_request(struct link *link, enum shtrih_command command)
 
 static void send_request(struct link *link, shtrih_step *then, bool hears_errors)
 {
+    /* The register may have restarted or served another since, or its replies were out of step. */
+    if (link->is_mid_script && !shtrih_line_is_connected(link->line)) {
+        shtrih_begin_quiet(link);
+        shtrih_fail(link, (struct fault){BLAME_LINK, 0, "the connection was lost in a document"});
+        return;
+    }
     link->on_answer = then;
     link->hears_errors = hears_errors;
     shtrih_line_ask(link->line, buffer_bytes(&link->request));
@@ -188,7 +204,7 @@ static void on_answer(struct link *link)
 
     /* The register has given up on its drive, which may still finish the command. */
     if (answer->error == SHTRIH_ERROR_DRIVE_TIMEOUT || answer->error == SHTRIH_ERROR_DRIVE_SILENT)
-        shtrih_begin_quiet(link);
+        note_unanswered(link);
     if (answer->error == 0 || link->hears_errors)
         link->on_answer(link);
     else
@@ -206,7 +222,7 @@ static void on_ending(void *context, const struct shtrih_ending *ending)
         return;
     }
     if (ending->outcome == OUTCOME_UNKNOWN)
-        shtrih_begin_quiet(link);
+        note_unanswered(link);
     TEXT_COPY(fault.text, ending->failure);
     shtrih_fail(link, fault);
 }

@@ -45,6 +45,7 @@ struct link {
     bool has_attempt;
     bool owes_quiet; /* a command may be on its way, and no fence has outwaited it */
     int64_t quiet_until_ms, wary_until_ms;
+    int64_t changes_until_ms; /* so long may a late command still change the register */
     struct attributes reused; /* the attempt's success, if its number was not a new one */
 
     /* The command in flight. */
@@ -57,7 +58,8 @@ struct link {
     uint8_t mode;
     bool is_out_of_paper;
     struct shtrih_drive drive;
-    bool checks_drive; /* it must be the drive of `status`, at `known_number` */
+    bool checks_drive;  /* it must be the drive of `status`, at `known_number` */
+    bool is_mid_script; /* the next request builds on those before it */
     int tries;
     size_t place; /* in whatever the command goes through */
 
