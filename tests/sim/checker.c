@@ -260,6 +260,8 @@ void checker_note_change(struct order *order, const struct checker_change *chang
     }
     if (order->version == 0)
         order->sequence = ++book.accepted;
+    if (order->version == 0 && order->reverses != NULL)
+        backups_may_take();
     order->was_refused |= order->was_claimed && may_be_refused(order);
     order->was_suspected |= change->reason == REASON_MAYBE_FORMED;
     order->version = change->version;

@@ -55,7 +55,7 @@ static const struct {
     [HAZARD_SWAP] = {"swap", 6, 25},
     [HAZARD_WIND_BACK] = {"wind_back", 8, 25},
     [HAZARD_OFD_SLOW] = {"ofd_slow", 3, 5},
-    [HAZARD_RECEIPT_STRANDED] = {"receipt_stranded", 4, 20},
+    [HAZARD_RECEIPT_STRANDED] = {"receipt_stranded", 2, 10},
     [HAZARD_DRIVE_LOST] = {"drive_lost", 5, 12},
     [HAZARD_ORDER] = {"order", 3, 2},
     [HAZARD_WRITE_OFF] = {"write_off", 5, 2},
