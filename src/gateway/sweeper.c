@@ -25,6 +25,8 @@ static void on_swept(struct job *job)
 
     sweeper->is_sweeping = false;
     sweeper->due_ms = 0;
+    if (job->succeeded)
+        sweeper->job.seen_since_ms = sweeper->job.latest_since_ms;
     sweeper_expect(sweeper, job->succeeded ? sweeper->job.next_due_ms : job->now_ms + RETRY_MS);
 }
 

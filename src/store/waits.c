@@ -142,15 +142,30 @@ static void restart(struct commit *commit, int64_t receipt, int64_t now_ms, int6
            db_integer(receipt), db_integer(now_ms), db_key(due_ms));
 }
 
+/*
+ * A wait that began in the future means that the clock has been set back, and it begins again. But
+ * a job's time is old if its node has stalled, so the wait must have been seen before that time was
+ * read. And where another node's clock has reached the wait, it is only this one's that is behind.
+ */
+static void follow_clock(struct commit *commit, const struct sweep_job *job)
+{
+    int64_t future_ms = job->job.now_ms + SECOND_MS;
+
+    if (job->seen_since_ms > future_ms)
+        DB_RUN(commit->db, NULL,
+               "UPDATE waits SET since_ms = $1, due_ms = $1 + span_ms"
+               " WHERE since_ms > $2 AND since_ms <= $3 AND due_ms IS NOT NULL"
+               " AND NOT EXISTS (SELECT 1 FROM nodes WHERE is_alive = 1 AND lease_ms > 0"
+               " AND seen_ms + lease_ms >= waits.since_ms)",
+               db_integer(job->job.now_ms), db_integer(future_ms), db_integer(job->seen_since_ms));
+}
+
 static void sweep(struct commit *commit, struct job *base)
 {
-    struct db_result due, next;
+    struct sweep_job *job = CONTAINER_OF(base, struct sweep_job, job);
+    struct db_result due, latest, next;
 
-    /* A wait that began in the future means that the clock has been set back. */
-    DB_RUN(commit->db, NULL,
-           "UPDATE waits SET since_ms = $1, due_ms = $1 + span_ms"
-           " WHERE since_ms > $1 + $2 AND due_ms IS NOT NULL",
-           db_integer(base->now_ms), db_integer(SECOND_MS));
+    follow_clock(commit, job);
     DB_ASK(commit->db, &due,
            "SELECT " STANDING_COLUMNS ", w.span_ms, w.predecessor FROM waits w"
            " JOIN receipts r ON r.sequence = w.receipt WHERE w.due_ms <= $1"
@@ -171,8 +186,10 @@ static void sweep(struct commit *commit, struct job *base)
             send_to_review(commit, &standing, LIFE_PREDECESSOR_LATE, base->now_ms);
         }
     }
+    db_run(commit->db, &latest, "SELECT max(since_ms) FROM waits WHERE due_ms > 0", NULL, 0);
     db_ask(commit->db, &next, "SELECT min(due_ms) FROM waits WHERE due_ms > 0");
-    CONTAINER_OF(base, struct sweep_job, job)->next_due_ms = db_first_integer(&next);
+    job->latest_since_ms = db_first_integer(&latest);
+    job->next_due_ms = db_first_integer(&next);
 }
 
 void store_sweep(struct store *store, struct sweep_job *job)

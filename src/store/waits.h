@@ -9,8 +9,10 @@
 /* Acts on the waits whose time has come. */
 struct sweep_job {
     struct job job;
+    int64_t seen_since_ms; /* the `latest_since_ms` of this node's last sweep */
 
-    int64_t next_due_ms; /* Unix time, or 0 if nothing waits */
+    /* Unix times, or 0 if nothing waits. */
+    int64_t next_due_ms, latest_since_ms;
 };
 
 void store_sweep(struct store *store, struct sweep_job *job);

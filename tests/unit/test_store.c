@@ -326,12 +326,53 @@ static void a_refused_receipt_is_left_to_another_drive_for_a_while(void **state)
     assert_int_equal(claim(b, 0, LIFE_NONE), 2);
 }
 
-static void sweep_at(struct bench *b, int64_t now_ms)
+/* Returns what the next sweep has seen. */
+static int64_t sweep_after(struct bench *b, int64_t seen_since_ms, int64_t now_ms)
 {
-    struct sweep_job job = {.job.now_ms = b->now_ms = now_ms};
+    struct sweep_job job = {.job.now_ms = b->now_ms = now_ms, .seen_since_ms = seen_since_ms};
 
     store_sweep(b->store, &job);
     store_drain(b->store);
+    assert_true(job.job.succeeded);
+    return job.latest_since_ms;
+}
+
+static void sweep_at(struct bench *b, int64_t now_ms)
+{
+    sweep_after(b, sweep_after(b, 0, now_ms), now_ms);
+}
+
+static void assert_held_for_a_minute(struct bench *b, int64_t since_ms)
+{
+    sweep_at(b, since_ms + MINUTE_MS - 1);
+    assert_int_equal(claim(b, 0, LIFE_NONE), 0);
+    sweep_at(b, since_ms + MINUTE_MS);
+    assert_int_equal(claim(b, 0, LIFE_NONE), 1);
+}
+
+static void a_sweep_that_has_stalled_does_not_shorten_a_hold(void **state)
+{
+    struct bench *b = *state;
+
+    b->now_ms = HOUR_MS;
+    b->hold_ms = MINUTE_MS;
+    offer(b, "1", tea);
+    sweep_after(b, 0, HOUR_MS - 10 * SECOND_MS);
+    assert_held_for_a_minute(b, HOUR_MS);
+}
+
+static void a_node_whose_clock_is_behind_does_not_shorten_a_hold(void **state)
+{
+    struct bench *b = *state;
+    struct enrolment other = {pools,      COUNT_OF(pools), .node = "other", .settings = "",
+                              .token = 7, .generation = 1, .stamp = 7,      .lease_ms = SECOND_MS};
+
+    b->now_ms = HOUR_MS;
+    b->hold_ms = MINUTE_MS;
+    assert_true(store_enrol(b->store, &other, HOUR_MS, &(struct error){0}));
+    offer(b, "1", tea);
+    sweep_at(b, MINUTE_MS);
+    assert_held_for_a_minute(b, HOUR_MS);
 }
 
 static void a_clock_set_back_neither_stretches_a_hold_nor_brings_it_back(void **state)
@@ -499,6 +540,8 @@ int main(void)
         TEST(a_slot_takes_the_oldest_that_it_can_form),
         TEST(a_refused_receipt_is_left_to_another_drive_for_a_while),
         TEST(a_clock_set_back_neither_stretches_a_hold_nor_brings_it_back),
+        TEST(a_sweep_that_has_stalled_does_not_shorten_a_hold),
+        TEST(a_node_whose_clock_is_behind_does_not_shorten_a_hold),
         TEST(a_drive_belongs_to_one_slot_and_keeps_its_number_under_a_new_name),
         TEST(a_drive_seen_before_the_order_to_adopt_is_not_adopted),
         TEST(a_configuration_that_would_orphan_work_is_refused),
