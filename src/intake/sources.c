@@ -138,7 +138,7 @@ void sources_list(const struct call *call)
     const struct sources *sources = call->services->sources;
     struct buffer body = {0};
     int64_t after = 0;
-    size_t limit;
+    size_t limit = PAGE_MAX;
 
     if (!exchange_page(call->request, &after, &limit))
         return;

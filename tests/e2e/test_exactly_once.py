@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from duty import order
 from harness import command, config, wait_until
 from ledger import assert_formed_once, fired, reviews, slots, tell
 
@@ -49,7 +50,12 @@ def test_a_rack_forms_each_receipt_once_however_often_it_is_posted(lab):
     server.wait_for_slots(112)
     ids = [f"order-{n}" for n in range(112 * 5)]
 
-    replies = post_in_parallel(server, [each for each in ids for _ in range(3)])
+    # Each slot is sure of a receipt only if the first ones are there before any is formed.
+    names = [f"rack1/{n}" for n in range(1, 113)]
+    order(server, "pause", *names)
+    replies = post_in_parallel(server, [each for each in ids[:336] for _ in range(3)])
+    order(server, "resume", *names)
+    replies += post_in_parallel(server, [each for each in ids[336:] for _ in range(3)])
 
     assert sorted(r.json["external_id"] for r in replies if r.status == 202) == sorted(ids)
     assert len({reply.json["id"] for reply in replies}) == len(ids)
