@@ -13,7 +13,7 @@
 #include "tally.h"
 #include "world.h"
 
-enum { RESTORES_MAX = 3 };
+enum { RANDOM_RESTORES_MAX = 3, RESTORES_MAX = 5 }; /* the rest are kept for telling moments */
 
 static struct {
     struct loop loop;
@@ -135,6 +135,9 @@ static void start(void *context)
     book.finished = 0;
     book.restores++;
     book.is_held = true;
+    for (int slot = 0; slot < plan->slot_count; slot++)
+        network_release_stranded(slot,
+                                 world_below(greater(plan->timeout_ms - racks_late_ms(slot), 1)));
     host_start();
 }
 
@@ -144,33 +147,46 @@ static void start(void *context)
  */
 static void stop(void *context)
 {
+    int64_t late_ms = 0;
+
     (void)context;
     if (!backup.exists || backup.is_restoring || hazard_is_calm() || book.restores == RESTORES_MAX)
         return;
     TRACE("the store is lost");
     backup.is_restoring = true;
     host_shut_down();
-    for (int slot = 0; slot < plan->slot_count; slot++)
-        network_release_stranded(slot, plan->timeout_ms + world_below(plan->timeout_ms));
+    for (int slot = 0; slot < plan->slot_count; slot++) {
+        late_ms = greater(late_ms, racks_late_ms(slot));
+        if (racks_late_ms(slot) >= plan->timeout_ms)
+            network_release_stranded(slot, 0);
+    }
     timer_start(backup.start_timer,
                 greater(greater(network_busy_ms(true), plan->timeout_ms) + 1,
-                        network_busy_ms(false) + racks_late_ms() - plan->timeout_ms + 1));
+                        network_busy_ms(false) + late_ms - plan->timeout_ms + 1));
 }
 
 void backups_take_or_restore(void)
 {
-    timer_start(!backup.exists || world_one_in(3) ? backup.take_timer : backup.stop_timer, 0);
+    if (!backup.exists || world_one_in(3))
+        timer_start(backup.take_timer, 0);
+    else if (book.restores < RANDOM_RESTORES_MAX)
+        timer_start(backup.stop_timer, 0);
+}
+
+static bool is_telling(void)
+{
+    return (hazard_looms(HAZARD_RESTORE) || book.reversals.size > 0) && !world_one_in(4);
 }
 
 void backups_may_take(void)
 {
-    if (hazard_looms(HAZARD_RESTORE) && world_one_in(2))
+    if (is_telling())
         timer_start(backup.take_timer, 0);
 }
 
 void backups_may_restore(void)
 {
-    if (hazard_looms(HAZARD_RESTORE) && world_one_in(2))
+    if (is_telling())
         timer_start(backup.stop_timer, 0);
 }
 

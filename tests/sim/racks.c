@@ -279,18 +279,14 @@ bool racks_is_at_rest(int slot)
     return !till_of(slot)->shift_is_open && till_backlog(till_of(slot)).count == 0;
 }
 
-int64_t racks_late_ms(void)
+int64_t racks_late_ms(int slot)
 {
-    int64_t most_ms = 0;
+    const struct till *till = till_of(slot);
+    bool may_be_late = hazard_looms(HAZARD_ARM) ||
+                       till->faults.of[FAULT_REQUEST_LATE].probability > 0 ||
+                       till->faults.of[FAULT_REQUEST_LATE_SILENT].probability > 0;
 
-    for (int slot = 0; slot < plan->slot_count; slot++) {
-        const struct till *till = till_of(slot);
-
-        if (hazard_looms(HAZARD_ARM) || till->faults.of[FAULT_REQUEST_LATE].probability > 0 ||
-            till->faults.of[FAULT_REQUEST_LATE_SILENT].probability > 0)
-            most_ms = greater(most_ms, till->settings.late_ms);
-    }
-    return most_ms;
+    return may_be_late ? till->settings.late_ms : 0;
 }
 
 void racks_calm(void)

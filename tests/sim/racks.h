@@ -32,8 +32,8 @@ bool racks_hides(const struct paper *paper);
 /* Whether the drive's shift is closed, and the OFD has all of its documents. */
 bool racks_is_at_rest(int slot);
 
-/* The longest that any register may hold a request back. */
-int64_t racks_late_ms(void);
+/* The longest that the register may hold a request back. */
+int64_t racks_late_ms(int slot);
 
 /* Ends every fault, and counts those that fired. */
 void racks_calm(void);
