@@ -199,7 +199,9 @@ def test_a_rebalance_steps_over_nothing(lab, kafka, database):
     slow.reload(with_sources(way, store=database.url))
 
     wait_until(lambda: way.unsettled() == 0, "every offset to be committed")
-    order = accepted(fast)
+
+    # The API lists by each node's clock, and two nodes may commit in another order.
+    order = [row[0] for row in database.sql("SELECT external_id FROM receipts ORDER BY sequence")]
     for partition in range(4):
         own = names(2400)[partition::4]
         assert sorted(set(order) & set(own), key=order.index) == own
