@@ -49,6 +49,7 @@ struct run {
     int64_t first_seed, seeds, receipts, jobs;
     bool must_cover, keeps_going;
     sigset_t signals; /* that are blocked, in the seeds too, and waited for */
+    double cpu_s;     /* of the seeds that have ended */
     int interruption; /* the signal, or 0 */
 
     struct job {
@@ -92,11 +93,11 @@ static void start(struct run *run, int64_t seed)
 }
 
 /* An interruption kills the seeds that are under way. */
-static pid_t await_seed(struct run *run, int *status)
+static pid_t await_seed(struct run *run, int *status, struct rusage *used)
 {
     pid_t process;
 
-    for (int signal; (process = waitpid(-1, status, WNOHANG)) == 0;) {
+    for (int signal; (process = wait4(-1, status, WNOHANG, used)) == 0;) {
         CHECK(sigwait(&run->signals, &signal) == 0);
         if (signal == SIGCHLD)
             continue;
@@ -122,8 +123,9 @@ static void print_replay(const struct world_options *world, int64_t seed)
 static bool finish(struct run *run)
 {
     struct job *job = run->running;
+    struct rusage used;
     int status;
-    pid_t process = await_seed(run, &status);
+    pid_t process = await_seed(run, &status, &used);
 
     CHECK(process > 0);
     while (job->process != process)
@@ -131,6 +133,8 @@ static bool finish(struct run *run)
     job->process = 0;
     if (run->interruption != 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         return true;
+    run->cpu_s += (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+                  (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
     if (WIFSIGNALED(status))
         printf("seed %" PRId64 " breaks [crash]: %s\n", job->seed, strsignal(WTERMSIG(status)));
     if (status != 0)
@@ -219,14 +223,8 @@ static bool read_options(struct run *run, int argc, char **argv)
 }
 
 /* On standard error, since all else that is printed is the same on every run. */
-static void print_speed(void)
+static void print_speed(double seconds)
 {
-    struct rusage used;
-
-    CHECK(getrusage(RUSAGE_CHILDREN, &used) == 0);
-
-    double seconds = (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-                     (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
     (void)fprintf(stderr, "%.1f s of CPU, %.3f ms for each receipt\n", seconds,
                   1e3 * seconds / (double)greater(tally_count("total", "receipts"), 1));
 }
@@ -267,7 +265,7 @@ int main(int argc, char **argv)
     if (!has_passed)
         return EXIT_FAILURE;
     printf("No promise was broken. The trace's hash is %016llx.\n", (unsigned long long)*run.hash);
-    print_speed();
+    print_speed(run.cpu_s);
     if (run.interruption != 0) {
         puts("The run was interrupted. Its totals are of the seeds that had ended.");
         return SIGNALLED_STATUS + run.interruption;
