@@ -13,15 +13,6 @@ from ways import way  # noqa: E402, F401 (a fixture)
 LAB = pytest.StashKey[Lab]()
 
 
-def pytest_addoption(parser):
-    parser.addoption("--store", choices=["sqlite", "postgresql"], default="sqlite",
-                     help="where servers keep their stores")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "own_store: it is about one kind of store, so it runs once")
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     # RabbitMQ is slow to start, so its tests all go to one worker.
