@@ -66,7 +66,7 @@ static void check_archive(const struct attempt *attempt, struct bytes reply)
     CHECK(atol_document_read(result, REGISTER_NUMBER, &document, &tags, &fault));
     CHECK(receipt_matches(attempt->tags, document.tags));
     archive_begin(&archive, &ledger, 0);
-    archive_add(&archive, &document);
+    archive_add(&archive, REGISTER_NUMBER, &document);
     CHECK(archive_verdict(&archive).finding == FINDING_FORMED);
     CHECK(archive_verdict(&archive).block == REASON_NONE);
     buffer_clear(&tags);
