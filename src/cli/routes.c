@@ -27,7 +27,7 @@ static void say_if_ready(const struct call *call)
         say_alive(call);
     else
         problem_say(call->request, PROBLEM_UNAVAILABLE,
-                    "The server is stopping, or its store has just failed a write.");
+                    "The server is stopping, or its store is away or has just failed a write.");
 }
 
 const struct route routes[] = {

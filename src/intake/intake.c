@@ -424,7 +424,8 @@ struct intake *intake_new(struct loop *loop, struct store *store)
 
 bool intake_is_ready(const struct intake *intake)
 {
-    return !intake->is_closed && loop_now_ms(intake->loop) >= intake->unready_until_ms;
+    return !intake->is_closed && !store_is_cut_off(intake->store) &&
+           loop_now_ms(intake->loop) >= intake->unready_until_ms;
 }
 
 void intake_close(struct intake *intake)

@@ -1,5 +1,6 @@
 #include "store/peers.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -22,7 +23,7 @@ struct peers {
     int64_t survey_pause_ms, survey_due_ms, join_due_ms;
     struct lineage_job lineage;
     struct survey_job survey;
-    bool is_down;
+    atomic_bool is_down;
     struct error complaint; /* the last one logged */
     struct commit *news, **news_end;
 };
@@ -97,7 +98,7 @@ static void keep_connected(struct peers *peers)
 
     if (db_is_connected(peers->db) || steady_ms() < peers->join_due_ms)
         return;
-    if (!peers->is_down)
+    if (!atomic_exchange(&peers->is_down, true))
         log_warning("the connection to the store is lost");
     peers->is_down = !join(peers, &error);
     if (!peers->is_down) {
@@ -148,6 +149,11 @@ struct commit *peers_attend(struct peers *peers)
     peers->news = NULL;
     peers->news_end = &peers->news;
     return news;
+}
+
+bool peers_are_cut_off(const struct peers *peers)
+{
+    return peers->is_down;
 }
 
 int peers_pause_ms(const struct peers *peers)

@@ -24,3 +24,6 @@ int peers_pause_ms(const struct peers *peers);
 
 /* Call it with each list of commits that this node has made. */
 void peers_note(struct peers *peers, const struct commit *commits);
+
+/* Whether the connection is known to be down. This alone may be asked on any thread. */
+bool peers_are_cut_off(const struct peers *peers);

@@ -23,7 +23,7 @@ struct known_pool {
 
 struct store {
     struct worker *writer, *reader;
-    bool is_shared;
+    const struct peers *peers; /* the writer's; NULL unless the store is shared */
     int signal;
     size_t pending;
     store_listener *listener;
@@ -59,9 +59,8 @@ static bool start(struct store *store, const struct store_options *options, stru
     if (writer != NULL && schema_prepare(writer, salt, error) &&
         pool_names_read_keys(writer, &store->arena, &store->key_names, error)) {
         store->signer = signer_new(bytes_of(salt, sizeof salt));
-        store->is_shared = db_is_shared(writer);
         access = (struct db_options){options->location, false, options->lease_ms, writer};
-        if (!store->is_shared || (peers = join_peers(store, writer, options, error)) != NULL)
+        if (!db_is_shared(writer) || (peers = join_peers(store, writer, options, error)) != NULL)
             reader = db_open_with(&access, error);
     }
     if (reader == NULL) {
@@ -69,6 +68,7 @@ static bool start(struct store *store, const struct store_options *options, stru
         db_close(writer);
         return false;
     }
+    store->peers = peers;
     store->writer = worker_new(writer, store->signal, true, peers);
     store->reader = worker_new(reader, store->signal, false, NULL);
     return true;
@@ -96,7 +96,12 @@ struct store *store_open_with(const struct store_options *options, store_listene
 
 bool store_is_shared(const struct store *store)
 {
-    return store->is_shared;
+    return store->peers != NULL;
+}
+
+bool store_is_cut_off(const struct store *store)
+{
+    return store->peers != NULL && peers_are_cut_off(store->peers);
 }
 
 void store_close(struct store *store)

@@ -98,6 +98,9 @@ static inline struct store *store_open(const char *location, store_listener *lis
 /* Whether other nodes may be working in it too. */
 bool store_is_shared(const struct store *store);
 
+/* Whether the connection to a shared store is known to be down. */
+bool store_is_cut_off(const struct store *store);
+
 /* Finishes every job first. */
 void store_close(struct store *store);
 

@@ -180,6 +180,15 @@ def test_nothing_is_lost_or_doubled_when_all_connections_are_cut(lab, database):
     assert "the connection to the store is back" in server.log()
 
 
+def test_an_idle_node_is_ready_only_while_it_has_its_database(lab, own_postgres):
+    server = node_on(lab, own_postgres.database())
+
+    own_postgres.kill()
+    wait_until(lambda: server.anyone.get("/readyz").status == 503, "the node to be unready")
+    own_postgres.start()
+    wait_until(lambda: server.anyone.get("/readyz").status == 200, "the node to be ready")
+
+
 @pytest.mark.parametrize("lose, regain", [("kill", "start"), ("freeze", "thaw")])
 def test_without_its_database_a_node_refuses_and_sends_nothing(lab, own_postgres, lose, regain):
     rack = lab.emulator(slots=1, delay_ms=100)
