@@ -18,9 +18,9 @@ LEASE_MS = 2000
 HOUR_MS = 3_600_000
 
 
-def faulty_rack(lab, slots=12, seed=1):
-    flags = [word for fault in FAULTS for word in ("--fault", f"{fault}=0.005")]
-    return lab.emulator(*flags, "--late-ms", 900, "--seed", seed, slots=slots, delay_ms=50)
+def faulty_rack(lab, slots=12, seed=1, delay_ms=50, chance=0.005):
+    flags = [word for fault in FAULTS for word in ("--fault", f"{fault}={chance}")]
+    return lab.emulator(*flags, "--late-ms", 900, "--seed", seed, slots=slots, delay_ms=delay_ms)
 
 
 def only(settings, *devices):

@@ -147,32 +147,44 @@ def test_a_lagging_standby_holds_the_pool_and_nothing_doubles(lab, own_postgres)
     assert sum("counts as restored" in node.log() for node in cluster.nodes) == 1
 
 
-def test_one_site_carries_the_pool_when_the_other_is_lost(lab, database):
+def darken_with_a_doubt(rack, node, database):
+    """A receipt that is sent once the rack is dark can only stay in doubt."""
+    def is_caught():
+        tell(rack, "dark", {"mode": "off"})
+        wait_for_receipts(rack, 10)
+        tell(rack, "dark", {"mode": "silent"})
+        dark_ms = time.time() * 1000
+        wait_until(lambda: {slot["state"] for name, slot in slots(node).items()
+                            if name.startswith("rack1/")} == {"offline"}, "its slots to stop")
+        return database.sql("SELECT 1 FROM drives WHERE slot LIKE 'rack1/%%' AND attempt_ms > %s",
+                            dark_ms)
+    wait_until(is_caught, "a doubt")
+
+
+def test_one_site_carries_the_pool_when_the_other_is_lost(lab, own_postgres):
     lost, kept = faulty_rack(lab, 4), faulty_rack(lab, 8, seed=2)
-    cluster = Cluster.on(lab, database.url, lost, kept, doubt_ms=3000, outage_ms=1000)
+    database, standby = own_postgres.database(), own_postgres.standby(synchronous=True)
+    cluster = Cluster.on(lab, database.url_with(standby), lost, kept, doubt_ms=3000,
+                         outage_ms=1000, synchronous_replication=True)
     east = cluster.add("east", only(cluster.settings, "rack1"))
     west = cluster.add("west", only(cluster.settings, "rack2"))
     wait_for_shares(west, east=4, west=8)
 
-    def unfinished():
-        return {each["external_id"]: each for each in all_receipts(west.shop)
-                if each["state"] != "done"}
+    def only_doubts():
+        unfinished = {each["external_id"]: each for each in all_receipts(west.shop)
+                      if each["state"] != "done"}
+        return all(each["state"] == "review" and each["slot"].startswith("rack1/")
+                   for each in unfinished.values()) and unfinished
 
     with cluster.trading() as shops:
-        wait_for_receipts(lost, 10)
-        tell(lost, "faults", {"reply_silent": 1})
-        wait_for_receipts(lost, 2)
-        tell(lost, "dark", {"mode": "silent"})
-        wait_until(lambda: database.sql("SELECT 1 FROM drives WHERE slot LIKE 'rack1/%'"
-                                        " AND attempt_receipt IS NOT NULL"), "a doubt")
+        darken_with_a_doubt(lost, west, database)
         east.kill()
+        own_postgres.kill()
+        standby.promote()
         wait_for_receipts(kept, 50)
 
-    wait_until(lambda: {each["state"] for each in unfinished().values()} == {"review"},
-               "only the doubts to wait")
-    doubts = unfinished()
+    doubts = wait_until(only_doubts, "only the doubts to wait")
     assert len({each["slot"] for each in doubts.values()}) == len(doubts) <= 4
-    assert all(each["slot"].startswith("rack1/") for each in doubts.values())
     assert not set(doubts) & set(kept.names())
     expected = [("doubt", None)] * len(doubts) + [("outage", "no_node")]
     wait_until(lambda: expected == sorted(

@@ -7,14 +7,14 @@ from contextlib import closing
 
 import pytest
 
+from cluster import HOUR_MS, faulty_rack
 from harness import command, config, wait_until
-from ledger import all_receipts, assert_formed_once, slots
+from ledger import all_receipts, assert_formed_once, fired, slots
 from test_dispatch import cancel
 from test_exactly_once import post_until_answered
 
 pytestmark = pytest.mark.own_store
 
-HOUR_MS = 3_600_000
 WRITE_LOCK = 1802922356
 
 # With these no timer helps: what a node learns of another's work, it has been told.
@@ -26,6 +26,12 @@ def two_nodes(lab, database, rack, **settings):
     gateway = lab.server(config(rack, store=database.url, **settings))
     gateway.wait_for_slots(rack.slots)
     return gateway, lab.server(config(store=database.url, **settings))
+
+
+def racecourse(lab, database, **settings):
+    """Two nodes, and drives that are quick and sometimes fail."""
+    rack = faulty_rack(lab, 16, delay_ms=0, chance=0.001)
+    return rack, two_nodes(lab, database, rack, timeout_ms=600, backoff_max_ms=200, **settings)
 
 
 def impatient(node):
@@ -152,8 +158,7 @@ def test_a_node_frozen_in_a_transaction_stops_no_one(lab, database):
 
 
 def test_repeats_sent_to_different_nodes_make_one_receipt(lab, database):
-    rack = lab.emulator(slots=8, delay_ms=0)
-    nodes = two_nodes(lab, database, rack)
+    rack, nodes = racecourse(lab, database)
     ids = [f"order-{n}" for n in range(500)]
 
     for replies in race(nodes, [(command(each), command(each)) for each in ids]):
@@ -162,8 +167,7 @@ def test_repeats_sent_to_different_nodes_make_one_receipt(lab, database):
 
 
 def test_a_cancel_and_its_receipt_race_across_nodes(lab, database):
-    rack = lab.emulator(slots=8, delay_ms=0)
-    nodes = two_nodes(lab, database, rack)
+    rack, nodes = racecourse(lab, database)
     ids = [f"order-{n}" for n in range(2000)]
 
     replies = race(nodes, [(command(each), cancel(each)) for each in ids])
@@ -179,8 +183,7 @@ def test_a_cancel_and_its_receipt_race_across_nodes(lab, database):
 
 
 def test_a_receipt_and_its_follower_race_across_nodes(lab, database):
-    rack = lab.emulator(slots=8, delay_ms=0)
-    nodes = two_nodes(lab, database, rack, **NO_POLLING)
+    rack, nodes = racecourse(lab, database, **NO_POLLING)
     pairs = [(f"sale-{n}", f"refund-{n}") for n in range(2000)]
 
     replies = race(nodes, [(command(sale), command(refund, after=sale)) for sale, refund in pairs])
@@ -189,4 +192,4 @@ def test_a_receipt_and_its_follower_race_across_nodes(lab, database):
     assert_formed_once(nodes[1], [rack], [each for pair in pairs for each in pair])
     place = {document["items"][0]["name"]: n for n, document in enumerate(rack.receipts())}
     assert all(place[sale] < place[refund] for sale, refund in pairs)
-    assert database.sql("SELECT * FROM waits") == []
+    assert database.sql("SELECT * FROM waits") == [] and sum(fired(rack).values()) > 0
