@@ -61,6 +61,7 @@ static void rewrite_name(struct db *db, const char *name, const char *new_name)
         "UPDATE receipts SET pool = $2 WHERE pool = $1",
         "UPDATE queue SET pool = $2 WHERE pool = $1",
         "UPDATE pins SET pool = $2 WHERE pool = $1",
+        "UPDATE totals SET pool = $2 WHERE pool = $1",
     };
 
     DB_RUN(db, NULL, "DELETE FROM pools WHERE name = $1", db_text(new_name));

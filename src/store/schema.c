@@ -18,6 +18,7 @@ static const char *const migrations[] = {
     "  salt BLOB NOT NULL,"
     "  incarnation INTEGER NOT NULL,"
     "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
+    "  folded_through INTEGER NOT NULL DEFAULT 0," /* the last event that is in `totals` */
     "  went_back INTEGER NOT NULL DEFAULT 0,"      /* it may have forgotten what it did */
     "  moved_to TEXT,"                             /* the server that has taken this file's place */
     "  roster INTEGER NOT NULL DEFAULT 0,"
@@ -374,6 +375,15 @@ static const char *const migrations[] = {
     "  waited_ms INTEGER NOT NULL,"
     "  slowest_ms INTEGER NOT NULL,"
     "  PRIMARY KEY (step_s, at_s)) WITHOUT ROWID;"
+
+    /* For reports: see totals.h. */
+    "CREATE TABLE totals ("
+    "  pool TEXT NOT NULL,"
+    "  grain INTEGER NOT NULL,"
+    "  day INTEGER NOT NULL,"
+    "  shelf INTEGER NOT NULL,"
+    "  lines BLOB NOT NULL);"
+    "CREATE UNIQUE INDEX totals_by_day ON totals (pool, grain, day, shelf);"
 
     "CREATE TABLE sign_outs ("
     "  id INTEGER PRIMARY KEY,"
