@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "cli/table.h"
 
 struct roll_call {
@@ -51,7 +52,9 @@ int check_brokers(const struct config *config)
     if (count == 0)
         return EXIT_SUCCESS;
     (void)fflush(stdout); /* a silent broker keeps us for its whole timeout */
+    progress_show("probing the brokers and outboxes");
     broker_probe_all(probes, count);
+    progress_clear();
     table_head(&table, "NAME", "SECTION", "TYPE", "USES", "RESULT", NULL);
     for (size_t i = 0; i < count; i++) {
         add_row(&table, BUFFER_ITEMS(&call.names, const char *)[i], &probes[i]);

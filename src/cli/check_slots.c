@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "cli/table.h"
 #include "wire/fields.h"
 
@@ -19,7 +20,7 @@ enum readback { READBACK_UNTRIED, READBACK_NO_RECEIPT, READBACK_FULL, READBACK_S
 
 struct survey {
     struct loop *loop;
-    size_t waiting;
+    size_t waiting, count;
 };
 
 struct probe {
@@ -75,6 +76,11 @@ static bool take_reply(struct probe *probe, const struct reply *reply)
     return probe->readback == READBACK_UNTRIED;
 }
 
+static void show_progress(const struct survey *survey)
+{
+    progress_show("probed: %zu of %zu slots", survey->count - survey->waiting, survey->count);
+}
+
 static void on_reply(void *context, const struct reply *reply)
 {
     struct probe *probe = context;
@@ -83,11 +89,12 @@ static void on_reply(void *context, const struct reply *reply)
         probe->slot->device->driver->read(probe->link, --probe->reading);
     else if (--probe->survey->waiting == 0)
         loop_stop(probe->survey->loop);
+    show_progress(probe->survey);
 }
 
 static void ask_all(struct probe *probes, const struct fleet *fleet)
 {
-    struct survey survey = {loop_new()};
+    struct survey survey = {loop_new(), .count = fleet->slot_count};
 
     for (size_t i = 0; i < fleet->slot_count; i++) {
         const struct slot_settings *slot = &fleet->slots[i];
@@ -101,8 +108,10 @@ static void ask_all(struct probe *probes, const struct fleet *fleet)
             slot->device->driver->status(probe->link);
         }
     }
+    show_progress(&survey);
     if (survey.waiting > 0)
         loop_run(survey.loop);
+    progress_clear();
     for (size_t i = 0; i < fleet->slot_count; i++)
         if (probes[i].link != NULL)
             probes[i].slot->device->driver->close(probes[i].link);

@@ -16,7 +16,7 @@ static const char pattern[] =
     "# Relative paths count from this file's folder. \"${NAME}\" is an environment variable.\n"
     "\n"
     "listen = \"" CONFIG_LISTEN_DEFAULT "\"\n"
-    "store = \"kvit.db\"\n"
+    "store = \"%s\"\n"
     "\n"
     "# Turn TLS on before you listen beyond this machine.\n"
     "# tls_certificate = \"fullchain.pem\"\n"
@@ -57,14 +57,14 @@ static const char pattern[] =
     "  payment_address = \"https://shop.example\"\n"
     "}\n";
 
-static bool write_config(int descriptor)
+static bool write_config(int descriptor, const char *store)
 {
     struct token_text duty = config_new_token(), shop = config_new_token();
 
-    return dprintf(descriptor, pattern, duty.text, shop.text) > 0;
+    return dprintf(descriptor, pattern, store, duty.text, shop.text) > 0;
 }
 
-static int create(const char *path)
+static int create(const char *path, const char *store)
 {
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
@@ -75,7 +75,7 @@ static int create(const char *path)
     if (descriptor < 0)
         return print_failure("cannot create %s: %s", path, strerror(errno));
 
-    int cause = write_config(descriptor) && fsync(descriptor) == 0 ? 0 : errno;
+    int cause = write_config(descriptor, store) && fsync(descriptor) == 0 ? 0 : errno;
     (void)close(descriptor);
     if (cause != 0) {
         (void)unlink(path);
@@ -89,21 +89,27 @@ static int create(const char *path)
 
 int init_main(int argc, char **argv)
 {
-    const char *path = CONFIG_PATH_DEFAULT;
+    const char *path = CONFIG_PATH_DEFAULT, *store = "kvit.db";
     const struct flag flags[] = {
         {"config", "FILE", &path,
          "where to write it, or - for standard output (default: " CONFIG_PATH_DEFAULT ")"},
+        {"store", "LOCATION", &store, "a path or a URL to write as its store (default: kvit.db)"},
         {0},
     };
 
-    usage_parse(&(struct usage){"init [OPTIONS]",
-                                "Writes a commented configuration with fresh tokens, which only "
-                                "you can read.\nIt never replaces a file.",
-                                "kvit init --config /etc/kvit/kvit.conf", flags},
-                argc, argv);
+    usage_parse(
+        &(struct usage){"init [OPTIONS]",
+                        "Writes a commented configuration with fresh tokens, which only "
+                        "you can read.\nIt never replaces a file.",
+                        "kvit init --config /etc/kvit/kvit.conf --store /var/lib/kvit/kvit.db",
+                        flags},
+        argc, argv);
+    if (strpbrk(store, "\"\\$\n") != NULL)
+        usage_fail(argv[0], "--store cannot have a quote, a backslash, a dollar or a line break; "
+                            "write such a store into the file yourself");
     if (!text_equal(path, "-"))
-        return create(path);
-    if (!write_config(STDOUT_FILENO))
+        return create(path, store);
+    if (!write_config(STDOUT_FILENO, store))
         return print_failure("cannot write the output: %s", strerror(errno));
     return EXIT_SUCCESS;
 }

@@ -52,6 +52,11 @@ static int run(int argc, char **argv)
         show_help(stdout);
         return EXIT_SUCCESS;
     }
+    if (text_equal(argv[0], "--help=words")) {
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            (void)printf("%s\t%s\n", commands[i].name, commands[i].summary);
+        return EXIT_SUCCESS;
+    }
     if (text_equal(argv[0], "--version")) {
         print_line("kvit " KVIT_VERSION);
         return EXIT_SUCCESS;

@@ -31,20 +31,34 @@ void progress_clear(void)
         (void)fputs("\r\033[K", stderr);
 }
 
+__attribute__((format(printf, 1, 0))) static void show(const char *format, va_list list)
+{
+    char line[80];
+
+    if (!isatty(STDERR_FILENO))
+        return;
+    (void)vsnprintf(line, sizeof line, format, list);
+
+    /* The cursor is left at the start, so that a message can write over the line. */
+    (void)fprintf(stderr, "%s\033[K\r", line);
+}
+
+void progress_show(const char *format, ...)
+{
+    va_list list;
+
+    va_start(list, format);
+    show(format, list);
+    va_end(list);
+}
+
 bool progress_tell(struct error *error, const char *format, ...)
 {
     va_list list;
 
-    if (isatty(STDERR_FILENO)) {
-        char line[80];
-
-        va_start(list, format);
-        (void)vsnprintf(line, sizeof line, format, list);
-        va_end(list);
-
-        /* The cursor is left at the start, so that a message can write over the line. */
-        (void)fprintf(stderr, "%s\033[K\r", line);
-    }
+    va_start(list, format);
+    show(format, list);
+    va_end(list);
     return !is_interrupted || FAIL(error, "interrupted");
 }
 

@@ -6,7 +6,10 @@
 /* From now on SIGINT and SIGTERM fail the next progress_tell, so that the command can clean up. */
 void progress_begin(void);
 
-/* Replaces the line. False if the command is to stop. */
+/* Replaces the line. */
+PRINTF_LIKE(1) void progress_show(const char *format, ...);
+
+/* Likewise, after progress_begin. False if the command is to stop. */
 MUST_USE PRINTF_LIKE(2) bool progress_tell(struct error *error, const char *format, ...);
 
 /* For a copy_watcher. */

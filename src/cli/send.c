@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/orders.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "cli/table.h"
 
 enum {
@@ -28,6 +29,7 @@ struct sending {
     bool is_dry_run;
     size_t batch_count_max, batch_bytes_max;
     size_t taken;    /* orders that the server has accepted or refused for good */
+    size_t finished; /* orders whose receipts are in a final state */
     bool is_put_off; /* in this pass, which therefore ends */
     bool is_paced;   /* by the account's rate, so that waiting is sure to help */
 };
@@ -75,8 +77,10 @@ static void record(struct sending *sending, struct order *order, int status,
     }
     json_print(&text, body);
     order->body = arena_copy(&sending->orders.arena, buffer_bytes(&text));
+    sending->finished -= order->is_final;
     order->is_final =
         text_equal(state, "done") || text_equal(state, "failed") || text_equal(state, "cancelled");
+    sending->finished += order->is_final;
     buffer_clear(&text);
 }
 
@@ -145,6 +149,8 @@ static bool post(const struct sending *sending, const struct batch *batch, int64
         TEXT_COPY(target, "/v1/receipts/batch?dry_run=true");
     else if (wait_s > 0)
         TEXT_FORMAT(target, "/v1/receipts/batch?wait=%d", (int)wait_s);
+    progress_show("sent: %zu of %zu, finished: %zu", sending->taken, sending->orders.count,
+                  sending->finished);
     return client_post(sending->client, target, buffer_bytes(&batch->body), wait_s, answer);
 }
 
@@ -365,6 +371,7 @@ static int send_orders(struct sending *sending, const struct client_options *opt
     sending->batch_bytes_max = body_bytes < BATCH_BYTES_MAX ? body_bytes : BATCH_BYTES_MAX;
     sending->batch_count_max = BATCH_COUNT_MAX;
     bool fine = submit(sending) && (wait_s == 0 || await_results(sending, wait_s));
+    progress_clear();
     client_free(sending->client);
     if (options->json != NULL)
         show_json(&sending->orders);

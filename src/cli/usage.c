@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/print.h"
-#include "cli/table.h"
 
 enum { FLAGS_MAX = 32, FIRST_FLAG = 256 };
 
 struct flags {
-    const struct flag *at[FLAGS_MAX];
+    const struct flag *at[FLAGS_MAX + 1];
     struct option options[FLAGS_MAX + 2];
     int times[FLAGS_MAX];
     int count;
@@ -57,20 +57,17 @@ static void gather(struct flags *flags, const struct flag *table)
     }
 }
 
-_Noreturn static void show_help(const struct usage *usage, const struct flags *flags)
+_Noreturn static void show_help(const struct usage *usage, const struct flags *flags,
+                                const char *command, const char *form)
 {
-    struct table table = {0};
-
-    (void)printf("Usage: kvit %s\n\n%s\n\nOptions:\n", usage->synopsis, usage->summary);
-    for (int i = 0; i < flags->count; i++) {
-        const struct flag *flag = flags->at[i];
-
-        table_format(&table, "  --%s %s", flag->name, flag->value_name ? flag->value_name : "");
-        table_add(&table, flag->help);
-        table_end_row(&table);
-    }
-    table_print(&table);
-    (void)printf("\nExample:\n  %s\n", usage->example);
+    if (form == NULL)
+        help_print_text(usage, flags->at);
+    else if (text_equal(form, "manual"))
+        help_print_manual(usage, flags->at);
+    else if (text_equal(form, "words"))
+        help_print_words(usage, flags->at);
+    else
+        usage_fail(command, "--help takes no value, or else manual or words");
     exit(EXIT_SUCCESS);
 }
 
@@ -112,7 +109,7 @@ void usage_parse(const struct usage *usage, int argc, char **argv)
 
     gather(&flags, usage->flags);
     gather(&flags, usage->more_flags);
-    flags.options[flags.count] = (struct option){"help", no_argument, NULL, 'h'};
+    flags.options[flags.count] = (struct option){"help", optional_argument, NULL, 'h'};
 
     /* "-" hands over operands in their place, and ":" leaves the messages to us. */
     for (int found; (found = getopt_long(argc, argv, "-:h", flags.options, NULL)) != -1;) {
@@ -123,7 +120,7 @@ void usage_parse(const struct usage *usage, int argc, char **argv)
         else if (found == 1)
             take_operand(usage, argv[0], optarg);
         else if (found == 'h')
-            show_help(usage, &flags);
+            show_help(usage, &flags, argv[0], optarg);
         else if (optopt >= FIRST_FLAG)
             usage_fail(argv[0], "--%s %s", flags.at[optopt - FIRST_FLAG]->name,
                        found == ':' ? "needs a value" : "takes no value");

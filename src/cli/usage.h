@@ -1,4 +1,4 @@
-/* A subcommand's arguments: one table gives both the parser and the --help text. */
+/* A subcommand's arguments: one table gives the parser, --help, the manual and completion. */
 #pragma once
 
 #include "base/check.h"

@@ -190,9 +190,9 @@ class Process:
         assert self.child is None, "it is running already"
         with self.log_path.open("ab") as log:
             self.child = subprocess.Popen(
-                [*self.prefix, BINARY, *map(str, self.arguments)], cwd=self.lab.directory,
-                env=environment_with(self.environment), stdin=subprocess.DEVNULL, stdout=log,
-                stderr=log, **popen_options)
+                [*self.prefix, *self.lab.program, *map(str, self.arguments)],
+                cwd=self.lab.directory, env=environment_with(self.environment),
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, **popen_options)
         wait_until(lambda: self._check_alive() and self.is_ready(), "the process to be ready")
         return self
 
@@ -329,6 +329,7 @@ class Lab:
     def __init__(self, directory, postgres=None):
         """With `postgres`, each server's store is a database there, and not a file."""
         self.directory, self.postgres = directory, postgres
+        self.program = [BINARY]
         self.processes = []
         self._closables = []
 
@@ -386,8 +387,9 @@ class Lab:
     def run(self, *arguments, stdin="", environment=None):
         """Runs a kvit command to its end, in the lab's folder."""
         result = subprocess.run(
-            [BINARY, *map(str, arguments)], cwd=self.directory, env=environment_with(environment),
-            input=stdin, capture_output=True, encoding="utf-8", timeout=2 * DEADLINE_S)
+            [*self.program, *map(str, arguments)], cwd=self.directory, input=stdin,
+            env=environment_with(environment), capture_output=True, encoding="utf-8",
+            timeout=2 * DEADLINE_S)
         assert result.returncode >= 0 and not CRASH_REPORT.search(result.stderr), result
         return result
 

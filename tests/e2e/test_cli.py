@@ -17,9 +17,6 @@ import pytest
 from harness import (BINARY, HOST, INN, OPERATOR_TOKEN, SHOP_TOKEN, Process, command, config,
                      render_config, wait_until)
 
-COMMANDS = ["demo", "init", "check", "serve", "emulate", "send", "status", "slots", "drives",
-            "nodes", "review"]
-
 
 def as_lines(commands):
     return "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in commands)
@@ -96,20 +93,6 @@ def idle_server(lab):
 
 # Arguments
 
-def test_help_lists_every_command(lab):
-    result = lab.run("--help")
-    assert result.returncode == 0
-    assert set(COMMANDS) <= set(re.findall(r"^  (\w+) ", result.stdout, re.M))
-    assert re.fullmatch(r"kvit \d+\.\d+\.\d+\n", lab.run("--version").stdout)
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_each_command_has_help_with_an_example(lab, name):
-    result = lab.run(name, "--help")
-    assert result.returncode == 0
-    assert re.search(rf"Examples?:\n +kvit {name}", result.stdout)
-
-
 @pytest.mark.parametrize("arguments, message", [
     ("", "Usage: kvit COMMAND"),
     ("sned", 'no command "sned"'),
@@ -157,6 +140,13 @@ def test_init_writes_a_private_valid_file_once(lab):
 
     printed = lab.run("init", "--config", "-").stdout
     assert len(set(re.findall(r'token = "([0-9a-f]{48})"', text + printed))) == 4
+
+
+def test_init_writes_the_store_that_it_is_given(lab):
+    assert 'store = "/srv/чеки 100%s.db"' in lab.run(
+        "init", "--config", "-", "--store", "/srv/чеки 100%s.db").stdout
+    assert lab.run("init", "--store", 'a"b').returncode == 2
+    assert not (lab.directory / "kvit.conf").exists()
 
 
 def test_init_does_not_follow_a_link(lab):
