@@ -22,6 +22,7 @@ if(KVIT_CHECKED OR KVIT_FUZZED)
 else()
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
   add_compile_options(-fno-plt)
+  add_link_options(LINKER:-z,now)
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,12 +1,52 @@
 # A short way into CMake. `make` builds build/kvit.
 JOBS ?= $(shell nproc)
 MAKEFLAGS += --no-print-directory
+SHELL = /bin/bash
+.SHELLFLAGS = -o pipefail -c
 
-.PHONY: all checked unit fuzz sim build/kvit-sim clean
+PREFIX ?= /usr/local
+BINDIR = $(PREFIX)/bin
+DATADIR = $(PREFIX)/share
+DOCDIR = $(DATADIR)/doc/kvit
+SYSTEMDDIR = $(PREFIX)/lib/systemd/system
+ZSHDIR = $(DATADIR)/zsh/site-functions
+DOCS = README.md README.ru.md CHANGELOG.md docs examples monitoring
+
+.PHONY: all install uninstall deb checked unit fuzz sim build/kvit-sim clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
 	@cmake --build build --parallel $(JOBS)
+
+# Calls $(1), which is put or take, with where each file goes and a command that prints the file.
+define each_file
+	@$(call $(1),$(DATADIR)/man/man1/kvit.1,packaging/manual.sh build/kvit "$(DOCDIR)")
+	@$(call $(1),$(DATADIR)/bash-completion/completions/kvit,cat packaging/completion/kvit.bash)
+	@$(call $(1),$(DATADIR)/fish/vendor_completions.d/kvit.fish,cat packaging/completion/kvit.fish)
+	@$(call $(1),$(ZSHDIR)/_kvit,cat packaging/completion/kvit.zsh)
+	@$(call $(1),$(SYSTEMDDIR)/kvit.service,sed "s|@BINDIR@|$(BINDIR)|" packaging/kvit.service.in)
+	@$(call $(1),$(PREFIX)/lib/sysusers.d/kvit.conf,cat packaging/kvit.sysusers)
+	@$(call $(1),$(PREFIX)/lib/tmpfiles.d/kvit.conf,cat packaging/kvit.tmpfiles)
+endef
+put = $(2) | install -D --mode=644 /dev/stdin "$(DESTDIR)$(1)"
+take = rm -f "$(DESTDIR)$(1)"
+
+install: all
+	@install -D build/kvit "$(DESTDIR)$(BINDIR)/kvit"
+	$(call each_file,put)
+	@find $(wildcard $(DOCS)) -type f ! -name '*.pyc' ! -name '*_test.yml' \
+		-exec install -D --mode=644 {} "$(DESTDIR)$(DOCDIR)/{}" ';'
+	@echo "Installed $(DESTDIR)$(BINDIR)/kvit"
+
+# Neither a configuration nor a store is touched.
+uninstall:
+	@rm -f "$(DESTDIR)$(BINDIR)/kvit"
+	$(call each_file,take)
+	@rm -rf $(DOCS:%="$(DESTDIR)$(DOCDIR)/%")
+	@[ ! -d "$(DESTDIR)$(DOCDIR)" ] || rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(DOCDIR)"
+
+deb: all
+	@packaging/deb.sh build
 
 # The unit tests, under AddressSanitizer and UndefinedBehaviorSanitizer.
 unit: checked
