@@ -86,7 +86,8 @@ void backups_order(const struct call *call)
     backups->snapshot = snapshot_start(backups->location, loop_wall_ms(backups->loop));
     backups->id = uuid_format(loop_random_uuid(backups->loop));
     timer_start(backups->timer, FORGOTTEN_MS);
-    log_info("operator %s has ordered a backup", call->caller->account->name);
+    log_write(LEVEL_INFO, ABOUT(.operator_name = call->caller->account->name),
+              "operator %s has ordered a backup", call->caller->account->name);
     reply_status(backups, call->request, 202);
 }
 

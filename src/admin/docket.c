@@ -105,8 +105,9 @@ static void on_decided(struct job *job)
     if (docket->list != NULL)
         answer_all(docket);
     if (docket->made > 0)
-        log_info("operator %s: %s, on %zu %s%s", docket->operator_name, docket->action,
-                 docket->made, docket->kind->noun, docket->made == 1 ? "" : "s");
+        log_write(LEVEL_INFO, ABOUT(.operator_name = docket->operator_name),
+                  "operator %s: %s, on %zu %s%s", docket->operator_name, docket->action,
+                  docket->made, docket->kind->noun, docket->made == 1 ? "" : "s");
     docket_drop(docket);
 }
 

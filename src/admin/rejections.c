@@ -111,8 +111,10 @@ static void on_corrected(struct job *base)
         problem_say(correcting->request, PROBLEM_REVIEW_CHANGED,
                     "The review is closed, is being retried, or is no longer at that version.");
     } else {
-        log_info("operator %s corrected the command of review %lld", job->decision.operator_name,
-                 (long long)job->id);
+        log_write(LEVEL_INFO,
+                  ABOUT(.operator_name = job->decision.operator_name, .review = job->id),
+                  "operator %s corrected the command of review %lld", job->decision.operator_name,
+                  (long long)job->id);
         json_open_object(&body, NULL);
         operations_write_review(&body, &job->review, base->now_ms);
         json_close_object(&body);

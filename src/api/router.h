@@ -24,6 +24,7 @@ struct services {
     struct sessions *sessions;
     struct console *console;
     struct backups *backups;
+    struct metrics *metrics;
     const struct policy *policy;
     const char *node; /* this node's name */
 };

@@ -47,6 +47,12 @@ struct broker_status {
     enum broker_state state;
     struct error failure; /* why it is down */
     int64_t lag;          /* messages that a consumer has yet to settle, or -1 if unknown */
+
+    /*
+     * For an outbox, by courier_now_ms: no row that is older waits. It is the time of the oldest
+     * at the last look, or else of that look, and it stays when the connection is lost.
+     */
+    int64_t waiting_since_ms;
 };
 
 /* A look at a broker that changes nothing there. */

@@ -122,12 +122,13 @@ struct courier *courier_new(struct loop *loop, const struct courier_options *opt
     struct courier *courier = memory_new(1, sizeof *courier);
     sigset_t all, before;
 
-    *courier = (struct courier){.options = *options,
-                                .thread_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                                .loop_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                                .owners = 2,
-                                .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                .status = {.state = BROKER_CONNECTING, .lag = -1}};
+    *courier = (struct courier){
+        .options = *options,
+        .thread_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .loop_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .owners = 2,
+        .mutex = PTHREAD_MUTEX_INITIALIZER,
+        .status = {.state = BROKER_CONNECTING, .lag = -1, .waiting_since_ms = courier_now_ms()}};
     CHECK(courier->thread_bell >= 0 && courier->loop_bell >= 0);
     courier->options.name = arena_copy_text(&courier->arena, options->name);
     courier->settings = broker_copy(&courier->arena, options->settings);
@@ -245,12 +246,17 @@ void courier_report(struct courier *courier, enum broker_state state)
     if (before == BROKER_CONNECTING || before == BROKER_DOWN)
         log_info("%s is connected", courier->options.name);
     if (before != state)
-        set_status(courier, &(struct broker_status){.state = state, .lag = courier->status.lag});
+        set_status(courier,
+                   &(struct broker_status){.state = state,
+                                           .lag = courier->status.lag,
+                                           .waiting_since_ms = courier->status.waiting_since_ms});
 }
 
-void courier_report_lag(struct courier *courier, int64_t lag)
+void courier_report_lag(struct courier *courier, int64_t lag, int64_t age_ms)
 {
-    set_status(courier, &(struct broker_status){.state = courier->status.state, .lag = lag});
+    set_status(courier, &(struct broker_status){.state = courier->status.state,
+                                                .lag = lag,
+                                                .waiting_since_ms = courier_now_ms() - age_ms});
 }
 
 void courier_fail(struct courier *courier, const struct error *failure)
@@ -263,7 +269,8 @@ void courier_fail(struct courier *courier, const struct error *failure)
         log_warning("%s is down: %s", courier->options.name, failure->text);
     if (courier->status.state != BROKER_DOWN && now_ms > courier->rest_until_ms + STEADY_MS)
         courier->rest_ms = 0;
-    set_status(courier, &(struct broker_status){BROKER_DOWN, *failure, -1});
+    set_status(courier, &(struct broker_status){BROKER_DOWN, *failure, -1,
+                                                courier->status.waiting_since_ms});
 
     /* Up to a quarter is taken off, so that the nodes of a cluster do not come back together. */
     courier->rest_ms = lesser(greater(2 * courier->rest_ms, REST_FIRST_MS), REST_MAX_MS);

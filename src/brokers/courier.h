@@ -74,7 +74,9 @@ void courier_wait(struct courier *courier, int socket, int64_t most_ms);
 int courier_bell(const struct courier *courier);
 
 void courier_report(struct courier *courier, enum broker_state state);
-void courier_report_lag(struct courier *courier, int64_t lag);
+
+/* `age_ms` is that of the oldest message, or 0 where the broker does not tell. */
+void courier_report_lag(struct courier *courier, int64_t lag, int64_t age_ms);
 
 /* Reports the broker down, and begins a rest that is longer each time. */
 void courier_fail(struct courier *courier, const struct error *failure);

@@ -165,7 +165,7 @@ static bool serve(struct session *session)
             courier_report(inflow->courier,
                            session->assigned->cnt > 0 ? BROKER_UP : BROKER_STANDBY);
         if (inflow_is_time_to_measure(inflow))
-            courier_report_lag(inflow->courier, measure_lag(session));
+            courier_report_lag(inflow->courier, measure_lag(session), 0);
         courier_wait(inflow->courier, -1, COURIER_TICK_MS);
     }
 }

@@ -89,13 +89,16 @@ static void write_statements(struct session *session)
                      LOCK_CLASS, table);
 
     /* Counting reads the rows, so a long queue is measured by the span of its ids instead. */
-    session->count_sql =
-        arena_format(arena,
-                     "WITH w AS NOT MATERIALIZED (SELECT id FROM %s WHERE collected_at IS NULL)"
-                     " SELECT (CASE WHEN count(*) < %d THEN count(*)"
-                     "  ELSE (SELECT max(id) - min(id) + 1 FROM w) END)::text"
-                     " FROM (SELECT FROM w ORDER BY id LIMIT %d) first",
-                     table, COUNTED_MAX, COUNTED_MAX);
+    session->count_sql = arena_format(
+        arena,
+        "WITH w AS NOT MATERIALIZED"
+        " (SELECT id, created_at FROM %s WHERE collected_at IS NULL)"
+        " SELECT (CASE WHEN count(*) < %d THEN count(*)"
+        "  ELSE (SELECT max(id) - min(id) + 1 FROM w) END)::text,"
+        " (SELECT round(1000 * least(extract(epoch FROM now()) - extract(epoch FROM created_at),"
+        "  1e9)) FROM w ORDER BY id LIMIT 1)::text"
+        " FROM (SELECT FROM w ORDER BY id LIMIT %d) first",
+        table, COUNTED_MAX, COUNTED_MAX);
     session->read_sql = arena_format(
         arena,
         "SELECT w.id::text, version, size::text, substr(convert_to(command, 'UTF8'), 1, %d) FROM"
@@ -245,7 +248,8 @@ void outbox_probe(struct broker_probe *probe)
 {
     struct session session = {probe->settings};
 
-    probe->is_fit = open_session(&session) && ask(&session, session.read_sql, NULL);
+    probe->is_fit = open_session(&session) && ask(&session, session.read_sql, NULL) &&
+                    ask(&session, session.count_sql, NULL);
     probe->remark = session.failure;
     close_session(&session);
 }
@@ -334,7 +338,8 @@ static bool serve(struct session *session)
         if (inflow_is_time_to_measure(inflow)) {
             if (!ask(session, session->count_sql, NULL))
                 return false;
-            courier_report_lag(inflow->courier, number_at(session, 0, 0));
+            courier_report_lag(inflow->courier, number_at(session, 0, 0),
+                               greater(number_at(session, 0, 1), 0));
         }
         courier_wait(inflow->courier, -1,
                      inflow->held > 0

@@ -61,9 +61,9 @@ static bool take_method(struct session *session, const amqp_frame_t *frame)
     if (delivery != NULL)
         session->tag = delivery->delivery_tag;
     if (queue != NULL)
-        courier_report_lag(inflow->courier,
-                           (int64_t)queue->message_count +
-                               (session->is_consuming ? (int64_t)inflow->held : 0));
+        courier_report_lag(
+            inflow->courier,
+            (int64_t)queue->message_count + (session->is_consuming ? (int64_t)inflow->held : 0), 0);
     return rabbit_method(frame, AMQP_BASIC_CANCEL_METHOD) == NULL ||
            FAIL(&session->rabbit.failure, "the queue was deleted, or its node has failed");
 }

@@ -40,6 +40,8 @@ static const struct section_kind kinds[KIND_COUNT] = {
                   {"listen",
                    "store",
                    "node",
+                   "log_level",
+                   "log_format",
                    "tls_certificate",
                    "tls_key",
                    "max_body_bytes",
@@ -160,6 +162,21 @@ static void read_store(struct loader *loader, const struct section *top)
         setting_fail(section_get(top, "synchronous_replication"), "give true or false");
 }
 
+static struct log_settings read_log(const struct section *top)
+{
+    const char *level = section_text(top, "log_level", log_level_name(LEVEL_INFO));
+    const char *format = section_text(top, "log_format", "text");
+    struct log_settings log = {LEVEL_DEBUG, text_equal(format, "json")};
+
+    while (log.level < LEVEL_ERROR && !text_equal(level, log_level_name(log.level)))
+        log.level++;
+    if (!text_equal(level, log_level_name(log.level)))
+        setting_fail(section_get(top, "log_level"), "give debug, info, warning or error");
+    if (!log.is_json && !text_equal(format, "text"))
+        setting_fail(section_get(top, "log_format"), "give text or json");
+    return log;
+}
+
 static void read_top(struct loader *loader, const struct section *top)
 {
     struct config *config = loader->config;
@@ -168,6 +185,7 @@ static void read_top(struct loader *loader, const struct section *top)
 
     read_address(loader, top);
     read_store(loader, top);
+    config->log = read_log(top);
 
     limits->body_bytes = (size_t)section_number(top, "max_body_bytes", 1024, 1 << 30, 8 << 20);
     limits->head_bytes = (size_t)section_number(top, "max_head_bytes", 1024, 1 << 20, 16 << 10);

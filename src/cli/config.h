@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/directory.h"
+#include "base/log.h"
 #include "delivery/subscription.h"
 #include "gateway/fleet.h"
 #include "intake/source.h"
@@ -20,6 +21,7 @@ struct config {
     int64_t lease_ms;
     bool has_synchronous_replication;
     const char *node;
+    struct log_settings log;
     struct http_limits limits;
     struct directory directory;
     struct fleet fleet;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "admin/backup.h"
+#include "admin/metrics.h"
 #include "api/session.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -48,6 +49,14 @@ static void on_notice(void *context, const struct notice *notice)
     delivery_notice(node->services.delivery, notice);
     sources_notice(node->services.sources, notice);
     console_notice(node->services.console, notice);
+}
+
+static void expose(void *context, struct exposition *out)
+{
+    const struct node *node = context;
+
+    gateway_expose(node->gateway, out);
+    sources_expose(node->services.sources, out);
 }
 
 /* It leaves the store drained, so that nothing still points into the configuration before. */
@@ -103,6 +112,7 @@ static bool start(struct node *node, struct error *error)
     services->backups = backups_new(services->loop, config->store);
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
+    services->metrics = metrics_new(services, expose, node);
     node->gateway = gateway_new(services->loop, services->store,
                                 store_is_shared(services->store) ? config->lease_ms : 0);
     node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
@@ -151,6 +161,7 @@ void node_free(struct node *node)
         watch_free(node->store_watch);
     }
     http_server_free(node->server);
+    metrics_free(node->services.metrics);
     gateway_free(node->gateway);
     sources_free(node->services.sources);
     intake_free(node->services.intake);

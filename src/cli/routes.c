@@ -2,6 +2,7 @@
 
 #include "admin/admin.h"
 #include "admin/backup.h"
+#include "admin/metrics.h"
 #include "admin/rejections.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
@@ -69,6 +70,7 @@ const struct route routes[] = {
     {"*", "/possystem*", ACCESS_OPEN, NULL, atol_online_refuse_path},
     {"GET", "/healthz", ACCESS_OPEN, NULL, say_alive},
     {"GET", "/readyz", ACCESS_OPEN, NULL, say_if_ready},
+    {"GET", "/metrics", ACCESS_OPERATOR, NULL, metrics_serve},
     {"GET", "/openapi.json", ACCESS_OPEN, NULL, openapi_serve},
     {"GET", "/", ACCESS_OPEN, NULL, console_serve},
     {"*", "/console*", ACCESS_OPEN, NULL, console_serve},

@@ -18,10 +18,12 @@ static void on_hang_up(void *context)
     struct error error;
     struct config *config = config_load(serving->path, &error);
 
-    if (config != NULL && node_reload(serving->node, config, &error))
+    if (config != NULL && node_reload(serving->node, config, &error)) {
+        log_configure(config->log);
         log_info("reloaded %s", serving->path);
-    else
+    } else {
         log_error("not reloaded, the old configuration stays in force: %s", error.text);
+    }
 }
 
 static void on_stop(void *context)
@@ -39,8 +41,10 @@ static int serve(const char *path)
     struct error error;
     struct config *config = config_load(path, &error);
 
-    if (config != NULL)
+    if (config != NULL) {
+        log_configure(config->log);
         serving.node = node_new(loop, config, &error);
+    }
     bool has_started = config != NULL && serving.node != NULL;
     if (has_started) {
         log_info("kvit %s listens on %s with %zu slots", KVIT_VERSION, config->listen,

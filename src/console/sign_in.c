@@ -64,8 +64,9 @@ void sign_in(const struct call *call)
 
     struct session session = session_open(services->sessions, call->request, call->caller,
                                           call->token, loop_wall_ms(services->loop));
-    log_info("operator %s signed in from %s", call->caller->account->name,
-             http_peer(call->request));
+    log_write(LEVEL_INFO, ABOUT(.operator_name = call->caller->account->name),
+              "operator %s signed in from %s", call->caller->account->name,
+              http_peer(call->request));
     reply(services, call->request, &session);
 }
 

@@ -47,11 +47,16 @@ static bool is_ending(const struct wear *wear, const struct policy *policy)
            (wear->expires_s == 0 && (wear->warnings & WARNING_REPLACE_SOON) != 0);
 }
 
+int64_t wear_ofd_age_s(const struct wear *wear)
+{
+    if (wear->ofd_backlog > 0 && wear->ofd_oldest_s != 0)
+        return greater(now_of(wear->clock_s, wear->checked_ms) - wear->ofd_oldest_s, 0);
+    return wear->ofd_backlog == 0 ? 0 : -1;
+}
+
 static bool is_behind(const struct wear *wear)
 {
-    return (wear->warnings & WARNING_OFD_OVERDUE) != 0 ||
-           (wear->ofd_backlog > 0 && wear->ofd_oldest_s != 0 &&
-            now_of(wear->clock_s, wear->checked_ms) - wear->ofd_oldest_s >= DAY_S);
+    return (wear->warnings & WARNING_OFD_OVERDUE) != 0 || wear_ofd_age_s(wear) >= DAY_S;
 }
 
 bool wear_calls_for(const struct wear *wear, const struct policy *policy, enum reason kind)

@@ -29,6 +29,9 @@ struct forecast wear_forecast(const struct wear *wear, const struct policy *poli
 /* By how much the register's clock is ahead. */
 int64_t wear_drift_s(const struct wear *wear);
 
+/* The age of the oldest document that the OFD has not confirmed: 0 if none, and -1 if not told. */
+int64_t wear_ofd_age_s(const struct wear *wear);
+
 /* Whether it calls for a review of that kind: a drive ending, an OFD backlog or a clock adrift. */
 bool wear_calls_for(const struct wear *wear, const struct policy *policy, enum reason kind);
 

@@ -73,25 +73,36 @@ void dispatcher_restart(struct dispatcher *dispatcher, const struct sink_report 
         pace_assume_down(&dispatcher->pace);
 }
 
+static const char *correlation_of(const struct event_record *event)
+{
+    const char *id = event->receipt != NULL ? event->receipt->correlation_id : NULL;
+
+    if (event->rejection != NULL)
+        id = event->rejection->correlation_id;
+    return id == NULL ? "" : id;
+}
+
 void dispatcher_add(struct dispatcher *dispatcher, const struct event_record *event, struct uuid id,
                     const struct retry *retry, bool is_behind)
 {
     struct thread_text thread = event_thread(event);
     struct delivery_note note = {.event = event->sequence, .thread = thread.text};
-    char caption[sizeof(struct event_type_text) + sizeof(struct subject_text) + 4];
+    struct subject_text subject = event_subject(event, id);
+    char text[sizeof(struct event_type_text) + sizeof subject + 4];
+    struct caption caption = {text, event->receipt == NULL ? "" : subject.text,
+                              correlation_of(event)};
 
     if (retry != NULL) {
         note.is_aside = true;
         note.attempts = retry->attempts;
     }
     note.first_ms = retry != NULL ? retry->first_ms : loop_wall_ms(dispatcher->loop);
-    TEXT_FORMAT(caption, "%s of %s", event_type(event->kind, event->state).text,
-                event_subject(event, id).text);
+    TEXT_FORMAT(text, "%s of %s", event_type(event->kind, event->state).text, subject.text);
     dispatcher->body.size = dispatcher->key.size = 0;
     dispatcher->sink->pack(dispatcher->sink, event, id, &dispatcher->body, &dispatcher->key);
 
     struct message message = {id, buffer_text(&dispatcher->key), buffer_bytes(&dispatcher->body)};
-    struct parcel *parcel = parcel_new(&message, &note, caption);
+    struct parcel *parcel = parcel_new(&message, &note, &caption);
     parcel->fetched_ms = loop_now_ms(dispatcher->loop);
 
     /* It was set aside under another filter, and the receiver may now be another account's. */
@@ -103,18 +114,27 @@ void dispatcher_add(struct dispatcher *dispatcher, const struct event_record *ev
 
 /* Fates */
 
+static struct log_fields fields_of(const struct dispatcher *dispatcher, const struct parcel *parcel)
+{
+    return (struct log_fields){.receipt = parcel->caption.receipt,
+                               .correlation_id = parcel->caption.correlation_id,
+                               .subscription = dispatcher->subscription->name};
+}
+
 static void give_up(struct dispatcher *dispatcher, struct parcel *parcel, const char *reason)
 {
     struct delivery_note *note = &parcel->note;
+    struct log_fields fields = fields_of(dispatcher, parcel);
     struct error detail;
 
     TEXT_FORMAT(detail.text,
                 "Event %s, %s: %s. Attempts: %" PRId64 ", the first at %s and the "
                 "last at %s.",
-                uuid_format(parcel->message.id).text, parcel->caption, reason, note->attempts,
+                uuid_format(parcel->message.id).text, parcel->caption.text, reason, note->attempts,
                 calendar_format_utc(note->first_ms).text, calendar_format_utc(note->last_ms).text);
     note->detail = memory_copy_text(detail.text);
-    log_warning("subscription %s gives up. %s", dispatcher->subscription->name, note->detail);
+    log_write(LEVEL_WARNING, &fields, "subscription %s gives up. %s", fields.subscription,
+              note->detail);
     window_settle(&dispatcher->window, parcel, FATE_REVIEW);
 }
 
@@ -150,6 +170,10 @@ static void count_failure(struct dispatcher *dispatcher, struct parcel *parcel,
 static void decide(struct dispatcher *dispatcher, struct parcel *parcel,
                    const struct landing *landing, bool is_sinks_fault, bool was_alone)
 {
+    struct log_fields fields = fields_of(dispatcher, parcel);
+
+    log_write(LEVEL_DEBUG, &fields, "event %s %s", parcel->caption.text,
+              landing->reception == RECEPTION_DELIVERED ? "is delivered" : "is not delivered yet");
     if (landing->reception == RECEPTION_DELIVERED) {
         dispatcher->delivered++;
         window_settle(&dispatcher->window, parcel, FATE_DELIVERED);
@@ -173,10 +197,11 @@ static void report_sink(struct dispatcher *dispatcher, const struct landing *lan
     if (!pace_is_down(&dispatcher->pace)) {
         if (report->down_ms == 0)
             return;
-        log_info("subscription %s delivers again", name);
+        log_write(LEVEL_INFO, ABOUT(.subscription = name), "subscription %s delivers again", name);
         *report = (struct sink_report){0};
     } else if (report->down_ms == 0) {
-        log_warning("subscription %s waits for its receiver: %s", name, landing->reason);
+        log_write(LEVEL_WARNING, ABOUT(.subscription = name),
+                  "subscription %s waits for its receiver: %s", name, landing->reason);
         report->down_ms = loop_wall_ms(dispatcher->loop);
         TEXT_COPY(report->failure.text, landing->reason);
     } else if (!text_equal(report->failure.text, landing->reason)) {

@@ -89,7 +89,8 @@ static bool end_job(struct relay *relay, const struct job *job, enum tenure_stat
     if (job->succeeded && state == TENURE_HOLDS)
         return true;
     if (job->succeeded && state == TENURE_LOST && relay->has_tenure)
-        log_info("subscription %s has been taken by another node", relay->subscription.name);
+        log_write(LEVEL_INFO, ABOUT(.subscription = relay->subscription.name),
+                  "subscription %s has been taken by another node", relay->subscription.name);
     relay->has_tenure = false;
     relay->rest_until_ms = loop_now_ms(relay->loop);
     if (!job->succeeded)

@@ -108,8 +108,9 @@ static void on_steered(struct job *base)
     } else if (job->result == STEER_IN_USE) {
         say_in_use(request);
     } else {
-        log_info("operator %s steered subscription %s: %s", job->operator_name, job->name,
-                 steering_name(job->steering));
+        log_write(LEVEL_INFO, ABOUT(.subscription = job->name, .operator_name = job->operator_name),
+                  "operator %s steered subscription %s: %s", job->operator_name, job->name,
+                  steering_name(job->steering));
         write_record(&body, acting->call.services, &job->list, 0);
         exchange_reply(request, 200, &body);
     }

@@ -13,11 +13,13 @@ static const char *append(char **end, const char *text)
 }
 
 struct parcel *parcel_new(const struct message *message, const struct delivery_note *note,
-                          const char *caption)
+                          const struct caption *caption)
 {
     const char *key = message->key != NULL ? message->key : "";
-    struct parcel *parcel = memory_new(1, sizeof *parcel + message->body.size + strlen(key) +
-                                              strlen(note->thread) + strlen(caption) + 3);
+    struct parcel *parcel =
+        memory_new(1, sizeof *parcel + message->body.size + strlen(key) + strlen(note->thread) +
+                          strlen(caption->text) + strlen(caption->receipt) +
+                          strlen(caption->correlation_id) + 5);
     char *end = mempcpy(parcel->text, message->body.data, message->body.size);
 
     parcel->message =
@@ -26,7 +28,9 @@ struct parcel *parcel_new(const struct message *message, const struct delivery_n
         parcel->message.key = append(&end, key);
     parcel->note = *note;
     parcel->note.thread = append(&end, note->thread);
-    parcel->caption = append(&end, caption);
+    parcel->caption.text = append(&end, caption->text);
+    parcel->caption.receipt = append(&end, caption->receipt);
+    parcel->caption.correlation_id = append(&end, caption->correlation_id);
     return parcel;
 }
 

@@ -11,10 +11,16 @@
 #include "delivery/sink.h"
 #include "store/deliveries.h"
 
+/* What an event is, for a person and for the log. */
+struct caption {
+    const char *text;
+    const char *receipt, *correlation_id; /* "" if it has none */
+};
+
 struct parcel {
     struct message message;
     struct delivery_note note;
-    const char *caption; /* what the event is, for a person */
+    struct caption caption;
     int64_t fetched_ms;
     int64_t probes; /* shipments that found the sink down */
 
@@ -35,7 +41,7 @@ struct window {
 
 /* Copies all that the message, the note and the caption point to. */
 struct parcel *parcel_new(const struct message *message, const struct delivery_note *note,
-                          const char *caption);
+                          const struct caption *caption);
 
 void window_init(struct window *window);
 

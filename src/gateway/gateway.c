@@ -130,7 +130,8 @@ static struct runner *successor_of(struct gateway *gateway, struct runner *runne
     if (runner->successor == NULL && runner->generation == gateway->generation) {
         runner->successor = runner_new(&gateway->site, &runner->settings, &error);
         if (runner->successor == NULL)
-            log_error("slot %s is left until the next reload: %s", runner->settings.name,
+            log_write(LEVEL_ERROR, ABOUT(.slot = runner->settings.name),
+                      "slot %s is left until the next reload: %s", runner->settings.name,
                       error.text);
     }
     return runner->successor;
@@ -324,6 +325,11 @@ void gateway_halt(struct gateway *gateway)
     watchman_halt(gateway->watchman);
 }
 
+void gateway_expose(const struct gateway *gateway, struct exposition *out)
+{
+    meters_expose(&gateway->site.meters, out);
+}
+
 struct gateway *gateway_new(struct loop *loop, struct store *store, int64_t lease_ms)
 {
     struct gateway *gateway = memory_new(1, sizeof *gateway);
@@ -348,6 +354,7 @@ void gateway_free(struct gateway *gateway)
     watchman_free(gateway->watchman);
     lease_free(gateway->lease);
     sweeper_free(gateway->sweeper);
+    meters_clear(&gateway->site.meters);
     map_clear(&gateway->crews, NULL);
     arena_clear(&gateway->arena);
     free(gateway);

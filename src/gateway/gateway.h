@@ -20,6 +20,8 @@ MUST_USE bool gateway_configure(struct gateway *gateway, const struct fleet *fle
 
 void gateway_notice(struct gateway *gateway, const struct notice *notice);
 
+void gateway_expose(const struct gateway *gateway, struct exposition *out);
+
 /*
  * Stops claiming. Halts and calls back once no attempt is open, or once the longest of the
  * devices' timeouts has passed. Each slot goes to another node as soon as it has stopped, and an

@@ -13,16 +13,25 @@ static void log_change(const struct runner *runner)
 {
     const struct condition *now = &runner->slot.condition, *before = &runner->report.condition;
     const char *name = runner->settings.name;
+    struct reason_words reason = reason_words(now->reason);
+    struct log_fields fields = {.pool = runner->settings.pool,
+                                .slot = name,
+                                .state = health_name(now->health),
+                                .reason = reason.code,
+                                .device_code = now->fault.code};
 
+    /* A refusal of a receipt's content may quote it. */
+    const char *detail = now->fault.blame == BLAME_CONTENT ? "" : now->fault.text;
     if (now->health == before->health && now->reason == before->reason)
         return;
     if (now->health == HEALTH_RECOVERING)
-        log_info("slot %s reads what the store does not know of its drive", name);
+        log_write(LEVEL_INFO, &fields, "slot %s reads what the store does not know of its drive",
+                  name);
     else if (now->health != HEALTH_READY)
-        log_warning("slot %s is %s: %s %s", name, health_name(now->health),
-                    reason_words(now->reason).meaning, now->fault.text);
+        log_write(LEVEL_WARNING, &fields, "slot %s is %s: %s %s", name, fields.state,
+                  reason.meaning, detail);
     else if (before->health != HEALTH_STARTING)
-        log_info("slot %s is ready", name);
+        log_write(LEVEL_INFO, &fields, "slot %s is ready", name);
 }
 
 static void report(struct runner *runner);
@@ -244,6 +253,7 @@ static void step(struct runner *runner, struct slot_event event)
     event.wall_ms = loop_wall_ms(site->loop);
     event.chance = loop_random_below(site->loop, UINT32_MAX);
     event.has_working_peer = runner->crew->working > runner->is_working;
+    meter_note(runner->meter, &runner->slot, &event, runner->asked_ms);
 
     enum slot_action action = slot_step(&runner->slot, &event);
     if (should_give_up(runner, event.now_ms)) {
@@ -332,6 +342,7 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
     slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint,
               runner->device.timeout_ms, &site->policy);
     runner->report.job.succeeded = true;
+    runner->meter = meters_find(&site->meters, runner->device.name);
     runner->timer = timer_new(site->loop, on_timer, runner);
     runner->link =
         runner->device.driver->open(site->loop,

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "gateway/fleet.h"
+#include "gateway/meters.h"
 #include "store/ledgers.h"
 #include "store/slots.h"
 
@@ -15,6 +16,7 @@ struct site {
     struct loop *loop;
     struct store *store;
     struct policy policy;
+    struct meters meters;
     int64_t lease_ms, lease_until_ms; /* nothing is sent to a device after that */
     bool is_halted;                   /* events are dropped, so that nothing more is sent */
 
@@ -42,6 +44,7 @@ struct runner {
 
     struct slot slot;
     struct link *link;
+    struct meter *meter;
     struct timer *timer;
     struct ledger_job job;
     struct buffer attempt_bytes; /* what the ledger's open attempt points to */

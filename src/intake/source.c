@@ -76,8 +76,13 @@ static void on_rejections_stored(struct job *job)
         const struct rejection *rejection = &round->job.commands[i].rejection;
 
         if (rejection->review != 0)
-            log_warning("source \"%s\" brought a command that is refused (%s); see review %lld",
-                        source->settings.name, rejection->code, (long long)rejection->review);
+            log_write(LEVEL_WARNING,
+                      ABOUT(.correlation_id = rejection->correlation_id,
+                            .external_id = rejection->external_id, .pool = rejection->pool,
+                            .reason = rejection->code, .source = source->settings.name,
+                            .review = rejection->review),
+                      "source \"%s\" brought a command that is refused (%s); see review %lld",
+                      source->settings.name, rejection->code, (long long)rejection->review);
     }
     end_round(source);
 }

@@ -6,6 +6,7 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "intake/retrier.h"
+#include "intake/source_metrics.h"
 
 struct sources {
     const struct services *services;
@@ -107,6 +108,16 @@ void sources_notice(struct sources *sources, const struct notice *notice)
 {
     if (notice->kind == NOTICE_RETRY)
         retrier_rouse(sources->retrier);
+}
+
+void sources_expose(const struct sources *sources, struct exposition *out)
+{
+    struct source_report *reports = memory_new(sources->count, sizeof *reports);
+
+    for (size_t i = 0; i < sources->count; i++)
+        reports[i] = source_report(sources->all[i]);
+    source_metrics_write(out, reports, sources->count);
+    free(reports);
 }
 
 static void write_source(struct buffer *out, const struct source_report *report)

@@ -18,5 +18,7 @@ void sources_stop(struct sources *sources);
 
 void sources_notice(struct sources *sources, const struct notice *notice);
 
+void sources_expose(const struct sources *sources, struct exposition *out);
+
 /* GET /v1/sources */
 void sources_list(const struct call *call);

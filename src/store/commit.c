@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/logbook.h"
 #include "store/news.h"
 #include "store/pools.h"
+#include "store/steady.h"
 
 static void run_in_order(struct commit *commit, struct job **jobs, size_t count)
 {
@@ -32,6 +34,7 @@ static void transact(struct commit *commit, struct job **jobs, size_t count)
     if (is_news)
         news_begin(commit, &number);
     run_in_order(commit, jobs, count);
+    logbook_ask(commit);
     pools_write(commit);
     db_sync(commit->db);
     if (is_news)
@@ -44,12 +47,14 @@ static struct commit **commit_some(struct db *db, struct job **jobs, size_t coun
                                    struct commit **tail)
 {
     struct commit *commit = memory_new(1, sizeof *commit);
+    int64_t began_us = steady_us();
     struct error error;
 
     commit->db = db;
     transact(commit, jobs, count);
 
     enum db_fault fault = db_commit(db, &error);
+    commit->duration_us = steady_us() - began_us;
     if (fault == DB_BAD_ROW && count > 1) {
         commit_free(commit);
         tail = commit_some(db, jobs, count / 2, tail);
@@ -59,6 +64,8 @@ static struct commit **commit_some(struct db *db, struct job **jobs, size_t coun
         commit->failure = arena_copy_text(&commit->arena, error.text);
         commit->notices.size = 0;
         commit->pools.size = 0;
+    } else {
+        logbook_write(commit);
     }
     for (size_t i = 0; i < count; i++) {
         jobs[i]->succeeded = fault == DB_FINE;
@@ -87,6 +94,7 @@ struct commit *commit_jobs(struct db *db, struct job *jobs)
 
 void commit_free(struct commit *commit)
 {
+    buffer_clear(&commit->logbook);
     buffer_clear(&commit->pools);
     buffer_clear(&commit->notices);
     buffer_clear(&commit->jobs);

@@ -10,11 +10,13 @@ struct commit {
     struct buffer jobs;    /* struct job *, by rank */
     struct buffer notices; /* struct notice */
     struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
+    struct buffer logbook; /* see logbook.h */
     bool has_events;
     bool has_orders; /* notices that the usual survey does not find, so they must not be missed */
     int64_t number;  /* among all the commits of a shared store */
     bool is_hearsay; /* another node's, and perhaps older than those delivered before it */
     const char *failure; /* NULL if it committed */
+    int64_t duration_us;
     struct commit *next;
 };
 

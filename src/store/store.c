@@ -36,6 +36,7 @@ struct store {
     struct map key_names; /* of the pools that have been renamed, likewise */
     struct arena arena;
     int64_t complained_ms;
+    struct writer_report report;
 };
 
 /* Under a name that only this installation's nodes know. */
@@ -128,6 +129,7 @@ void store_submit(struct store *store, struct job *job, const struct job_kind *k
 {
     job->kind = kind;
     store->pending++;
+    store->report.waiting += !kind->is_query;
     worker_give(kind->is_query ? store->reader : store->writer, job);
 }
 
@@ -145,10 +147,26 @@ static void remember_pool(struct store *store, const struct commit *commit, stru
         *known = (struct known_pool){pool, commit->number};
 }
 
+static void measure_write(struct store *store, const struct commit *commit, const struct job *first)
+{
+    store->report.waiting -= (int64_t)BUFFER_COUNT(&commit->jobs, struct job *);
+    if (first->succeeded)
+        histogram_add(&store->report.latency, commit->duration_us);
+    else if (!first->is_unfit)
+        store->report.failures++;
+}
+
+const struct writer_report *store_report_writer(const struct store *store)
+{
+    return &store->report;
+}
+
 static void deliver(struct store *store, const struct commit *commit)
 {
     struct job **jobs = BUFFER_ITEMS(&commit->jobs, struct job *);
 
+    if (commit->jobs.size > 0 && !jobs[0]->kind->is_query)
+        measure_write(store, commit, jobs[0]);
     if (commit->failure != NULL &&
         llabs(jobs[0]->now_ms - store->complained_ms) >= COMPLAINT_INTERVAL_MS) {
         log_error("the store cannot commit: %s", commit->failure);

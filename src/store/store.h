@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/crypto.h"
+#include "base/exposition.h"
 #include "base/text.h"
 #include "core/record.h"
 
@@ -110,6 +111,15 @@ void store_deliver(struct store *store);
 
 /* Blocks and delivers until no job is left, not even those that the callbacks give. */
 void store_drain(struct store *store);
+
+/* How this process's writes have fared, as of the latest commit delivered. */
+struct writer_report {
+    struct histogram latency; /* of those that committed */
+    int64_t failures;         /* but for those of one row's data */
+    int64_t waiting;          /* jobs */
+};
+
+const struct writer_report *store_report_writer(const struct store *store);
 
 /* The id of a receipt, whether or not it exists. */
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id);

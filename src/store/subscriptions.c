@@ -49,6 +49,11 @@ static struct subscription_list read_list(struct commit *commit, const char *nam
     return (struct subscription_list){bounds.incarnation, records, db_rows(&result)};
 }
 
+struct subscription_list subscriptions_read_all(struct commit *commit)
+{
+    return read_list(commit, NULL, NULL, INT32_MAX);
+}
+
 static void list(struct commit *commit, struct job *base)
 {
     struct subscriptions_query *query = CONTAINER_OF(base, struct subscriptions_query, job);

@@ -65,3 +65,7 @@ struct steer_job {
 };
 
 void store_steer_subscription(struct store *store, struct steer_job *job);
+
+/* Within the store. */
+
+struct subscription_list subscriptions_read_all(struct commit *commit);

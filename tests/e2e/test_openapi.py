@@ -49,6 +49,7 @@ OPERATIONS = {
         "parameters": item.get("parameters", []) + item[method].get("parameters", [])}
     for path, item in PATHS.items() for method in METHODS if method in item}
 NATIVE = [name for name, operation in OPERATIONS.items() if operation["path"].startswith("/v1/")]
+GUARDED = [*NATIVE, "getMetrics"]
 
 
 def validator(schema):
@@ -83,7 +84,7 @@ class Witness:
             "steering", "node")}
         if "session" in arguments:
             query["token"] = arguments["session"]
-        if token is None and name in NATIVE:
+        if token is None and name in GUARDED:
             token = SHOP_TOKEN if {"account": []} in operation["security"] else OPERATOR_TOKEN
         reply = self.client.request(
             operation["method"], f"{path}?{urllib.parse.urlencode(query, doseq=True)}", body,
@@ -407,6 +408,7 @@ def provoke_refusals(ask, session):
         ask(name, 417, "{}", headers={"Expect": "miracles"})
     for name in NATIVE:
         ask(name, 400, undescribed=1)
+    for name in GUARDED:
         ask(name, 401, token="")
         if "403" in OPERATIONS[name]["responses"]:
             for token in (SHOP_TOKEN, OPERATOR_TOKEN):
@@ -418,7 +420,7 @@ def provoke_refusals(ask, session):
     ask("atolRegister", 429, command("hasty"), session=session)
 
     assert any(ask("getStatus", None, token=f"guess-{n}").status == 429 for n in range(20))
-    for name in NATIVE:
+    for name in GUARDED:
         ask(name, 429, token="one-more-guess")
     ask("atolLogIn", 429, {"login": "shop", "pass": "one-more-guess"})
     ask("atolLogInByQuery", 429, **{"login": "shop", "pass": "one-more-guess"})

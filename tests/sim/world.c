@@ -78,21 +78,35 @@ bool world_is_traced(void)
     return world.options.is_traced;
 }
 
-#define DEFINE_SAYING(function, lead)                                                              \
-    void function(const char *format, ...)                                                         \
-    {                                                                                              \
-        va_list list;                                                                              \
-                                                                                                   \
-        va_start(list, format);                                                                    \
-        if (world.options.is_traced)                                                               \
-            say(lead, format, list);                                                               \
-        va_end(list);                                                                              \
-    }
+void world_trace(const char *format, ...)
+{
+    va_list list;
 
-DEFINE_SAYING(world_trace, "")
-DEFINE_SAYING(log_info, "log info: ")
-DEFINE_SAYING(log_warning, "log warning: ")
-DEFINE_SAYING(log_error, "log error: ")
+    va_start(list, format);
+    if (world.options.is_traced)
+        say("", format, list);
+    va_end(list);
+}
+
+/* The same with a trace and without, so that a trace changes nothing in a run. */
+bool log_wants(enum log_level level)
+{
+    return level >= LEVEL_INFO;
+}
+
+void log_write(enum log_level level, const struct log_fields *fields, const char *format, ...)
+{
+    char lead[64];
+    va_list list;
+
+    if (!world.options.is_traced || !log_wants(level))
+        return;
+    TEXT_FORMAT(lead, "log %s: %s%s", log_level_name(level),
+                fields->receipt == NULL ? "" : fields->receipt, fields->receipt == NULL ? "" : " ");
+    va_start(list, format);
+    say(lead, format, list);
+    va_end(list);
+}
 
 void world_absorb(struct bytes bytes)
 {
