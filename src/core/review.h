@@ -57,7 +57,7 @@ struct review {
     /* Read with it, and not stored. */
     const char *serial;
     bool is_drive_unread;
-    struct review_receipt about;
+    struct review_receipt about; /* `receipt`, or an undelivered event's, which holds nothing up */
     const char *excerpt; /* of a rejected command; only in lists, since events must not have it */
 };
 

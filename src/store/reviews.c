@@ -16,7 +16,8 @@ enum { OVERDUE_MAX = 200 }; /* in one commit, so that drives do not wait behind 
     " r.id, r.pool, r.external_id, r.state, r.operation, r.is_correction, r.total_kopecks,"        \
     " CASE WHEN r.state = 2 THEN " FINDS_MAY_HOLD " ELSE 0 END"                                    \
     " FROM reviews v LEFT JOIN drives d ON d.id = v.drive"                                         \
-    " LEFT JOIN receipts r ON r.sequence = v.receipt"
+    " LEFT JOIN receipts r ON r.sequence = CASE WHEN v.kind = 80" /* undelivered */                \
+    " THEN (SELECT e.receipt FROM events e WHERE e.sequence = v.reference) ELSE v.receipt END"
 
 /* Reading */
 

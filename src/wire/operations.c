@@ -99,7 +99,7 @@ static void put_store_view(struct buffer *out, const struct review *review)
 
     json_open_object(out, "store");
     records_put_if_told(out, "last_document_number", review->recorded_number);
-    if (review->receipt != 0) {
+    if (receipt->external_id != NULL) {
         json_put_text(out, "pool", receipt->pool);
         json_put_text(out, "external_id", receipt->external_id);
         json_put_text(out, "state", state_name(receipt->state));
@@ -148,7 +148,7 @@ void operations_write_review(struct buffer *out, const struct review *review, in
     json_put_text(out, "summary", reason_words(review->kind).meaning);
     json_put_optional(out, "slot", review->slot);
     json_put_optional(out, "subject", review->subject);
-    if (review->receipt != 0)
+    if (review->about.external_id != NULL)
         json_put_text(out, "receipt", uuid_format(review->about.id).text);
     json_put_optional(out, "owner", review->owner);
     records_put_time(out, "opened_at", review->opened_ms);

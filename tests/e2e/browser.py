@@ -7,15 +7,16 @@ from selenium import webdriver
 from selenium.common.exceptions import (ElementClickInterceptedException,
                                         StaleElementReferenceException)
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from harness import HOST, OPERATOR_TOKEN, wait_until
+from harness import DEADLINE_S, HOST, OPERATOR_TOKEN, wait_until
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
          "--no-proxy-server", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
-DESKTOP, PHONE = (1360, 900), (390, 800)
+DESKTOP, LAPTOP, PHONE = (1360, 900), (1200, 700), (390, 800)
 
 
 def program(name):
@@ -33,7 +34,9 @@ class Browser:
             options.add_argument(flag)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.driver = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
+        self.driver.set_script_timeout(DEADLINE_S)
         self.resize(*DESKTOP)
+        self.excuses = []  # parts of the complaints that a test expects
 
     def close(self):
         self.driver.quit()
@@ -50,6 +53,15 @@ class Browser:
         """Errors and breaches of the content security policy, since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["level"] in ("WARNING", "SEVERE")]
+
+    def unexcused(self):
+        excuses, self.excuses = self.excuses, []
+        return [each for each in self.complaints() if not any(part in each for part in excuses)]
+
+    def leave(self):
+        """Another test's server may get this port, and must not get these preferences."""
+        self.run("if (location.protocol === 'http:') localStorage.clear()")
+        self.driver.get("about:blank")
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
@@ -76,7 +88,10 @@ class Browser:
 
     def type(self, selector, text):
         """All at once, as a paste: key by key is slow."""
-        self.run("arguments[0].focus(); arguments[0].select()", self.one(selector))
+        wait_until(lambda: self.run("""const field = document.querySelector(arguments[0]);
+            field?.focus();
+            field?.select();
+            return field === document.activeElement""", selector), f"the focus in {selector}")
         self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
 
     def submit(self, selector, text):
@@ -84,7 +99,21 @@ class Browser:
         self.press(Keys.ENTER)
 
     def press(self, *keys):
-        self.driver.switch_to.active_element.send_keys(*keys)
+        """Into whatever has the focus when each key comes."""
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, selector, backwards=False):
+        """Fails if the Tab key does not get there."""
+        self.one(selector)
+        for _ in range(40):
+            if self.run("return document.activeElement.matches(arguments[0])", selector):
+                return
+            keys = ActionChains(self.driver)
+            if backwards:
+                keys.key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+            else:
+                keys.send_keys(Keys.TAB).perform()
+        raise AssertionError(f"the keyboard does not reach {selector}")
 
     def sign_in(self, server, token=OPERATOR_TOKEN):
         self.driver.get(server.url)

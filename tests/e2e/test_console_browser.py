@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from browser import DESKTOP, PHONE, Browser
+from browser import DESKTOP, LAPTOP, PHONE, Browser
 from duty import (PATIENT, await_calm, await_review, await_reviews, await_slot, forge, form, listed,
-                  order, send, start)
-from harness import HOST, SHOP_TOKEN, Process, command, config, wait_until
+                  order, send, start, strand)
+from harness import HOST, OPERATOR_TOKEN, SHOP_TOKEN, Process, command, config, wait_until
 from ledger import resolve, tell
 from receiver import webhook
 from test_console_sessions import VIEWER, VIEWER_TOKEN
@@ -32,15 +32,13 @@ def browser(lab, chromium):
     """It leaves the page before the lab stops the server."""
     chromium.resize(*DESKTOP)
     yield chromium
-    complaints = chromium.complaints()
-    chromium.driver.get("about:blank")
-    assert complaints == []
+    chromium.leave()
+    assert chromium.unexcused() == []
 
 
 def expect_refusals(browser, *statuses):
-    """Chromium logs each refused request as an error."""
-    assert [re.sub(r".* status of (\d+) .*", r"\1", each)
-            for each in browser.complaints()] == list(map(str, statuses))
+    """Chromium logs each refused request as an error. How many a page makes is up to its timers."""
+    browser.excuses += [f"status of {status} " for status in statuses]
 
 
 def block(lab, count=1, **settings):
@@ -67,6 +65,57 @@ def test_signing_in_and_out(lab, browser):
     browser.one("#token")
     browser.driver.refresh()
     browser.one("#token")
+
+
+def test_a_session_that_is_replaced_or_ended_elsewhere_is_handled_in_words(lab, browser):
+    def sign_in_elsewhere(token):
+        """Another tab shares the cookie."""
+        return browser.run("""return fetch('console/api/session', {method: 'POST',
+            headers: {Authorization: `Bearer ${arguments[0]}`}}).then(reply => reply.json())""",
+                           token)
+
+    relief = {'operator "relief"': {"token": "the-token-of-the-relief"}}
+    _, server = start(lab, **PATIENT, **relief)
+    expect_refusals(browser, 401, 403)
+    browser.sign_in(server)
+    browser.visit("slots/rack1%2F1")
+    sign_in_elsewhere(OPERATOR_TOKEN)
+    browser.decide("pause")
+
+    proof = sign_in_elsewhere("the-token-of-the-relief")["proof"]
+    browser.decide("resume")
+    browser.wait_for("relief", ".operator")
+    assert [(each["operator"], each["action"]) for each in listed(server, "audit")] == [
+        ("duty", "pause")]
+
+    browser.run("""return fetch('console/api/session',
+        {method: 'DELETE', headers: {'Kvit-Proof': arguments[0]}}).then(() => null)""", proof)
+    browser.wait_for("Your session has ended")
+
+
+def test_a_wrong_search_or_address_is_no_dead_end(lab, browser):
+    browser.sign_in(lab.server(config()))
+    expect_refusals(browser, 400, 404)
+
+    browser.visit("receipts")
+    browser.submit("[name=total]", "9" * 30)
+    browser.wait_for("One of the conditions is wrong")
+    assert browser.one("[name=total]").get_property("value") == "9" * 30
+
+    browser.visit("slots/absent")
+    assert browser.texts("h1, .parent") == ["Drives", "absent"]
+
+
+def test_a_stuck_receipt_leads_to_its_cure(lab, browser):
+    _, server, _, review = strand(lab, is_formed=False)
+    waiting = send(server, "waiting")
+    browser.sign_in(server)
+
+    browser.click("td.lead a[href$='reviews?kind=doubt']")
+    browser.one(f"td.lead a[href='#/reviews/{review['id']}']")
+    browser.visit(f"receipts/{waiting['id']}")
+    browser.click(".notice a[href$='drives?pool=main']")
+    browser.wait_for("rack1/1", "td.lead")
 
 
 def test_finding_a_receipt(lab, browser):
@@ -117,7 +166,7 @@ def test_monday_morning_from_the_overview_to_a_working_slot(lab, browser):
     browser.sign_in(server)
 
     browser.wait_for("2 receipts for 600.00 ₽ are stuck", "h1")
-    browser.wait_for("No slot is working main INN 1234567894 · shop", "tbody tr")
+    browser.wait_for("No suitable slot is working main INN 1234567894 · shop", "tbody tr")
     browser.click(".task")
     browser.wait_for("777.00 ₽", ".evidence")
     browser.click("#owner [value=duty]")
@@ -143,6 +192,7 @@ def test_a_decision_on_a_review_that_has_changed_is_refused_and_its_comment_kept
     browser.click("dialog .primary")
     browser.wait_for("The review has changed", "dialog")
     assert browser.one("dialog [name=comment]").get_property("value") == "too late"
+    assert browser.all("dialog .primary:focus")
     expect_refusals(browser, 409)
 
 
@@ -158,7 +208,10 @@ def test_naming_the_document_of_a_duplicate_and_approving_its_repair(lab, browse
     assert document["fiscal_document_number"] == rack.receipts()[0]["number"]
 
     browser.visit(f"reviews/{await_review(server, 'repair')['id']}")
-    browser.decide("approve")
+    browser.click("[data-action=approve]")
+    browser.wait_for("order-1 · rack1/1 · 300.00 ₽", "dialog header")
+    browser.type("dialog [name=comment]", "the shop agrees")
+    browser.confirm()
     await_calm(server)
     assert [(each["operation"], each["total"]) for each in rack.journal() if each["total"]] == [
         ("sell", 30000), ("sell", 30000), ("sell_refund", 30000)]
@@ -174,32 +227,57 @@ def test_redelivering_one_event_and_then_the_rest_in_bulk(lab, browser, receiver
 
     browser.visit(f"receipts/{receipts[0]['id']}")
     browser.click(".delivery a[href^='#/reviews']")
+    browser.wait_for("order-0 Formed Operation Sale Amount 300.00 ₽", ".evidence")
+    assert browser.texts("main a[href^='#/receipts']") == ["order-0"]
     browser.decide("redeliver")
     assert [event["subject"] for event in receiver.wait_for(1)] == [receipts[0]["id"]]
 
     browser.visit("reviews")
     browser.click("thead input")
     browser.wait_for("Selected: 2", ".bulk")
+    assert sorted(browser.texts("td.broad")) == ["order-1 · erp main", "order-2 · erp main"]
     browser.decide("redeliver")
     assert {event["subject"] for event in receiver.wait_for(3)} == {each["id"] for each in receipts}
     browser.wait_for("No open reviews")
 
 
+def test_more_reviews_than_a_page_holds_are_decided_at_once_on_a_phone_or_by_keys(
+        lab, browser, receiver):
+    receiver.answer = lambda request: 422
+    server = lab.server(config(lab.emulator(delay_ms=0), **PATIENT) | webhook(receiver))
+    server.shop.post("/v1/receipts/batch", [command(f"order-{n}") for n in range(101)]).ok()
+    await_reviews(server, "undelivered", 101)
+    browser.resize(*PHONE)
+    browser.sign_in(server)
+
+    browser.visit("reviews?kind=undelivered")
+    browser.tab_to("thead input")
+    browser.press(Keys.SPACE)
+    browser.wait_for("Selected: 100", ".bulk")
+    browser.tab_to("#every-page", backwards=True)
+    browser.press(Keys.ENTER)
+    browser.wait_for("Selected: 101", ".bulk")
+    browser.decide("discard")
+    assert listed(server, "reviews", kind="undelivered") == [] and browser.all(".bulk") == []
+
+
 def test_correcting_a_rejected_command(lab, browser, database):
     outbox, rack = Outbox(lab, database), lab.emulator()
     server = lab.server(with_sources(outbox, racks=[rack]))
-    outbox.send([command("order-1", pool="mian")])
+    name = 'Tea, "green": {100 g} \\'
+    outbox.send([command("order-1", pool="mian", name=name)])
     browser.sign_in(server)
 
     browser.visit(f"reviews/{await_review(server, 'command_rejected')['id']}")
     browser.wait_for("There is no such pool.")
     browser.click("[data-action=correct]")
+    assert '\n  "pool": "mian",\n' in browser.one("dialog textarea").get_property("value")
     browser.run("const text = document.querySelector('dialog textarea');"
                 "text.value = text.value.replace('mian', 'main')")
     browser.confirm()
     browser.wait_for("Corrected by")
     browser.decide("retry")
-    wait_until(lambda: rack.names() == ["order-1"], "the receipt")
+    wait_until(lambda: rack.names() == [name], "the receipt")
 
 
 def test_swapping_a_drive_step_by_step(lab, browser):
@@ -253,8 +331,7 @@ def test_a_form_on_another_page_cannot_act_with_the_cookie(lab, browser, receive
         form.submit()""", f"{server.url}/v1/slots/orders")
     wait_until(lambda: any(server.url in each and "403" in each for each in browser.complaints()))
     assert listed(server, "audit") == []
-    browser.driver.get("about:blank")
-    browser.complaints()
+    browser.excuses.append("")  # these pages are not the console
 
 
 def test_the_keyboard_is_enough_and_a_refresh_keeps_the_focus(lab, browser):
@@ -269,18 +346,25 @@ def test_the_keyboard_is_enough_and_a_refresh_keeps_the_focus(lab, browser):
     browser.press(Keys.ENTER)
     browser.wait_for("rack1/2", "h1")
 
-    for key in (Keys.TAB, Keys.TAB, Keys.TAB, Keys.ENTER, "by keyboard", Keys.TAB, Keys.TAB,
-                Keys.ENTER):
-        browser.press(key)
+    browser.tab_to(".heading [data-action=resume]")
+    browser.press(Keys.ENTER, " ", Keys.TAB, "/", Keys.TAB, Keys.ENTER)
+    browser.one("dialog textarea:focus:invalid")  # a space is no comment, and "/" leads nowhere
+    browser.press("by keyboard", Keys.TAB, Keys.TAB, Keys.ENTER)
     await_slot(server, "rack1/2", state="ready")
+    wait_until(lambda: not browser.all("dialog"), "the dialog to close")
+
+    browser.run("""document.activeElement.dispatchEvent(
+        new KeyboardEvent('keydown', {key: '.', code: 'Slash', bubbles: true}))""")  # in Russian
+    browser.one("#search:focus")
 
 
 def test_every_screen_is_sound_empty_and_full_in_each_language_and_width(lab, browser):
     def tour(places):
         for place in places:
             browser.visit(place)
-            text, is_too_wide = browser.run("""const page = document.documentElement;
-                return [page.innerText, page.scrollWidth > innerWidth]""")
+            text, is_too_wide = browser.run("""return [document.body.innerText,
+                [...document.querySelectorAll('html, .scroller')].some(
+                    each => each.scrollWidth > each.clientWidth)]""")
             assert browser.all("h1") and not is_too_wide, place
             assert not re.search(r"undefined|NaN|null|\[object|\{\w+\}", text), (place, text)
 
@@ -296,8 +380,11 @@ def test_every_screen_is_sound_empty_and_full_in_each_language_and_width(lab, br
         f"reviews/{await_review(server, 'repair')['id']}", f"receipts/{done['id']}",
         f"receipts/{waiting['id']}", "slots/rack1%2F1", "slots/rack1%2F3",
         f"drives/{done['document']['fn_number']}"]
+    browser.resize(*LAPTOP)
     browser.sign_in(server)
     tour(places)
+    browser.visit(f"reviews/{await_review(server, 'duplicate')['id']}")
+    browser.wait_for("The receipt itself is formed", ".evidence")
 
     browser.resize(*PHONE)
     browser.click("#theme")
@@ -317,7 +404,7 @@ def test_a_server_that_goes_away_is_told_of_until_it_is_back(lab, browser):
     browser.wait_for("The server does not answer. What you see is as of", ".notice")
     server.start()
     wait_until(lambda: not browser.all(".notice"), "the page to recover")
-    assert all("ERR_CONNECTION" in each for each in browser.complaints())
+    browser.excuses.append("Failed to load resource")
 
 
 def test_the_demos_mishaps_double_nothing(lab, browser):
@@ -333,5 +420,5 @@ def test_the_demos_mishaps_double_nothing(lab, browser):
     assert "token" not in browser.driver.current_url
     browser.wait_for("Somebody else's document", ".task")
     browser.one(".rack[data-key=rack2] .cell.warn")
-    wait_until(lambda: counter("formed") >= 3, "some receipts")
-    assert counter("doubled") == 0 and counter("formed") < counter("accepted")
+    wait_until(lambda: 3 <= counter("formed") < counter("accepted"), "some formed and some stuck")
+    assert counter("doubled") == 0

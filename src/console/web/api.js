@@ -5,6 +5,7 @@ import {hasWords, t} from './words.js';
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
 const PATIENCE_MS = 30000;
+const LIST_MAX = 1000; // items in one request or answer
 
 /** @type {import('./types.js').Session} */
 export let session = {demo: false};
@@ -58,7 +59,7 @@ async function call(method, path, headers, body) {
     } finally {
         clearTimeout(timer);
     }
-    if (reply.status === 401 && session.operator) enter({demo: session.demo});
+    if (reply.status === 401 && session.operator) enter({demo: session.demo, hasEnded: true});
     if (!reply.ok) throw new Refusal(answer);
     return answer;
 }
@@ -74,13 +75,14 @@ export function get(path, query = {}) {
 /**
  * Every item of a list.
  * @param {string} path
+ * @param {Query} query
  */
-export async function getAll(path) {
+export async function getAll(path, query = {}) {
     const items = [];
 
     for (let after = '';;) {
         /** @type {import('./types.js').Page<any>} */
-        const page = await get(path, {limit: 1000, after});
+        const page = await get(path, {...query, limit: LIST_MAX, after});
 
         items.push(...page.items);
         if (page.next === null) return items;
@@ -88,8 +90,32 @@ export async function getAll(path) {
     }
 }
 
-function proof() {
-    return {'Kvit-Proof': session.proof || ''};
+/**
+ * A sign-in in another tab replaces the cookie, which this tab's proof then no longer fits.
+ * @param {string} method
+ * @param {string} path
+ * @param {string} [body]
+ * @returns {Promise<any>}
+ */
+async function change(method, path, body) {
+    const {proof = '', operator} = session;
+
+    try {
+        return await call(method, path, {'Kvit-Proof': proof, 'Content-Type': 'application/json'}, body);
+    } catch (error) {
+        if (!(error instanceof Refusal) || error.problem.code !== 'forbidden') throw error;
+        const current = await get('console/api/session');
+
+        if (current.proof === proof) throw error;
+        if (current.operator === operator) {
+            Object.assign(session, current);
+            return change(method, path, body);
+        }
+
+        // Nothing is done in the name of somebody who has not asked for it.
+        enter(current);
+        throw new Refusal({code: 'other_operator', detail: t('sign.other_operator')});
+    }
 }
 
 /**
@@ -97,8 +123,23 @@ function proof() {
  * @param {object | string} body a string is JSON already
  */
 export function post(path, body = {}) {
-    return call('POST', path, {...proof(), 'Content-Type': 'application/json'},
-        typeof body === 'string' ? body : JSON.stringify(body));
+    return change('POST', path, typeof body === 'string' ? body : JSON.stringify(body));
+}
+
+/**
+ * One decision on any number of things.
+ * @param {string} path
+ * @param {unknown[]} things
+ * @param {(some: unknown[]) => object} bodyOf
+ * @returns {Promise<import('./types.js').Outcomes>}
+ */
+export async function postAll(path, things, bodyOf) {
+    const items = [];
+
+    for (let i = 0; i < things.length; i += LIST_MAX) {
+        items.push(...(await post(path, bodyOf(things.slice(i, i + LIST_MAX)))).items);
+    }
+    return {items};
 }
 
 export async function resumeSession() {
@@ -117,5 +158,5 @@ export async function signIn(token) {
 }
 
 export async function signOut() {
-    enter(await call('DELETE', 'console/api/session', proof()));
+    enter(await change('DELETE', 'console/api/session'));
 }

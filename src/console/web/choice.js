@@ -1,7 +1,9 @@
 // The rows of a table that are ticked for a bulk action.
 
+import {attempt} from './dialog.js';
 import {h} from './dom.js';
-import {redraw} from './stage.js';
+import {button} from './parts.js';
+import {redraw, stage} from './stage.js';
 import {t} from './words.js';
 
 /** @template Row */
@@ -11,6 +13,11 @@ export class Choice {
         this.keyOf = keyOf;
         /** @type {Set<string | number>} */
         this.keys = new Set();
+        /**
+         * The rows of every page, as they were when they were chosen. Any action or tick ends it.
+         * @type {Row[] | null}
+         */
+        this.whole = null;
     }
 
     /** @param {Row[]} rows */
@@ -26,10 +33,11 @@ export class Choice {
         const checked = this.among(rows).length === rows.length;
         const onchange = () => {
             rows.map(this.keyOf).forEach(key => this.keys[checked ? 'delete' : 'add'](key));
+            this.whole = null;
             redraw();
         };
 
-        return h('label', {}, h('input', {type: 'checkbox', checked, onchange, 'aria-label': name}));
+        return h('label', {}, h('input', {type: 'checkbox', checked, onchange}), h('span', {}, name));
     }
 
     /**
@@ -44,15 +52,31 @@ export class Choice {
         };
     }
 
+    /** @param {() => Promise<Row[]>} listAll */
+    async widen(listAll) {
+        const rows = await attempt(listAll());
+
+        if (!rows || rows.length === 0) return;
+        this.whole = rows;
+        this.keys = new Set(rows.map(this.keyOf));
+        stage.addEventListener('reload', () => { this.whole = null; }, {once: true});
+        redraw();
+    }
+
     /**
-     * The bar of actions, while any of the rows is ticked.
+     * The bar of actions, while any of the rows is ticked. It goes before its table, so that the
+     * keyboard need not pass every row to reach it.
      * @param {Row[]} rows
      * @param {(chosen: Row[]) => import('./dom.js').Child} actions
+     * @param {() => Promise<Row[]>} [listAll] if there are more pages
      */
-    bar(rows, actions) {
-        const chosen = this.among(rows);
+    bar(rows, actions, listAll) {
+        const chosen = this.whole || this.among(rows);
 
         return chosen.length > 0 && h('div', {class: 'bulk', 'data-key': 'bulk'},
-            h('strong', {}, t('choice.count', {count: chosen.length})), actions(chosen));
+            h('strong', {}, t('choice.count', {count: chosen.length})),
+            listAll && !this.whole && chosen.length === rows.length && h('span', {},
+                button(t('choice.every_page'), () => this.widen(listAll), {id: 'every-page'})),
+            actions(chosen));
     }
 }

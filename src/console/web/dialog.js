@@ -28,17 +28,19 @@ export function explain(error) {
 }
 
 /**
- * For an action that needs no question.
- * @param {Promise<unknown>} call
+ * For an action that needs no question. Its result is undefined if it is refused.
+ * @template Result
+ * @param {Promise<Result>} call
  */
 export async function attempt(call) {
-    try {
-        await call;
-    } catch (error) {
+    const result = await call.catch(error => {
         if (!(error instanceof Refusal)) throw error;
         toast(error.message);
-    }
+        return undefined;
+    });
+
     await reload();
+    return result;
 }
 
 /**
@@ -58,9 +60,12 @@ export function expectAll({items}) {
 }
 
 export function commentField() {
+    const onchange = (/** @type {{target: HTMLTextAreaElement}} */ {target}) =>
+        target.setCustomValidity(target.value.trim() ? '' : t('dialog.blank'));
+
     return field(t('dialog.comment'), h('textarea', {
         name: 'comment', required: true, rows: 3, maxlength: COMMENT_MAX,
-        placeholder: t('dialog.comment_hint'),
+        placeholder: t('dialog.comment_hint'), onchange,
     }));
 }
 
@@ -74,7 +79,7 @@ export function commentField() {
  */
 
 /**
- * The dialog stays, with what was typed, until the action succeeds or is given up.
+ * The dialog stays, with what was typed, until the screen shows the action's result or it is given up.
  * @param {Question} question
  */
 export function ask({action, subject, content, isGrave, submit}) {
@@ -82,16 +87,21 @@ export function ask({action, subject, content, isGrave, submit}) {
     const confirm = h('button', {class: isGrave ? 'grave' : 'primary'}, action);
     const onsubmit = async (/** @type {Event} */ event) => {
         event.preventDefault();
-        confirm.toggleAttribute('disabled', true);
+
+        // Unlike a disabled button, this one keeps the focus.
+        if (confirm.hasAttribute('aria-disabled')) return;
+        confirm.setAttribute('aria-disabled', 'true');
         try {
             await submit(valuesOf(form));
+            await reload();
             dialog.close();
             toast(t('dialog.done', {action}));
         } catch (error) {
             patch(failure, explain(error));
+            if (!dialog.open && error instanceof Refusal) toast(`${action}. ${error.message}`);
+            reload();
         }
-        confirm.toggleAttribute('disabled', false);
-        await reload();
+        confirm.removeAttribute('aria-disabled');
     };
     const form = h('form', {onsubmit},
         h('header', {}, h('h2', {id: 'question'}, action), h('div', {class: 'aside'}, subject)),

@@ -6,7 +6,7 @@ import {byId, h, patch} from './dom.js';
 import {compact} from './format.js';
 import {icon} from './icons.js';
 import {aside} from './parts.js';
-import {here, linkTo} from './place.js';
+import {linkTo, sectionHere} from './place.js';
 import {preferences} from './preferences.js';
 import {t} from './words.js';
 
@@ -21,7 +21,7 @@ export function brand() {
 }
 
 function sections() {
-    const current = {'': 'overview', slots: 'drives'}[here().section] || here().section;
+    const current = sectionHere();
     const count = tallies.reduce((sum, tally) => sum + tally.count, 0);
     const tone = tallies.some(tally => tally.overdue > 0) ? 'bad' : 'warn';
 

@@ -61,9 +61,10 @@ function focusSearch() {
 
 /** @param {KeyboardEvent} event */
 function findReceipt(event) {
-    const isTyping = event.target instanceof Element && event.target.matches('input, textarea');
+    const isBusy = event.target instanceof Element && event.target.closest('input, textarea, dialog');
+    const isSlash = event.key === '/' || (event.key === '.' && event.code === 'Slash'); // in Russian
 
-    if (event.key !== '/' || isTyping || !session.operator) return;
+    if (!isSlash || isBusy || event.ctrlKey || event.metaKey || !session.operator) return;
     event.preventDefault();
     if (document.getElementById('search')) {
         focusSearch();

@@ -25,6 +25,13 @@ export function here() {
     }
 }
 
+/** The entry of the navigation that this place lies under. */
+export function sectionHere() {
+    const {section} = here();
+
+    return section === 'slots' ? 'drives' : section || 'overview';
+}
+
 /**
  * A link to this same place, with some of its query changed.
  * @param {import('./api.js').Query} changes

@@ -3,7 +3,8 @@
 import {Refusal} from './api.js';
 import {byId, h, patch} from './dom.js';
 import {time} from './format.js';
-import {empty, notice} from './parts.js';
+import {card, empty, heading, notice} from './parts.js';
+import {here, sectionHere} from './place.js';
 import {t} from './words.js';
 
 /**
@@ -29,9 +30,20 @@ let timer = 0, turn = 0;
 /** Tells of `enter` when a new screen is drawn, and of `reload` when the reader has acted. */
 export const stage = new EventTarget();
 
+/**
+ * @param {Screen<any>} screen that has never been loaded
+ * @param {Refusal} refusal
+ */
+function failure({title}, {message, problem}) {
+    return [
+        heading({title, parent: here().item && sectionHere()}),
+        card('', empty('alert', message, problem.code !== 'not_found' && problem.detail)),
+    ];
+}
+
 /** @param {Showing} shown */
 function content({screen, data, loadedAt, refusal}) {
-    if (!loadedAt) return refusal && empty('alert', refusal.message, refusal.problem.detail);
+    if (!loadedAt) return refusal && failure(screen, refusal);
     return [
         h('div', {}, refusal &&
             notice('bad', refusal.message, t('stale', {time: time(loadedAt, 'second')}))),

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{demo: boolean, operator?: string, read_only?: boolean, proof?: string,
- *   owners?: string[]}} Session
+ *   owners?: string[], hasEnded?: boolean}} Session
  * @typedef {{pointer: string, detail: string}} Note
  * @typedef {{code: string, detail: string, errors?: Note[], retry_after?: number}} Problem
  * @typedef {{items: {status: number, error?: Problem}[]}} Outcomes
@@ -42,6 +42,7 @@
  * @typedef {Attributes & {finding: string, marker?: string, short_record: boolean,
  *   candidate: boolean}} Finding
  * @typedef {{fn_number?: string, cause?: string, detail?: string, documents: Finding[],
+ *   attempts?: number, last_attempt_at?: string,
  *   store: {last_document_number?: number, pool?: string, external_id?: string, state?: string,
  *     marker?: string, operation?: string, total?: number},
  *   archive: {fn_number?: string, last_document_number?: number}}} Evidence

@@ -50,20 +50,25 @@ function merged(holdups) {
 /**
  * Where it can be put right.
  * @param {Holdup} holdup
+ * @param {string[]} kinds of the open reviews
  */
-function remedy({pool, state, cause}) {
-    if (state === 'review' || cause === 'pool_held') return linkTo('reviews');
+function remedy({pool, state, cause = ''}, kinds) {
+    if (cause === 'pool_held') return linkTo('reviews', '', {kind: cause});
+    if (state === 'review') return linkTo('reviews', '', {kind: kinds.includes(cause) && cause});
     if (cause === 'after') return linkTo('receipts', '', {pool, state});
     return linkTo('drives', '', {pool});
 }
 
-/** @param {Holdup[]} stuck */
-function holdupTable(stuck) {
+/**
+ * @param {Holdup[]} stuck
+ * @param {string[]} kinds of the open reviews
+ */
+function holdupTable(stuck, kinds) {
     const rest = stuck.slice(HOLDUPS_MAX);
 
     return [table(stuck.slice(0, HOLDUPS_MAX), keyOf, [
         {title: t('stuck.why'), kind: 'lead', cell: holdup =>
-            link(remedy(holdup), t(holdup.cause ? `reason.${holdup.cause}` : 'state.review'))},
+            link(remedy(holdup, kinds), t(holdup.cause ? `reason.${holdup.cause}` : 'state.review'))},
         {title: t('stuck.whom'), kind: 'broad', cell: ({pool, inn, accounts}) =>
             h('div', {class: 'marks'}, pool, aside([t('inn', {inn}), ...accounts].join(' · ')))},
         {title: t('stuck.age'), kind: 'figure', cell: ({age_ms}) => duration(age_ms)},
@@ -121,7 +126,7 @@ export function attention(needs, slots) {
 
     return [
         verdict(stuck, needs, slotsOut),
-        stuck.length > 0 && card(t('overview.stuck'), holdupTable(stuck)),
+        stuck.length > 0 && card(t('overview.stuck'), holdupTable(stuck, tasks.map(({kind}) => kind))),
         tasks.length > 0 && card(t('overview.tasks'), h('div', {class: 'tasks'}, tasks.map(task))),
     ];
 }

@@ -1,6 +1,6 @@
 // The questions that come before an action on reviews.
 
-import {post, session} from '../api.js';
+import {post, postAll, session} from '../api.js';
 import {ask, commentField, expectAll} from '../dialog.js';
 import {h} from '../dom.js';
 import {money, registerTime} from '../format.js';
@@ -31,6 +31,12 @@ export function consequence({kind, consequences}, action) {
 /** @param {Review} review */
 export function subjectOf({slot, subject, evidence}) {
     return [evidence.store.external_id, subject, slot].filter(Boolean).join(' · ');
+}
+
+/** @param {Review} review */
+export function totalOf({evidence: {store, documents}}) {
+    if (store.total !== undefined || documents.length === 0) return store.total;
+    return documents.reduce((sum, each) => sum + (each.total || 0), 0);
 }
 
 /**
@@ -74,19 +80,21 @@ function decide(reviews, action) {
     const [first] = reviews, namesDocument = action === 'confirm';
     const hasRisk = reviews.some(review => isGrave(review, action));
     const outcomes = new Set(reviews.map(review => consequence(review, action)));
+    const total = reviews.reduce((sum, review) => sum + (totalOf(review) || 0), 0);
+    const subject = reviews.length > 1 ? t('choice.count', {count: reviews.length})
+        : `${t(`reason.${first.kind}`)} · ${subjectOf(first)}`;
 
     ask({
         action: t(`action.${action}`),
-        subject: reviews.length > 1 ? t('choice.count', {count: reviews.length})
-            : `${t(`reason.${first.kind}`)} · ${subjectOf(first)}`,
+        subject: total > 0 ? `${subject} · ${money(total)}` : subject,
         isGrave: hasRisk,
         content: [
             notice(hasRisk ? 'warn' : 'busy', t('decision.consequence'),
                 [...outcomes].map(text => h('p', {}, text))),
             namesDocument && documentFields(first), commentField()],
         submit: values => reviews.length > 1
-            ? post('v1/reviews/resolve', {action, comment: values.comment,
-                reviews: reviews.map(({id, version}) => ({id, version}))}).then(expectAll)
+            ? postAll('v1/reviews/resolve', reviews.map(({id, version}) => ({id, version})),
+                some => ({action, comment: values.comment, reviews: some})).then(expectAll)
             : post(`v1/reviews/${first.id}/resolve`, {action, comment: values.comment,
                 version: first.version, document: namesDocument ? documentOf(values) : undefined}),
     });

@@ -90,10 +90,11 @@ function head(filters) {
  * @param {Choice<Slot> | false} choice
  */
 function drawSlots(slots, {state, pool, device, after}, choice) {
-    const [shown, next] = pageOf(slots
+    const matching = slots
         .filter(slot => (!state || slot.state === state) && (!pool || slot.pool === pool) &&
             (!device || deviceOf(slot) === device))
-        .sort((a, b) => urgency(a) - urgency(b)), after);
+        .sort((a, b) => urgency(a) - urgency(b));
+    const [shown, next] = pageOf(matching, after);
     /** @type {(names: string[]) => [string, string][]} */
     const options = names => [...new Set(names)].map(name => [name, name]);
     const nothing = slots.length > 0 ? empty('search', t('nothing_found'))
@@ -104,8 +105,8 @@ function drawSlots(slots, {state, pool, device, after}, choice) {
             filter('state', t('drives.any_state'), SLOT_STATES.map(name => [name, t(`slot.${name}`)])),
             filter('pool', t('drives.any_pool'), options(slots.map(slot => slot.pool))),
             filter('device', t('drives.any_device'), options(slots.map(deviceOf)))]),
+        choice && choice.bar(shown, bulkOrders, next ? async () => matching : undefined),
         card('', [shown.length > 0 ? slotTable(shown, choice) : nothing, pager(next)]),
-        choice && choice.bar(shown, bulkOrders),
     ];
 }
 

@@ -16,6 +16,8 @@ import {t} from '../words.js';
  * @typedef {import('../dom.js').Child} Child
  */
 
+const INDENT_MAX = 8; // levels
+
 /**
  * Marks what the archive shows, if the store has something else.
  * @param {Child} shown
@@ -52,7 +54,11 @@ function documentFacts(found, store) {
 }
 
 /** @param {Review} review */
-function storeView({receipt, evidence: {fn_number, store}}) {
+function storeView({kind, receipt, evidence: {fn_number, store}}) {
+    const noReceipt = () => kind !== 'duplicate' ? aside(t('evidence.no_receipt')) : aside(
+        t('evidence.formed_before'), ' ',
+        link(linkTo('reviews', '', {kind: 'repair'}), t('evidence.to_repairs')));
+
     return [
         facts([
             [t('column.drive'), driveLink(fn_number)],
@@ -63,9 +69,9 @@ function storeView({receipt, evidence: {fn_number, store}}) {
         receipt ? facts([
             [t('column.operation'), store.operation && t(`operation.${store.operation}`)],
             [t('column.total'), money(store.total)],
-            [t('evidence.marker'), h('code', {}, store.marker)],
+            [t('evidence.marker'), fn_number && h('code', {}, store.marker)],
             [t('column.pool'), store.pool],
-        ]) : aside(t('evidence.no_receipt')),
+        ]) : noReceipt(),
     ];
 }
 
@@ -95,6 +101,26 @@ export function comparison(review) {
 }
 
 /**
+ * A member a line, if it is JSON. Every value stays as it is written.
+ * @param {string} text
+ */
+function indented(text) {
+    let depth = 0;
+    const line = (/** @type {number} */ step) => `\n${'  '.repeat(Math.min(depth += step, INDENT_MAX))}`;
+
+    try {
+        JSON.parse(text);
+    } catch (error) {
+        return text;
+    }
+    return text.replace(/"(?:[^"\\]|\\.)*"|\s+|[{}[\],:]/g, token => {
+        if ('{['.includes(token)) return token + line(1);
+        if ('}]'.includes(token)) return line(-1) + token;
+        return {',': `,${line(0)}`, ':': ': '}[token] || token.trim();
+    });
+}
+
+/**
  * The text is sent as typed: parsing it here would round its numbers.
  * @param {Review} review
  * @param {string} text
@@ -116,7 +142,7 @@ function correct(review, text) {
  * @param {import('../types.js').RejectedCommand} command
  */
 export function rejectedCommand(review, command) {
-    const text = command.correction || command.body, {code, detail, errors} = command.refusal;
+    const text = indented(command.correction || command.body), {code, detail, errors} = command.refusal;
 
     return card(t('command.title'), h('div', {class: 'body'},
         facts([

@@ -1,26 +1,9 @@
 // The questions that come before an order to slots, or a drive's write-off.
 
-import {post, session} from '../api.js';
+import {post, postAll, session} from '../api.js';
 import {ask, commentField, expectAll} from '../dialog.js';
 import {button, notice} from '../parts.js';
 import {t} from '../words.js';
-
-const ORDERS_MAX = 1000; // in one request
-
-/**
- * @param {string[]} slots
- * @param {string} action
- * @param {string} comment
- */
-async function send(slots, action, comment) {
-    const items = [];
-
-    for (let i = 0; i < slots.length; i += ORDERS_MAX) {
-        const body = {action, comment, slots: slots.slice(i, i + ORDERS_MAX)};
-        items.push(...(await post('v1/slots/orders', body)).items);
-    }
-    expectAll({items});
-}
 
 /**
  * @param {string[]} slots
@@ -32,7 +15,8 @@ export function orderButton(slots, action, kind) {
         action: t(`order.${action}`),
         subject: slots.length > 1 ? t('choice.count', {count: slots.length}) : slots[0],
         content: [notice('busy', t('decision.consequence'), t(`effect.${action}`)), commentField()],
-        submit: ({comment}) => send(slots, action, comment),
+        submit: ({comment}) =>
+            postAll('v1/slots/orders', slots, some => ({action, comment, slots: some})).then(expectAll),
     }), {'data-action': action, class: kind, disabled: session.read_only});
 }
 

@@ -55,15 +55,17 @@ function timeline({history, accepted_at}, {deliveries}) {
  * @param {Receipt} receipt
  * @param {Dossier} dossier
  */
-function standing({state, waiting, error}, {reviews}) {
+function standing({pool, state, waiting, error}, {reviews}) {
     const links = reviews.map(id => h('p', {},
         link(linkTo('reviews', id), t('review.title', {id: String(id)}))));
 
     if (error) return notice('bad', t(`reason.${error.code}`), error.detail, links);
     if (!waiting) return links.length > 0 && notice('warn', t('receipt.has_reviews'), links);
     const isUsual = ['in_queue', 'on_slot', 'held', 'after'].includes(waiting.reason);
+    const lacksSlot = ['slots_down', 'no_slot'].includes(waiting.reason);
     return notice(isUsual ? toneOf(state) : 'warn', t(`reason.${waiting.reason}`),
-        t(`meaning.${waiting.reason}`), links);
+        t(`meaning.${waiting.reason}`), links,
+        lacksSlot && h('p', {}, link(linkTo('drives', '', {pool}), t('receipt.to_slots', {pool}))));
 }
 
 /** @param {Receipt} receipt */

@@ -1,19 +1,21 @@
 // Searching for receipts, the newest first.
 
-import {get} from '../api.js';
+import {Refusal, get} from '../api.js';
+import {explain} from '../dialog.js';
 import {h, valuesOf} from '../dom.js';
 import {money, time} from '../format.js';
 import {icon} from '../icons.js';
 import {
     UUID, aside, card, empty, field, heading, link, pager, select, slotLink, stateBadge, table,
 } from '../parts.js';
-import {go, linkTo} from '../place.js';
+import {go, here, linkTo} from '../place.js';
 import {reload} from '../stage.js';
 import {t} from '../words.js';
 
 /**
  * @typedef {import('../types.js').Receipt} Receipt
- * @typedef {[import('../types.js').Page<Receipt>, import('../types.js').Status]} Data
+ * @typedef {import('../types.js').Page<Receipt> & {refusal?: Refusal}} Found
+ * @typedef {[Found, import('../types.js').Status]} Data
  */
 
 const STATES = ['queued', 'sent', 'review', 'done', 'failed', 'cancelled'];
@@ -59,9 +61,19 @@ async function find(query) {
     }
 
     // A shop's own ids may be UUIDs too, so those come first.
-    const [id] = UUID.exec(query.text) || [];
-    if (found.items.length === 0 && id && id === query.text) location.replace(linkTo('receipts', id));
+    const [id] = UUID.exec(query.text) || [], isStillAsked = here().query.text === id;
+    if (found.items.length === 0 && id && isStillAsked) location.replace(linkTo('receipts', id));
     return found;
+}
+
+/**
+ * A condition that the server refuses leaves the form on the screen, to be put right.
+ * @param {unknown} error
+ * @returns {Found}
+ */
+function refused(error) {
+    if (!(error instanceof Refusal) || error.problem.code !== 'bad_parameter') throw error;
+    return {items: [], next: null, refusal: error};
 }
 
 /** @param {Event & {currentTarget: HTMLFormElement}} event */
@@ -135,15 +147,17 @@ export function receiptsScreen({query}) {
         return isSearch ? empty('search', t('nothing_found'), t('receipts.not_found_hint'))
             : empty('receipts', t('receipts.none'), t('receipts.none_hint'));
     };
-    const draw = (/** @type {Data} */ [{items, next}, status]) => [
+    const draw = (/** @type {Data} */ [{items, next, refusal}, status]) => [
         heading({title: t('nav.receipts'),
             tools: isSearch && aside(link(linkTo('receipts'), t('receipts.clear')))}),
         form(query, status),
-        card('', [items.length > 0 ? results(items) : nothing(next), pager(next, t('page.older'))]),
+        refusal ? explain(refusal)
+            : card('', [items.length > 0 ? results(items) : nothing(next), pager(next, t('page.older'))]),
     ];
 
     return {
         title: t('nav.receipts'), everyMs: 0, draw,
-        load: () => Promise.all([isWhole ? find(query) : {items: [], next: null}, get('v1/status')]),
+        load: () => Promise.all(
+            [isWhole ? find(query).catch(refused) : {items: [], next: null}, get('v1/status')]),
     };
 }

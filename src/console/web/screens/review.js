@@ -43,7 +43,10 @@ function story({kind, summary, closed_at, evidence: {cause, detail}}) {
         h('p', {}, hasWords(`meaning.${kind}`) ? t(`meaning.${kind}`) : summary,
             cause && ` ${t(`meaning.${cause}`)}`),
         !closed_at && hasWords(advice) && h('p', {}, h('strong', {}, t('review.advice')), ' ', t(advice)),
-        detail && aside(t('review.detail'), ' ', withReceiptLinks(detail))));
+
+        // An event's own id looks like a receipt's.
+        detail && aside(t('review.detail'), ' ',
+            kind === 'undelivered' ? detail : withReceiptLinks(detail))));
 }
 
 /** @param {Review} review */
@@ -74,7 +77,7 @@ function owner(review) {
 
 /** @param {Data} data */
 function record({review, trail}) {
-    const {slot, subject, kind} = review;
+    const {slot, subject, kind, evidence} = review;
     const entry = (/** @type {AuditRecord} */ {at, operator, action, detail, comment}) => h('li', {},
         h('strong', {}, t(`action.${action}`), action === 'assign' && `: ${detail || t('review.nobody')}`),
         aside([operator, time(at)].filter(Boolean).join(' · ')), comment && h('q', {}, comment));
@@ -84,6 +87,8 @@ function record({review, trail}) {
             [t('column.slot'), slotLink(slot)],
             [t('reviews.about'), subject && subjectLink(kind, subject)],
             [t('review.opened'), time(review.opened_at)],
+            [t('review.attempts'), evidence.attempts],
+            [t('review.last_attempt'), time(evidence.last_attempt_at)],
             [t('review.closed'), time(review.closed_at)],
             [t('reviews.age'), duration(review.age_ms)],
             [t('review.owner'), owner(review)],

@@ -1,6 +1,6 @@
 // The list of reviews, with bulk actions.
 
-import {get, session} from '../api.js';
+import {get, getAll, session} from '../api.js';
 import {Choice} from '../choice.js';
 import {attempt} from '../dialog.js';
 import {h} from '../dom.js';
@@ -9,18 +9,12 @@ import {showTallies} from '../frame.js';
 import {aside, badge, button, card, empty, filter, heading, link, pager, table, tabs} from '../parts.js';
 import {linkTo, linkWith} from '../place.js';
 import {t} from '../words.js';
-import {actionButton, assign, subjectOf} from './decisions.js';
+import {actionButton, assign, subjectOf, totalOf} from './decisions.js';
 
 /**
  * @typedef {import('../types.js').Review} Review
  * @typedef {[import('../types.js').Page<Review>, import('../types.js').Attention]} Data
  */
-
-/** @param {Review} review */
-function totalOf({evidence: {store, documents}}) {
-    if (store.total !== undefined || documents.length === 0) return store.total;
-    return documents.reduce((sum, each) => sum + (each.total || 0), 0);
-}
 
 /** @param {Review[]} chosen */
 function bulkActions(chosen) {
@@ -77,11 +71,11 @@ export function reviewsScreen({query}) {
     const {view, kind, subject, after} = query;
     const choice = !session.read_only && view !== 'closed' &&
         new Choice((/** @type {Review} */ review) => review.id);
+    const conditions = {kind, subject, state: view === 'closed' && view,
+        owner: view === 'mine' && session.operator, overdue: view === 'overdue',
+        order: view === 'closed' && 'newest'};
     const load = async () => {
-        const data = await Promise.all([
-            get('v1/reviews', {kind, subject, after, state: view === 'closed' && view,
-                owner: view === 'mine' && session.operator, overdue: view === 'overdue',
-                order: view === 'closed' && 'newest'}),
+        const data = await Promise.all([get('v1/reviews', {...conditions, after}),
             get('console/api/attention')]);
 
         showTallies(data[1].reviews);
@@ -92,8 +86,8 @@ export function reviewsScreen({query}) {
     const draw = (/** @type {Data} */ [{items, next}, {reviews}]) => [
         heading({title: t('nav.reviews')}),
         filters(query, reviews),
+        choice && choice.bar(items, bulkActions, next ? () => getAll('v1/reviews', conditions) : undefined),
         card('', [items.length > 0 ? reviewTable(items, choice) : nothing(), pager(next)]),
-        choice && choice.bar(items, bulkActions),
     ];
 
     return {title: t('nav.reviews'), everyMs: 3000, load, draw};

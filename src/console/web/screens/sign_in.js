@@ -1,4 +1,4 @@
-import {Refusal, signIn} from '../api.js';
+import {Refusal, session, signIn} from '../api.js';
 import {byId, h, patch, valuesOf} from '../dom.js';
 import {brand} from '../frame.js';
 import {aside, field, notice} from '../parts.js';
@@ -29,7 +29,8 @@ export function drawSignIn(onLanguage) {
         h('form', {class: 'card', onsubmit: submit},
             brand(), h('h1', {}, t('sign.title')),
             h('input', {name: 'user', value: 'kvit', autocomplete: 'username', hidden: true}),
-            field(t('sign.token'), token), h('div', {id: 'refusal', role: 'alert'}),
+            field(t('sign.token'), token),
+            h('div', {id: 'refusal', role: 'alert'}, session.hasEnded && notice('warn', t('sign.ended'))),
             h('button', {class: 'primary'}, t('sign.in')), aside(t('sign.hint'))),
         h('div', {class: 'preferences'}, preferences(onLanguage))));
     token.focus();
