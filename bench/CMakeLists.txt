@@ -1,8 +1,9 @@
 # The measuring tools go beside kvit itself.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_executable(kvit-net net.c)
-target_link_libraries(kvit-net kvitlib)
-
-add_executable(kvit-load load.c load_http.c load_receipts.c load_run.c)
-target_link_libraries(kvit-load kvitlib)
+add_executable(kvit-load load/main.c load/http.c load/receipts.c load/run.c)
+add_executable(kvit-sink sink.c)
+add_executable(kvit-textbook textbook/main.c textbook/database.c textbook/queues.c textbook/job.c)
+foreach(tool kvit-load kvit-sink kvit-textbook)
+  target_link_libraries(${tool} kvitlib)
+endforeach()

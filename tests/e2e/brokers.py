@@ -37,7 +37,8 @@ USER, PASSWORD = "kvit", "broker-password-for-tests"
 
 RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
 ERLANG_FLAGS = ("-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
-                " +S 1:1 +SDcpu 1:1 +sbwt none +sbwtdcpu none +sbwtdio none")
+                " +sbwt none +sbwtdcpu none +sbwtdio none")
+ONE_CORE = " +S 1:1 +SDcpu 1:1"
 
 PERSISTENT = pika.BasicProperties(delivery_mode=2)
 Message = namedtuple("Message", "body routing_key properties")
@@ -70,7 +71,7 @@ def issue_certificates(folder):
 class RabbitMQ:
     """`tls_url` asks for a client's certificate; `tls` holds kvit's settings for it."""
 
-    def __init__(self):
+    def __init__(self, all_cores=False):
         assert RABBITMQ.exists(), "RabbitMQ is not installed; `./run e2e` installs it"
         self._cleanup = ExitStack()
         self.folder = Path(self._cleanup.enter_context(
@@ -81,6 +82,7 @@ class RabbitMQ:
         self.tls_url = self.url_at(self.tls_port, "amqps")
         self.tls = issue_certificates(self.folder)
         self.child = None
+        self._erlang_flags = ERLANG_FLAGS + ("" if all_cores else ONE_CORE)
         self._numbers = itertools.count(1)
         self._write_settings()
         epmd = self._spawn("epmd")
@@ -170,7 +172,7 @@ class RabbitMQ:
             "PATH": "/usr/bin:/bin", "HOME": self.folder, "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": HOST, "ERL_EPMD_PORT": str(self._epmd_port),
             "RABBITMQ_NODENAME": "kvit@localhost", "RABBITMQ_DIST_PORT": str(self._node_port),
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": ERLANG_FLAGS,
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": self._erlang_flags,
             "RUNNING_UNDER_SYSTEMD": "true",  # the script then becomes the broker
             **{f"RABBITMQ_{key}": self.folder / name for key, name in own.items()}}
         with (self.folder / "output").open("ab") as output:

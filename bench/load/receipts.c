@@ -119,6 +119,11 @@ static void make_pattern(struct pattern *pattern, const struct load_options *opt
     json_open_object(out, NULL);
     json_put_text(out, "external_id", blank_id);
     add_receipt(out, options, state);
+    if (options->callback != NULL) {
+        json_open_object(out, "service");
+        json_put_text(out, "callback_url", options->callback);
+        json_close_object(out);
+    }
     if (options->atol != NULL) {
         json_put_text(out, "timestamp", calendar_format(time(NULL), "%d.%m.%Y %H:%M:%S").text);
     } else {

@@ -11,13 +11,13 @@
 #include "base/text.h"
 
 struct load_options {
-    const char *url, *token, *pool, *atol, *login, *inn, *accepted_file;
+    const char *url, *token, *pool, *atol, *login, *inn, *callback, *accepted_file;
     int64_t connections, count, seconds, repeat, rate, batch, items, seed;
-    bool retry;
+    bool retry, print;
     const struct addrinfo *address;
 };
 
-/* load_receipts.c */
+/* receipts.c */
 
 struct external_id {
     char text[33];
@@ -30,7 +30,7 @@ struct external_id receipts_id(const struct receipts *receipts, int64_t index);
 /* Appends the receipt as a command, or as an ATOL Online request. */
 void receipts_add(const struct receipts *receipts, int64_t index, struct buffer *out);
 
-/* load_http.c */
+/* http.c */
 
 /* A connected socket that gives up on a blocking call after five seconds, or -1 with errno set. */
 int load_connect(const struct addrinfo *address);
@@ -47,7 +47,7 @@ struct reply {
 /* False until `input` holds a whole reply. It reads only what kvit sends: never chunks. */
 MUST_USE bool load_read_reply(struct buffer *input, struct reply *reply);
 
-/* load_run.c */
+/* run.c */
 
 enum { STATUS_LIMIT = 600, LATENCY_BUCKETS = 32 * 512 };
 

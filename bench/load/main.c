@@ -38,10 +38,12 @@ static const struct setting {
     {"items", "N", FIELD(items), 1, 1000, "items in a receipt (1 to 7, about 1 KB)"},
     {"atol", "v4|v5", FIELD(atol), 0, 0, "use the ATOL Online API; the token is the password"},
     {"login", "NAME", FIELD(login), 0, 0, "the account's name, for --atol"},
+    {"callback", "URL", FIELD(callback), 0, 0, "ask for callbacks there, with --atol"},
     {"inn", "INN", FIELD(inn), 0, 0, "name the company (with --atol: 1234567894)"},
     {"seed", "N", FIELD(seed), 0, INT64_MAX, "the same seed posts the same receipts (random)"},
     {"retry", NULL, FIELD(retry), 0, 0, "post again after a broken connection, 429 or 503"},
     {"accepted", "FILE", FIELD(accepted_file), 0, 0, "write the accepted external ids there"},
+    {"print", NULL, FIELD(print), 0, 0, "print --count commands, one a line, and post nothing"},
 };
 
 static void print_usage(void)
@@ -80,6 +82,8 @@ static bool read_options(int count, char **words, struct load_options *options, 
     }
     if (found != -1 || optind < count)
         return FAIL(error, "only the options below are known");
+    if (options->print)
+        return options->count > 0 || FAIL(error, "--print needs --count");
     if (options->token == NULL || !url_is_one_word(options->token))
         return FAIL(error, "give --token, without spaces");
     if (options->count == 0 && options->seconds == 0)
@@ -232,6 +236,22 @@ static void print_report(const struct load_options *options, const struct tally 
     buffer_clear(&out);
 }
 
+static bool print_commands(const struct load_options *options, struct error *error)
+{
+    struct receipts *receipts = receipts_new(options);
+    struct buffer line = {0};
+    bool printed = true;
+
+    for (int64_t i = 0; printed && i < options->count; i++) {
+        line.size = 0;
+        receipts_add(receipts, i, &line);
+        printed = puts(buffer_text(&line)) >= 0;
+    }
+    buffer_clear(&line);
+    receipts_free(receipts);
+    return (printed && fflush(stdout) == 0) || FAIL(error, "cannot print: %s", strerror(errno));
+}
+
 static bool run(const struct load_options *options, const struct url *url, struct error *error)
 {
     struct receipts *receipts = receipts_new(options);
@@ -270,7 +290,9 @@ int main(int count, char **words)
     if (read_options(count, words, &options, &error) &&
         url_parse(&arena, options.url, &url, &error) && find_loopback(&url, &address, &error)) {
         options.address = address;
-        status = run(&options, &url, &error) ? 0 : 1;
+        status = (options.print ? print_commands(&options, &error) : run(&options, &url, &error))
+                     ? 0
+                     : 1;
         freeaddrinfo(address);
     }
     if (status != 0)

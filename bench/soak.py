@@ -1,0 +1,67 @@
+"""A fleet at full load for a long time, with faults, a webhook and retention."""
+
+import statistics
+import sys
+import time
+
+from . import meters, ways
+from .drives import FLEET_SLOTS, limit_of
+from .figures import Figures, describe
+from .meters import wait_for
+from .site import DRIVE_MS, RACK_SLOTS, Kvit, Load, Settings, kvit
+from .sitting import Sitting
+
+SAMPLES = 180
+BATCH = 20
+
+# Those that kvit settles without an operator.
+FAULTS = dict.fromkeys(["request_lost", "request_late", "reply_lost", "reply_silent", "stalled",
+                        "error_without_document", "error_with_document", "ready_no_result",
+                        "not_printed"], 0.0001)
+RETENTION: Settings = {}
+GAUGES = ("MB", "descriptors", "WAL MB")
+
+
+def _sample(site: Kvit) -> Figures:
+    wal = site.server.store_path.with_name(site.server.store_path.name + "-wal")
+    return dict(zip(GAUGES, (meters.resident_mb(site.pid), meters.descriptors(site.pid),
+                             wal.stat().st_size / 2**20)))
+
+
+def trends(samples: list[Figures]) -> Figures:
+    """Each gauge's median in the last third of the time and in the middle one, and its peak."""
+    third = max(len(samples) // 3, 1)
+    figures: Figures = {}
+    for gauge in GAUGES:
+        values = [sample[gauge] for sample in samples]
+        figures |= {f"{gauge} midway": statistics.median(values[-2 * third:][:third]),
+                    f"{gauge} at the end": statistics.median(values[-third:]),
+                    f"{gauge} at most": max(values)}
+    return figures
+
+
+def soak(sitting: Sitting) -> Figures:
+    slots, seconds = sitting.scaled(FLEET_SLOTS, RACK_SLOTS), round(60 * sitting.soak_minutes)
+    samples = []
+
+    # The account's limit keeps the backlog short if the machine cannot keep up.
+    with (ways.receiver(sitting) as (url, _, received),
+          kvit(sitting, slots, DRIVE_MS, account={"backlog_max": 20 * slots}, **RETENTION,
+               **ways.webhook_to(url, batch=100, linger_ms=20)) as site):
+        site.rack.api.post("/emulator/faults", FAULTS).ok()
+        with site.timed(site.done) as figures:
+            load = Load(site, "--seconds", seconds, "--batch", BATCH, "--retry",
+                        "--rate", round(0.95 * limit_of(slots) / BATCH))
+            while load.is_running():
+                time.sleep(seconds / SAMPLES)
+                samples.append(_sample(site))
+                if len(samples) % (SAMPLES // 10) == 0:
+                    print(describe("soak", {"done": site.done(), **samples[-1]}), file=sys.stderr)
+            load.finish()
+        fired = sum(site.rack.api.get("/emulator/counters").ok()["faults"].values())
+        site.rack.api.post("/emulator/calm").ok()
+        site.drain()
+        wait_for("the deliveries", received, site.expected)
+        kept = site.value("SELECT count(*) FROM bodies")
+    return figures | {"receipts": site.expected, "bodies kept": kept, "faults": fired,
+                      **trends(samples)}
