@@ -51,11 +51,13 @@ static void write_record(struct buffer *out, const struct rejection_record *reco
     rejection_write_reason(out, "refusal", rejection);
     json_put_integer(out, "retries", record->retries);
     json_put_integer(out, "size", (int64_t)record->command.size);
-    put_body(out, record->command.body);
-    if (record->corrected_by != NULL) {
-        json_put_text(out, "corrected_by", record->corrected_by);
+    if (record->is_pruned)
+        json_put_boolean(out, "pruned", true);
+    else
+        put_body(out, record->command.body);
+    json_put_optional(out, "corrected_by", record->corrected_by);
+    if (record->corrected_by != NULL && !record->is_pruned)
         json_put_string(out, "correction", record->correction);
-    }
     json_close_object(out);
 }
 

@@ -56,7 +56,7 @@ void accord_write(struct buffer *out, const struct config *config)
         add_part(out, account->is_operator ? "operator " : "account ", account->name, &content);
     }
     buffer_add(&content, &config->fleet.policy, sizeof config->fleet.policy);
-    add_part(out, "a timer or limit of the slots and reviews", "", &content);
+    add_part(out, "a timer or limit of the slots, reviews or retention", "", &content);
     buffer_format(&content, "%" PRId64 " %d", config->lease_ms,
                   config->has_synchronous_replication);
     add_part(out, "lease_ms or synchronous_replication", "", &content);

@@ -18,6 +18,7 @@ enum {
     NODE_BYTES_MAX = 128,
     NAME_LENGTH_MAX = 64,
     TOKEN_LENGTH_MIN = 16,
+    RETENTION_DAYS_MAX = 36500,
     DAY_MS = 24 * HOUR_MS,
 };
 
@@ -61,6 +62,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
                    "lease_ms",
                    "allow_callbacks_to",
                    "synchronous_replication",
+                   "retention",
                    "drive_documents",
                    "drive_warning_days"}},
     [KIND_DEVICE] = {"device", {DEVICE_KEYS}},
@@ -177,6 +179,26 @@ static struct log_settings read_log(const struct section *top)
     return log;
 }
 
+/* It takes a unit, since a number that was meant in another would destroy data. */
+static int64_t read_retention_ms(const struct section *top)
+{
+    static const char units[] = "smhd";
+    static const int64_t units_ms[] = {SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS};
+    const char *text = section_text(top, "retention", "forever");
+    size_t length = strspn(text, DIGITS);
+    const char *unit = strlen(text) == length + 1 ? strchr(units, text[length]) : NULL;
+    int64_t count = strtoll(text, NULL, 10);
+
+    if (unit != NULL && count > 0 &&
+        count <= RETENTION_DAYS_MAX * (int64_t)DAY_MS / units_ms[unit - units])
+        return count * units_ms[unit - units];
+    if (!text_equal(text, "forever"))
+        setting_fail(section_get(top, "retention"),
+                     "give a whole number with s, m, h or d, such as 90d and up to %dd, or forever",
+                     RETENTION_DAYS_MAX);
+    return 0;
+}
+
 static void read_top(struct loader *loader, const struct section *top)
 {
     struct config *config = loader->config;
@@ -208,6 +230,7 @@ static void read_top(struct loader *loader, const struct section *top)
         section_number(top, "drive_documents", 100, UINT32_MAX, usual.drive_documents);
     policy->drive_warning_days =
         section_number(top, "drive_warning_days", 0, 365, usual.drive_warning_days);
+    policy->retention_ms = read_retention_ms(top);
 }
 
 static void read_device(struct loader *loader, const struct section *section)

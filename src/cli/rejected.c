@@ -29,15 +29,19 @@ static bool show(struct client *client, const char *target, bool as_json)
     struct client_answer answer = {0};
     bool is_answered = client_ask(client, "GET", target, NULL, &answer);
     const char *correction = json_text(json_get(answer.json, "correction"));
+    const char *body = json_text(json_get(answer.json, "body"));
+    bool is_shown = is_answered && answer.status == 200 && (as_json || body != NULL);
 
-    if (is_answered && answer.status != 200)
-        client_complain(client, &answer);
-    else if (is_answered && as_json)
+    if (is_shown && as_json)
         print_json(answer.json);
+    else if (is_shown)
+        print_text(correction != NULL ? correction : body);
+    else if (is_answered && answer.status == 200)
+        (void)print_failure("retention has removed the text of this command");
     else if (is_answered)
-        print_text(correction != NULL ? correction : json_text(json_get(answer.json, "body")));
+        client_complain(client, &answer);
     json_free(answer.json);
-    return is_answered && answer.status == 200;
+    return is_shown;
 }
 
 static bool correct(struct client *client, const char *target, const char *path, bool as_json)

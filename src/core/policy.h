@@ -15,6 +15,8 @@ struct policy {
 
     int64_t drive_documents; /* that a drive can hold */
     int64_t drive_warning_days;
+
+    int64_t retention_ms; /* how long the text of what has ended is kept; 0 for ever */
 };
 
 #define POLICY_DEFAULT                                                                             \

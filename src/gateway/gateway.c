@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "gateway/lease.h"
+#include "gateway/pruner.h"
 #include "gateway/runner.h"
 #include "gateway/sweeper.h"
 #include "gateway/watchman.h"
@@ -15,6 +16,7 @@ struct gateway {
     struct lease *lease;
     struct sweeper *sweeper;
     struct watchman *watchman;
+    struct pruner *pruner;
     LIST_HEAD(, runner) runners; /* one for each slot, started only while this node holds it */
     struct map by_name;
     struct map crews; /* by pool, in `arena` */
@@ -236,6 +238,7 @@ bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
     if (is_sound) {
         gateway->generation++;
         gateway->site.policy = fleet->policy;
+        pruner_rouse(gateway->pruner, enrolment->node);
         watchman_rouse(gateway->watchman);
     }
     for (size_t i = 0; i < fleet->slot_count; i++) {
@@ -323,6 +326,7 @@ void gateway_halt(struct gateway *gateway)
     lease_end(gateway->lease);
     sweeper_halt(gateway->sweeper);
     watchman_halt(gateway->watchman);
+    pruner_halt(gateway->pruner);
 }
 
 void gateway_expose(const struct gateway *gateway, struct exposition *out)
@@ -340,6 +344,7 @@ struct gateway *gateway_new(struct loop *loop, struct store *store, int64_t leas
         lease_new(loop, store, lease_ms, (struct lease_hooks){on_grants, on_renewed, gateway});
     gateway->sweeper = sweeper_new(loop, store);
     gateway->watchman = watchman_new(loop, store, &gateway->site.policy);
+    gateway->pruner = pruner_new(loop, store, &gateway->site.policy);
     gateway->stop_timer = timer_new(loop, on_stop_timer, gateway);
     return gateway;
 }
@@ -351,6 +356,7 @@ void gateway_free(struct gateway *gateway)
     while (!LIST_EMPTY(&gateway->runners))
         runner_free(dismiss(gateway, LIST_FIRST(&gateway->runners)));
     timer_free(gateway->stop_timer);
+    pruner_free(gateway->pruner);
     watchman_free(gateway->watchman);
     lease_free(gateway->lease);
     sweeper_free(gateway->sweeper);

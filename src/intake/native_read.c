@@ -48,7 +48,10 @@ static void on_got(struct job *job)
         records_write_waiting(&body, &query->record, &query->waiting);
         write_reversals(&body, query);
         records_write_history(&body, query->history, query->history_count);
-        json_put_raw(&body, "request", query->request);
+        if (query->request.size > 0)
+            json_put_raw(&body, "request", query->request);
+        else
+            json_put_boolean(&body, "pruned", true);
         json_close_object(&body);
         exchange_reply(getting->request, 200, &body);
     }

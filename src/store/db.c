@@ -90,6 +90,11 @@ void db_scan(struct db *db, const char *sql, db_visitor *visit, void *context)
         db_fail(db, DB_FAILED, "a scan was cut short");
 }
 
+void db_scrub(struct db *db)
+{
+    db->needs_scrub = true;
+}
+
 const char *db_failure(const struct db *db)
 {
     return db->fault == DB_FINE ? NULL : db->error.text;

@@ -94,6 +94,12 @@ typedef bool db_visitor(void *context, const struct db_value *values);
  */
 void db_scan(struct db *db, const char *sql, db_visitor *visit, void *context);
 
+/*
+ * After this transaction, or the first later one that no reader is in the way of, a file's log
+ * keeps nothing that has been deleted. A server's files are its own affair.
+ */
+void db_scrub(struct db *db);
+
 /* What has failed the transaction as of the last sync, or NULL. */
 const char *db_failure(const struct db *db);
 

@@ -8,7 +8,7 @@ enum { DB_STATEMENTS_MAX = 1021 };
 /* A member of each back end's own state. */
 struct db {
     const struct db_backend *backend;
-    bool is_writer;
+    bool is_writer, needs_scrub;
     struct arena *arena; /* of the transaction */
     uint64_t round;
     enum db_fault fault;

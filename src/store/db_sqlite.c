@@ -31,7 +31,7 @@ struct file {
 };
 
 static const char writer_settings[] = "PRAGMA synchronous = FULL;"
-                                      "PRAGMA secure_delete = OFF;"
+                                      "PRAGMA secure_delete = ON;"
                                       "PRAGMA temp_store = MEMORY;"
                                       "PRAGMA cache_size = -16000;"
                                       "PRAGMA journal_size_limit = 67108864;";
@@ -174,6 +174,16 @@ static void begin(struct db *base, enum db_purpose purpose)
     db_run(base, NULL, purpose == DB_READ ? "BEGIN" : "BEGIN IMMEDIATE", NULL, 0);
 }
 
+/* It must not wait for readers, as a checkpoint of this kind otherwise would. */
+static void scrub(struct file *db)
+{
+    sqlite3_busy_timeout(db->connection, 0);
+    db->base.needs_scrub =
+        sqlite3_wal_checkpoint_v2(db->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) !=
+        SQLITE_OK;
+    sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
+}
+
 static void end(struct db *base)
 {
     struct file *db = file_of(base);
@@ -184,6 +194,8 @@ static void end(struct db *base)
     if (!sqlite3_get_autocommit(db->connection))
         sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
     CHECK(sqlite3_get_autocommit(db->connection));
+    if (base->needs_scrub)
+        scrub(db);
 }
 
 /*

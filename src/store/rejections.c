@@ -90,7 +90,7 @@ void store_reject(struct store *store, struct reject_job *job)
 
 #define SELECT_REJECTION                                                                           \
     "SELECT sequence, retries, review, source, account, code, detail, errors, place, size, body,"  \
-    " corrected_by, correction FROM rejections"
+    " corrected_by, correction, is_pruned FROM rejections"
 
 static const struct rejection_record *take_record(struct commit *commit, struct db_row row)
 {
@@ -110,6 +110,7 @@ static const struct rejection_record *take_record(struct commit *commit, struct 
     record->command.body = db_take(&row)->bytes;
     record->corrected_by = db_take_text(&row);
     record->correction = db_take(&row)->bytes;
+    record->is_pruned = db_take_integer(&row) != 0;
     return record;
 }
 
@@ -145,7 +146,7 @@ void rejections_add_excerpts(struct commit *commit, struct review *reviews, size
         if (reviews[i].kind == REASON_COMMAND_REJECTED)
             DB_RUN(commit->db, &results[i],
                    "SELECT substr(coalesce(correction, body), 1, CAST($2 AS INT)) FROM rejections"
-                   " WHERE sequence = $1",
+                   " WHERE sequence = $1 AND is_pruned = 0",
                    db_integer(reviews[i].reference), db_integer(EXCERPT_BYTES_MAX));
     db_sync(commit->db);
     for (size_t i = 0; i < count; i++)

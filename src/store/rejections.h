@@ -31,6 +31,7 @@ struct rejection_record {
     struct rejected_command command; /* as it came, with the reason of its latest refusal */
     const char *corrected_by;        /* NULL if there is no correction */
     struct bytes correction;
+    bool is_pruned; /* so it has lost its body and its correction */
 };
 
 struct rejection_query {

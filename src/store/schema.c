@@ -17,7 +17,7 @@ static const char *const migrations[] = {
     "CREATE TABLE installation ("
     "  salt BLOB NOT NULL,"
     "  incarnation INTEGER NOT NULL,"
-    "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the last event that has been removed */
+    "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the log starts after this event */
     "  folded_through INTEGER NOT NULL DEFAULT 0," /* the last event that is in `totals` */
     "  went_back INTEGER NOT NULL DEFAULT 0,"      /* it may have forgotten what it did */
     "  moved_to TEXT,"                             /* the server that has taken this file's place */
@@ -259,6 +259,7 @@ static const char *const migrations[] = {
     "  review INTEGER,"
     "  retries INTEGER NOT NULL DEFAULT 0,"
     "  is_due INTEGER NOT NULL DEFAULT 0," /* for a retry */
+    "  is_pruned INTEGER NOT NULL DEFAULT 0,"
     "  code TEXT NOT NULL,"
     "  detail TEXT,"
     "  errors TEXT,"
@@ -266,6 +267,7 @@ static const char *const migrations[] = {
     "  correction BLOB,"
     "  body BLOB NOT NULL);"
     "CREATE INDEX rejections_due ON rejections (sequence) WHERE is_due = 1;"
+    "CREATE INDEX rejections_kept ON rejections (sequence) WHERE is_pruned = 0;"
 
     "CREATE TABLE slot_versions ("
     "  slot TEXT PRIMARY KEY,"

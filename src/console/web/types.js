@@ -51,7 +51,7 @@
  *   age_ms: number, overdue: boolean, evidence: Evidence, actions: string[],
  *   consequences: Record<string, string>}} Review
  * @typedef {{source: string, account: string, refusal: Problem,
- *   body: string, correction?: string, corrected_by?: string}} RejectedCommand
+ *   body?: string, pruned?: boolean, correction?: string, corrected_by?: string}} RejectedCommand
  * @typedef {{id: number, at: string, action: string, operator?: string, review?: number,
  *   subject?: string, detail?: string, comment?: string}} AuditRecord
  * @typedef {{kind: string, count: number, overdue: number, first: number, age_ms: number}} Tally

@@ -142,7 +142,8 @@ function correct(review, text) {
  * @param {import('../types.js').RejectedCommand} command
  */
 export function rejectedCommand(review, command) {
-    const text = indented(command.correction || command.body), {code, detail, errors} = command.refusal;
+    const text = indented(command.correction || command.body || '');
+    const {code, detail, errors} = command.refusal;
 
     return card(t('command.title'), h('div', {class: 'body'},
         facts([
@@ -150,7 +151,7 @@ export function rejectedCommand(review, command) {
             [t('exchange.account'), command.account],
             [t('command.why'), [t(`problem.${code}`), notes(errors) || aside(detail)]],
             [t('command.corrected_by'), command.corrected_by],
-        ]), h('pre', {tabindex: 0}, text)),
+        ]), command.pruned ? aside(t('command.pruned')) : h('pre', {tabindex: 0}, text)),
     review.actions.includes('retry') && button(t('action.correct'), () => correct(review, text),
         {'data-action': 'correct', disabled: session.read_only}));
 }
