@@ -100,7 +100,7 @@ def test_a_wrong_search_or_address_is_no_dead_end(lab, browser):
     browser.visit("receipts")
     browser.submit("[name=total]", "9" * 30)
     browser.wait_for("One of the conditions is wrong")
-    assert browser.one("[name=total]").get_property("value") == "9" * 30
+    assert browser.one("[aria-invalid]").get_property("value") == "9" * 30
 
     browser.visit("slots/absent")
     assert browser.texts("h1, .parent") == ["Drives", "absent"]
@@ -296,6 +296,12 @@ def test_swapping_a_drive_step_by_step(lab, browser):
     browser.click("td.lead a")
     browser.wait_for(old, "h1")
     assert "order-1" in browser.texts("td.lead")
+
+
+def test_a_large_rack_is_spread_across_the_map(lab, browser):
+    browser.sign_in(lab.server(config(lab.emulator(slots=300, start=False))))
+    size = browser.one(".rack").size
+    assert len(browser.texts(".rack .cell")) == 300 and size["width"] > size["height"]
 
 
 def test_a_read_only_operator_is_offered_nothing_to_do(lab, browser):

@@ -219,7 +219,9 @@ def test_a_receipts_deliveries_show_how_each_stands(lab, receiver):
 
     await_fate(form(server, "taken"), "passed")
     await_fate(refused := form(server, "refused"), "in_review")
-    decide(server, await_review(server, "undelivered"), "discard")
+    review = await_review(server, "undelivered")
+    assert (review["receipt"], review["evidence"]["store"]["total"]) == (refused["id"], 300)
+    decide(server, review, "discard")
     await_fate(refused, "discarded")
     steer(server, "pause")
     await_fate(form(server, "late"), "waits")

@@ -83,7 +83,7 @@ export function chart({title, lines, format, least}, {first_s, step_s}) {
     const msAt = (/** @type {number} */ step) => 1000 * (first_s + step * step_s);
     const reading = (/** @type {Line} */ {values}) => {
         const value = pointed === null ? values.filter(v => v !== undefined).pop() : values[pointed];
-        return value === undefined ? '—' : format(value);
+        return value === undefined ? '…' : format(value);
     };
     const onpointermove = (/** @type {PointerEvent & {currentTarget: Element}} */ event) => {
         const {left, width} = event.currentTarget.getBoundingClientRect();

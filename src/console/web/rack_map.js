@@ -11,7 +11,7 @@ import {language, t} from './words.js';
 export const SLOT_STATES = ['ready', 'busy', 'starting', 'recovering', 'offline', 'spent',
     'blocked', 'paused', 'retiring', 'vacant'];
 
-const ROOMY_MAX = 240; // slots; beyond it the cells are small
+const ROOMY_MAX = 240; // slots; beyond it the cells are small, and a rack takes a whole row
 
 /**
  * The slots of each device, and under "" the devices that have only one.
@@ -68,8 +68,9 @@ function drawCell([name, state, reason], index) {
 /** @param {[string, Cell[]]} rack */
 function drawRack([name, cells]) {
     const working = cells.filter(([, state]) => state === 'ready' || state === 'busy').length;
+    const rack = h('div', {class: cells.length > ROOMY_MAX ? 'rack long' : 'rack', 'data-key': name});
 
-    return stamped(h('div', {class: 'rack', 'data-key': name}), `${language()} ${cells.join(' ')}`, () => [
+    return stamped(rack, `${language()} ${cells.join(' ')}`, () => [
         h('header', {}, h('h3', {}, name || t('map.single')),
             h('span', {class: working < cells.length ? 'short' : ''}, `${working}/${cells.length}`)),
         h('div', {class: 'cells', onkeydown: move}, cells.map(drawCell)),

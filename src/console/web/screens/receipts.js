@@ -21,6 +21,10 @@ import {t} from '../words.js';
 const STATES = ['queued', 'sent', 'review', 'done', 'failed', 'cancelled'];
 const PAGE = 50, CALLS_MAX = 25;
 
+// The form's own names for some of the server's conditions.
+const FIELDS = new Map(
+    [['/external_id', 'text'], ['/fn_number', 'drive'], ['/fiscal_document_number', 'number']]);
+
 /** @param {string | undefined} local */
 function moment(local) {
     const date = new Date(local || NaN);
@@ -90,10 +94,14 @@ function search(event) {
 /**
  * @param {Record<string, string>} query
  * @param {import('../types.js').Status} status
+ * @param {Refusal} [refusal]
  */
-function form(query, {pools}) {
+function form(query, {pools}, refusal) {
+    const wrong = (refusal && refusal.problem.errors || []).map(
+        ({pointer}) => FIELDS.get(pointer) || pointer.slice(1));
     const input = (/** @type {string} */ name, more = {}) =>
-        h('input', {name, value: query[name], autocomplete: 'off', ...more});
+        h('input', {name, value: query[name], autocomplete: 'off',
+            'aria-invalid': wrong.includes(name) && 'true', ...more});
     const choice = (/** @type {string} */ name, /** @type {[string, string][]} */ options) => select(
         {name, value: query[name] || '', onchange: event => event.target.form.requestSubmit()},
         [['', t('receipts.any')], ...options]);
@@ -150,7 +158,7 @@ export function receiptsScreen({query}) {
     const draw = (/** @type {Data} */ [{items, next, refusal}, status]) => [
         heading({title: t('nav.receipts'),
             tools: isSearch && aside(link(linkTo('receipts'), t('receipts.clear')))}),
-        form(query, status),
+        form(query, status, refusal),
         refusal ? explain(refusal)
             : card('', [items.length > 0 ? results(items) : nothing(next), pager(next, t('page.older'))]),
     ];
