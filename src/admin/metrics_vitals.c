@@ -86,8 +86,9 @@ static void write_fleet(struct exposition *out, const struct vitals_query *vital
     static const struct {
         const char *name, *help;
     } gauges[GAUGE_COUNT] = {
-        [GAUGE_DAYS_LEFT] = {"kvit_drive_days_left",
-                             "Installation: until the device's first drive expires or fills up."},
+        [GAUGE_LIFE_MS] =
+            {"kvit_drive_life_seconds",
+             "Installation: until the device's first drive expires or fills up, in whole days."},
         [GAUGE_DOCUMENTS_LEFT] = {"kvit_drive_documents_left",
                                   "Installation: on the device's fullest drive."},
         [GAUGE_OFD_BACKLOG] = {"kvit_drive_ofd_backlog_documents",

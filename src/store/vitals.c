@@ -54,7 +54,7 @@ static void add_drive(struct device_vitals *device, const struct wear *wear,
                       const struct policy *policy)
 {
     struct forecast forecast = wear_forecast(wear, policy);
-    const int64_t told[GAUGE_COUNT] = {[GAUGE_DAYS_LEFT] = forecast.days_left,
+    const int64_t told[GAUGE_COUNT] = {[GAUGE_LIFE_MS] = forecast.days_left * 24 * HOUR_MS,
                                        [GAUGE_DOCUMENTS_LEFT] = forecast.documents_left,
                                        [GAUGE_OFD_BACKLOG] = wear->ofd_backlog,
                                        [GAUGE_OFD_AGE_MS] = wear_ofd_age_s(wear) * SECOND_MS,
@@ -62,7 +62,7 @@ static void add_drive(struct device_vitals *device, const struct wear *wear,
 
     for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
         int64_t *worst = &device->gauges[gauge];
-        bool is_life = gauge == GAUGE_DAYS_LEFT || gauge == GAUGE_DOCUMENTS_LEFT;
+        bool is_life = gauge == GAUGE_LIFE_MS || gauge == GAUGE_DOCUMENTS_LEFT;
 
         if (told[gauge] >= 0)
             *worst =

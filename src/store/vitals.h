@@ -19,7 +19,7 @@ struct pool_vitals {
 
 /* Of a device's drives, each is the worst figure that any has told, or -1. */
 enum gauge {
-    GAUGE_DAYS_LEFT,
+    GAUGE_LIFE_MS,
     GAUGE_DOCUMENTS_LEFT,
     GAUGE_OFD_BACKLOG,
     GAUGE_OFD_AGE_MS,
