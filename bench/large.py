@@ -44,6 +44,7 @@ def _queries(operator: Any) -> dict[str, str]:
         "by an absent total": f"{listing}&total=0.01",
         "by total and time": f"{common}&to={earlier}",
         "by fiscal number": f"{listing}&fn_number={serial}&fiscal_document_number={number}",
+        "metrics": "/metrics",
         "1,000 events": "/v1/events?limit=1000",
         "events of an absent type": "/v1/events?type=kvit.command.rejected",
         **{name: f"/v1/{name}" for name in ("status", "reviews", "slots", "drives", "audit")},

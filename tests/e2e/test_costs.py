@@ -1,4 +1,4 @@
-"""What a claim and the watch ask of SQLite must not grow with the backlog or a restore's finds."""
+"""What a claim, the watch and a scrape ask of SQLite must not grow with the backlog or finds."""
 
 import re
 import sqlite3
@@ -50,3 +50,21 @@ def test_the_watch_does_not_walk_over_the_followers(store):
     store.execute("INSERT INTO waits SELECT sequence, id, 1, 1, 1 FROM receipts")
 
     assert steps_of(store, r"r.not_before_ms <= \$1", 2 ** 62, 4, 9) < CROWD
+
+
+def test_a_scrape_does_not_walk_over_receipts_reviews_deliveries_or_old_drives(store):
+    store.execute(NUMBERS + "INSERT INTO receipts (sequence, id, pool, external_id, state,"
+                  " accepted_ms) SELECT i, randomblob(16), 'main', i, i % 4, i FROM n")
+    store.execute(NUMBERS + "INSERT INTO reviews (kind, cause, reference, in_doubt, is_ready,"
+                  " opened_ms, recorded_number, found_number, stray_count)"
+                  " SELECT 4 + i % 2, 0, 0, 0, 0, i, 0, 0, 0 FROM n")
+    store.execute(NUMBERS + "INSERT INTO deliveries (subscription, event, thread, attempts,"
+                  " first_ms) SELECT 'erp', i, i, 1, 1 FROM n")
+    store.execute(NUMBERS + "INSERT INTO drives (serial, first_number, last_number, inn,"
+                  " pace_number, pace_ms) SELECT i, 1, 1, '', 1, 1 FROM n")
+
+    assert steps_of(store, r"min\(accepted_ms\).* FROM pools p WHERE is_retired") < 500
+    assert steps_of(store, r"^WITH RECURSIVE kinds") < 500
+    assert steps_of(store, r"^SELECT count\(\*\), count\(overdue_ms\)", 5, 10) < 500
+    assert steps_of(store, r"min\(event\) FROM deliveries WHERE subscription = \$1\)$", "erp") < 500
+    assert steps_of(store, r"^SELECT min\(attempt_ms\)") < 500
