@@ -49,6 +49,13 @@ set_source_files_properties(src/console/assets.c PROPERTIES COMPILE_OPTIONS -fno
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)
 
+# libevent and json-c allocate all the time, and glibc's allocator costs a tenth of the CPU more.
+# With link-time optimisation the linker does not see that anything needs the library.
+if(NOT KVIT_CHECKED AND NOT KVIT_FUZZED)
+  pkg_check_modules(ALLOCATOR REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(kvit -Wl,--no-as-needed PkgConfig::ALLOCATOR)
+endif()
+
 add_subdirectory(bench)
 add_subdirectory(tests/sim)
 
