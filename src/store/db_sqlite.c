@@ -15,6 +15,7 @@
 
 #include "base/memory.h"
 #include "store/db_backend.h"
+#include "store/sqlite_log.h"
 
 enum {
     BUSY_TIMEOUT_MS = 5000,
@@ -30,10 +31,11 @@ struct file {
     struct buffer values; /* of the statement being run */
 };
 
+/* The cache is small, since a commit that has split a page walks through all of it. */
 static const char writer_settings[] = "PRAGMA synchronous = FULL;"
                                       "PRAGMA secure_delete = ON;"
                                       "PRAGMA temp_store = MEMORY;"
-                                      "PRAGMA cache_size = -16000;"
+                                      "PRAGMA cache_size = -8000;"
                                       "PRAGMA journal_size_limit = 67108864;";
 
 static bool succeeded(struct file *db, int code)
@@ -268,7 +270,7 @@ static bool connect_file(struct file *db, const char *path, struct error *error)
         return FAIL(error, "%s", strerror(errno));
     bool may_open = db->lock < 0 || uncache_log(full_path, error);
     if (may_open)
-        succeeded(db, sqlite3_open_v2(full_path, &db->connection, mode, NULL));
+        succeeded(db, sqlite3_open_v2(full_path, &db->connection, mode, sqlite_log_vfs()));
     free(full_path);
     if (!may_open)
         return false;

@@ -192,6 +192,32 @@ static void a_round_larger_than_any_buffer_goes_both_ways(void **state)
 }
 
 /* Of each shape that can be merged, and of each that is like one and cannot. */
+/* SQLite then writes pages to its log before the commit, reads them back and writes over them. */
+static void a_transaction_larger_than_the_cache_is_kept_or_undone_whole(void **state)
+{
+    enum { ROWS = 4000, ROW_BYTES = 5000 };
+    static const uint8_t data[ROW_BYTES];
+    struct bench *b = *state;
+
+    for (int64_t kept = 0; kept <= 1; kept++) {
+        for (int64_t i = 1; i <= ROWS; i++)
+            DB_RUN(b->db, NULL, "INSERT INTO things (size, data) VALUES ($1, $2)", db_integer(i),
+                   db_blob(data, sizeof data));
+        db_script(b->db, "UPDATE things SET size = size * 2");
+        DB_RUN(b->db, NULL, "INSERT INTO notes (size) VALUES ($1)", db_key(kept));
+        assert_int_equal(commit_and_begin(b), kept ? DB_FINE : DB_BAD_ROW);
+
+        struct db *reader = db_open(b->place.location, false, &b->error);
+        struct db_result sum;
+        assert_non_null(reader);
+        db_begin(reader, &b->arena);
+        db_ask(reader, &sum, "SELECT sum(size + length(data)) FROM things");
+        assert_int_equal(db_first_integer(&sum), kept * ROWS * (ROWS + 1 + ROW_BYTES));
+        assert_int_equal(db_commit(reader, &b->error), DB_FINE);
+        db_close(reader);
+    }
+}
+
 static const char *const statements[] = {
     "INSERT INTO things (name, size) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING",
     "INSERT INTO things (size, name) VALUES ($2, $1) ON CONFLICT (name) DO NOTHING",
@@ -276,6 +302,7 @@ int main(void)
         TEST(a_bad_row_undoes_all_and_the_next_transaction_works),
         TEST(a_reader_keeps_its_snapshot),
         TEST(a_round_larger_than_any_buffer_goes_both_ways),
+        TEST(a_transaction_larger_than_the_cache_is_kept_or_undone_whole),
         TEST(a_round_does_what_its_statements_would_do_one_by_one),
     };
 
