@@ -1,5 +1,6 @@
 #include "store/finds.h"
 
+#include "store/pools.h"
 #include "store/receipts.h"
 #include "store/recovery.h"
 #include "store/repairs.h"
@@ -213,7 +214,7 @@ enum finds_view finds_look(struct commit *commit, const char *pool, struct uuid 
 {
     struct db_result held, marked, suspects, known;
 
-    DB_RUN(commit->db, &held, "SELECT is_held FROM pools WHERE name = $1", db_text(pool));
+    pools_ask_held(commit, &held, pool);
     DB_RUN(commit->db, &marked, "SELECT 1 FROM finds WHERE state < 2 AND marker = $1",
            db_blob(id.bytes, MARKER_BYTES));
     DB_RUN(commit->db, &suspects,

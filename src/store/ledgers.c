@@ -175,8 +175,7 @@ static void attach_all(struct commit *commit, struct job **jobs, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct ledger_job *job = searches[i].job;
 
-        DB_RUN(commit->db, &searches[i].held, "SELECT is_held FROM pools WHERE name = $1",
-               db_text(job->pool));
+        pools_ask_held(commit, &searches[i].held, job->pool);
         DB_RUN(commit->db, &searches[i].returned,
                "SELECT 1 FROM drives WHERE serial = $1 AND written_off_ms > 0"
                " AND last_number <= $2",

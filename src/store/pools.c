@@ -24,6 +24,11 @@ void pools_count(struct commit *commit, const char *name, enum state state, int 
         pool->kopecks[state] += step * total_kopecks;
 }
 
+void pools_ask_held(struct commit *commit, struct db_result *held, const char *name)
+{
+    DB_RUN(commit->db, held, "SELECT is_held FROM pools WHERE name = $1", db_text(name));
+}
+
 void pools_learn_formats(struct commit *commit, const char *name)
 {
     /* Each format is one bit, so the sum of the distinct ones is their set. */

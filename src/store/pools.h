@@ -10,6 +10,9 @@ struct pool_record *pools_touch(struct commit *commit, const char *name);
 void pools_count(struct commit *commit, const char *name, enum state state, int step,
                  int64_t total_kopecks);
 
+/* Once it is synced, the result's first integer is 1 if the pool is held after a restore. */
+void pools_ask_held(struct commit *commit, struct db_result *held, const char *name);
+
 /* After a change to which drives the pool has. */
 void pools_learn_formats(struct commit *commit, const char *name);
 

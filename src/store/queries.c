@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "store/events.h"
+#include "store/pools.h"
 #include "store/receipts.h"
 #include "store/slots.h"
 
@@ -18,7 +19,7 @@ static void read_waiting(struct commit *commit, const struct receipt_record *rec
 {
     struct db_result wait, pool;
 
-    DB_RUN(commit->db, &pool, "SELECT is_held FROM pools WHERE name = $1", db_text(record->pool));
+    pools_ask_held(commit, &pool, record->pool);
     DB_ASK(commit->db, &wait, "SELECT length(predecessor) FROM waits WHERE receipt = $1",
            db_integer(record->sequence));
     waiting->is_held = db_rows(&wait) == 1 && db_first_integer(&wait) == 0;

@@ -275,7 +275,7 @@ void reviews_close_block(struct commit *commit, int64_t drive, int64_t now_ms)
     }
 }
 
-static const char *key_of(struct commit *commit, const struct review *review)
+const char *reviews_key(struct commit *commit, const struct review *review)
 {
     return arena_format(&commit->arena, "%d %s", review->cause, review->subject);
 }
@@ -289,12 +289,12 @@ void reviews_uphold(struct commit *commit, enum reason kind, const struct buffer
     struct db_result result;
 
     for (size_t i = 0; i < count; i++)
-        map_put(&by_key, key_of(commit, &reviews[i]), &reviews[i]);
+        map_put(&by_key, reviews_key(commit, &reviews[i]), &reviews[i]);
     DB_ASK(commit->db, &result, SELECT_REVIEW " WHERE v.closed_ms IS NULL AND v.kind = $1",
            db_integer(kind));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct review open = take_review(commit, db_row(&result, i));
-        struct review *review = map_get(&by_key, key_of(commit, &open));
+        struct review *review = map_get(&by_key, reviews_key(commit, &open));
 
         if (review == NULL) {
             close_review(commit, open, now_ms);

@@ -44,10 +44,10 @@ void reviews_close_for(struct commit *commit, int64_t receipt, int64_t now_ms);
 /* Closes the review of a drive's block. A doubt outlives the block, and gets a review anew. */
 void reviews_close_block(struct commit *commit, int64_t drive, int64_t now_ms);
 
-/*
- * For a kind whose causes are found by looking: makes its open reviews be those `wanted`, which
- * are told apart by subject and cause.
- */
+/* What tells a review from the others that are upheld with it: its subject and its cause. */
+const char *reviews_key(struct commit *commit, const struct review *review);
+
+/* For a kind whose causes are found by looking: makes its open reviews be those `wanted`. */
 void reviews_uphold(struct commit *commit, enum reason kind, const struct buffer *wanted,
                     int64_t now_ms);
 

@@ -274,10 +274,9 @@ static void take_census(struct commit *commit, struct job *base)
     for (size_t i = 0; i < query->count; i++) {
         struct db_result held;
 
-        DB_RUN(commit->db, &held, "SELECT 1 FROM pools WHERE name = $1 AND is_held = 1",
-               db_text(query->pools[i]));
+        pools_ask_held(commit, &held, query->pools[i]);
         slots_count(commit, query->pools[i], NULL, FORMAT_ANY, &slots[i * HEALTH_COUNT]);
-        are_held[i] = db_rows(&held) > 0;
+        are_held[i] = db_first_integer(&held) != 0;
     }
     query->are_held = are_held;
     query->slots = slots;

@@ -67,13 +67,14 @@ static void watch_devices(const struct round *round, enum reason kind)
          slot++) {
         if (!calls_for(round, slot, kind))
             continue;
-        enum reason cause = kind == REASON_OUTAGE ? slot->reason : REASON_NONE;
-        const char *key = arena_format(arena, "%d %s", cause, slot->device);
+        struct review review = {.subject = slot->device,
+                                .cause = kind == REASON_OUTAGE ? slot->reason : REASON_NONE};
+        const char *key = reviews_key(round->commit, &review);
         struct group *group = map_get(&by_key, key);
 
         if (group == NULL) {
             group = arena_new(arena, 1, sizeof *group);
-            group->review = (struct review){.subject = slot->device, .cause = cause};
+            group->review = review;
             map_put(&by_key, key, group);
             buffer_add(&groups, &group, sizeof(struct group *));
         }
