@@ -1,19 +1,24 @@
 """A shop's side of the tests: an ATOL Online client, and one receipt sent by any route."""
 
+import os
 import re
 import uuid
+from pathlib import Path
 
 import pytest
 
-from harness import INN, ROOT, SHOP_TOKEN, command, wait_until
+from harness import INN, SHOP_TOKEN, command, wait_until
 
-SHARED = ROOT.parent / "shared"
+SAMPLES = os.environ.get("KVIT_SAMPLES")
 TIME = re.compile(r"\d\d\.\d\d\.\d{4} \d\d:\d\d:\d\d")
 ROUTES = ("native", "v5", "v4")
 
 
-def needs_shared(path):
-    return pytest.mark.skipif(not (SHARED / path).exists(), reason=f"no ../shared/{path}")
+def sample(path):
+    """Others' data, which is not ours to keep in the repository."""
+    if SAMPLES is None:
+        pytest.skip("KVIT_SAMPLES is not set")
+    return Path(SAMPLES, path)
 
 
 def envelope(reply):

@@ -12,8 +12,8 @@ from urllib.parse import quote_plus
 import pytest
 
 from harness import INN, SHOP_TOKEN, Reply, config, wait_until
-from shop import (ACCEPTED, DONE, INVALID, PENDING, REPEAT, ROUTES, SHARED, Atol, Shop, document,
-                  envelope, in_journal, needs_shared, outcome, receipt)
+from shop import (ACCEPTED, DONE, INVALID, PENDING, REPEAT, ROUTES, Atol, Shop, document,
+                  envelope, in_journal, outcome, receipt, sample)
 
 both_versions = pytest.mark.parametrize("version", ["v4", "v5"])
 PAYLOAD_TYPES = {"fn_number": str, "ecr_registration_number": str, "receipt_datetime": str,
@@ -384,7 +384,7 @@ def test_a_library_is_served_in_its_own_manner(server, rack, library):
 
 def recorded_requests(name):
     """Yields the method, target, headers, body, and the answer that the library was given."""
-    for exchange in (SHARED / "cases/clients" / name).read_text().split("===== REQUEST\n")[1:]:
+    for exchange in sample(f"cases/clients/{name}").read_text().split("===== REQUEST\n")[1:]:
         request, answer = re.split(r"\n----- MOCK REPLY \d+\n", exchange)
         head, body = request.split("\n\n", 1)
         line, *fields = head.splitlines()
@@ -393,7 +393,6 @@ def recorded_requests(name):
         yield *line.split()[:2], headers, body or None, json.loads(answer)
 
 
-@needs_shared("cases/clients")
 @pytest.mark.parametrize("name", ["go-alewon-v4.http", "node-andreystepanov-v4.http",
                                   "php-sushi-market-v5.http", "python-django-atol-v4.http"])
 def test_recorded_requests_are_served(lab, name):

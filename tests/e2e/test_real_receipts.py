@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from harness import config
-from shop import ROUTES, SHARED, Shop, in_journal, needs_shared, receipt
+from shop import ROUTES, Shop, in_journal, receipt, sample
 
 DATA = "data/receipts/real.jsonl"
 OPERATIONS = {1: "sell", 2: "sell_refund", 3: "buy", 4: "buy_refund"}
@@ -46,10 +46,9 @@ def check_formed(real, formed):
         real[name] for name, _ in PAYMENTS]
 
 
-@needs_shared(DATA)
 @pytest.mark.parametrize("route", ROUTES)
 def test_real_receipts_are_formed_with_the_same_kopecks(lab, route):
-    reals = dict(enumerate(map(json.loads, (SHARED / DATA).read_bytes().splitlines()), 1))
+    reals = dict(enumerate(map(json.loads, sample(DATA).read_bytes().splitlines()), 1))
     assert len(reals) == 848
     rack = lab.emulator(slots=8, delay_ms=0)
     shop = Shop(lab.server(config(rack)), route)

@@ -9,8 +9,6 @@
 #include "fiscal/vat.h"
 #include "wire/fields.h"
 
-static const char real_receipts[] = "../shared/data/receipts/real.jsonl";
-
 static const char *const rate_names[VAT_RATE_END] = {NULL,     "vat20", "vat10", "vat120", "vat110",
                                                      "vat0",   "none",  "vat5",  "vat7",   "vat105",
                                                      "vat107", "vat22", "vat122"};
@@ -272,17 +270,12 @@ static struct sample read_real(const struct json *json)
 
 static void refuses_only_the_real_receipts_with_short_payments_or_blank_names(void **state)
 {
-    FILE *file = fopen(real_receipts, "r");
+    FILE *file = open_sample("data/receipts/real.jsonl");
     struct buffer refused = {0};
     char *text = NULL;
     size_t capacity = 0;
     int count = 0;
 
-    if (file == NULL) {
-        print_message("skipped: there is no %s\n", real_receipts);
-        skip();
-        return;
-    }
     while (getline(&text, &capacity, file) > 0) {
         struct arena arena = {0};
         struct error error;

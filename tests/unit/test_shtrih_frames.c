@@ -14,8 +14,6 @@
 #include "fiscal/cp866.h"
 #include "notation.h"
 
-#define DATA "../shared/data/shtrih/"
-
 static struct arena arena;
 
 static int tear_down(void **state)
@@ -193,10 +191,8 @@ static bool read_row(FILE *file, const char *cells[], size_t count)
 
 static FILE *open_table(const char *path)
 {
-    FILE *file = fopen(path, "r");
+    FILE *file = open_sample(path);
 
-    if (file == NULL)
-        skip();
     assert_true(read_row(file, NULL, 0));
     return file;
 }
@@ -228,7 +224,7 @@ static void check_reply(struct bytes payload, const char *note)
 static void real_frames_are_decoded_and_requests_encoded_byte_for_byte(void **state)
 {
     enum { ISSUE, DIRECTION, LINK, BYTES, NOTE, CELL_COUNT };
-    FILE *file = open_table(DATA "frames.tsv");
+    FILE *file = open_table("data/shtrih/frames.tsv");
     int requests = 0, replies = 0, controls = 0;
 
     for (const char *cells[CELL_COUNT]; read_row(file, cells, CELL_COUNT);) {
@@ -262,7 +258,7 @@ static void real_frames_are_decoded_and_requests_encoded_byte_for_byte(void **st
 
 static void the_vendors_vectors_are_read(void **state)
 {
-    FILE *file = open_table(DATA "payloads.tsv");
+    FILE *file = open_table("data/shtrih/payloads.tsv");
     int rows = 0, records = 0;
 
     for (const char *cells[2]; read_row(file, cells, 2); rows++) {
