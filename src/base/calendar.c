@@ -77,3 +77,16 @@ bool calendar_parse_local(const char *text, struct local_time *time)
     time->has_offset = true;
     return text_equal(rest, "");
 }
+
+int32_t calendar_month_of(int32_t day)
+{
+    struct tm parts = {0};
+
+    CHECK(gmtime_r(&(time_t){(time_t)day * DAY_S}, &parts) != NULL);
+    return day - (parts.tm_mday - 1);
+}
+
+int32_t calendar_next_month(int32_t day)
+{
+    return calendar_month_of(calendar_month_of(day) + 31);
+}

@@ -3,7 +3,7 @@
 
 #include "base/check.h"
 
-enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
+enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS, DAY_S = 24 * 3600 };
 
 /* What a wall clock showed, counted in seconds as if it were UTC, and that clock's zone. */
 struct local_time {
@@ -30,3 +30,7 @@ MUST_USE bool calendar_parse(const char *text, const char *pattern, int64_t *sec
 
 /* Reads ISO 8601 with seconds; a fraction is dropped, and the offset is optional. */
 MUST_USE bool calendar_parse_local(const char *text, struct local_time *time);
+
+/* The first day of that day's month, and of the next. Days are counted from 1970. */
+int32_t calendar_month_of(int32_t day);
+int32_t calendar_next_month(int32_t day);

@@ -15,6 +15,7 @@ int outbox_schema_main(int argc, char **argv);
 int move_main(int argc, char **argv);
 int pool_main(int argc, char **argv);
 int rejected_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int restore_main(int argc, char **argv);
 int review_main(int argc, char **argv);
 int schema_main(int argc, char **argv);

@@ -6,14 +6,14 @@
 #include "cli/print.h"
 #include "net/http_client.h"
 
-bool listing_visit(struct client *client, const char *path,
-                   void (*visit)(void *context, const struct json *item), void *context)
+bool listing_follow(struct client *client, const char *path,
+                    void (*visit)(void *context, const struct json *item), void *context)
 {
     struct buffer target = {0};
     struct json *page;
     bool has_more = true;
 
-    buffer_format(&target, "%s%climit=1000", path, strchr(path, '?') == NULL ? '?' : '&');
+    buffer_add_text(&target, path);
     size_t first_size = target.size;
     while (has_more && (page = client_get(client, buffer_text(&target), "items")) != NULL) {
         const struct json *items = json_get(page, "items");
@@ -29,6 +29,18 @@ bool listing_visit(struct client *client, const char *path,
     }
     buffer_clear(&target);
     return !has_more;
+}
+
+bool listing_visit(struct client *client, const char *path,
+                   void (*visit)(void *context, const struct json *item), void *context)
+{
+    struct buffer target = {0};
+
+    buffer_format(&target, "%s%climit=1000", path, strchr(path, '?') == NULL ? '?' : '&');
+
+    bool is_whole = listing_follow(client, buffer_text(&target), visit, context);
+    buffer_clear(&target);
+    return is_whole;
 }
 
 struct sheaf {

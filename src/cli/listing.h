@@ -19,3 +19,7 @@ int listing_show(const struct listing *listing, const struct client_options *opt
 /* Only goes through the items. False if some page could not be had. */
 MUST_USE bool listing_visit(struct client *client, const char *path,
                             void (*visit)(void *context, const struct json *item), void *context);
+
+/* Likewise where the server sizes the pages. `path` must have a query. */
+MUST_USE bool listing_follow(struct client *client, const char *path,
+                             void (*visit)(void *context, const struct json *item), void *context);

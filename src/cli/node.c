@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "admin/backup.h"
+#include "admin/bookkeeper.h"
 #include "admin/metrics.h"
 #include "api/session.h"
 #include "base/log.h"
@@ -23,6 +24,7 @@ struct node {
     struct config *config;
     struct services services;
     struct gateway *gateway;
+    struct bookkeeper *bookkeeper;
     struct http_server *server;
     struct watch *store_watch;
     struct timer *end_timer;
@@ -44,6 +46,7 @@ static void on_notice(void *context, const struct notice *notice)
     struct node *node = context;
 
     gateway_notice(node->gateway, notice);
+    bookkeeper_notice(node->bookkeeper, notice);
     intake_notice(node->services.intake, notice);
     feed_notice(node->services.feed, notice);
     delivery_notice(node->services.delivery, notice);
@@ -113,6 +116,7 @@ static bool start(struct node *node, struct error *error)
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
     services->metrics = metrics_new(services, expose, node);
+    node->bookkeeper = bookkeeper_new(services->loop, services->store);
     node->gateway = gateway_new(services->loop, services->store,
                                 store_is_shared(services->store) ? config->lease_ms : 0);
     node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
@@ -163,6 +167,7 @@ void node_free(struct node *node)
     http_server_free(node->server);
     metrics_free(node->services.metrics);
     gateway_free(node->gateway);
+    bookkeeper_free(node->bookkeeper);
     sources_free(node->services.sources);
     intake_free(node->services.intake);
     backups_free(node->services.backups);

@@ -4,6 +4,7 @@
 #include "admin/backup.h"
 #include "admin/metrics.h"
 #include "admin/rejections.h"
+#include "admin/report.h"
 #include "api/exchange.h"
 #include "api/openapi.h"
 #include "console/console.h"
@@ -43,6 +44,7 @@ const struct route routes[] = {
     {"GET", "/v1/subscriptions", ACCESS_OPERATOR, "limit after", steering_list},
     {"POST", "/v1/subscriptions/{subscription}/{steering}", ACCESS_OPERATOR, "to", steering_act},
     {"GET", "/v1/status", ACCESS_ANY_TOKEN, "", admin_status},
+    {"GET", "/v1/report", ACCESS_ANY_TOKEN, "pool from to by* after", admin_report},
     {"GET", "/v1/slots", ACCESS_OPERATOR, "limit after", admin_slots},
     {"POST", "/v1/slots/orders", ACCESS_OPERATOR, "", admin_order_slots},
     {"GET", "/v1/drives", ACCESS_OPERATOR, "limit after", admin_drives},

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/calendar.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "cli/print.h"
@@ -38,6 +39,18 @@ int64_t usage_number(const char *command, const char *flag, const char *text, in
         usage_fail(command, "--%s takes a whole number from %" PRId64 " to %" PRId64, flag, least,
                    most);
     return fallback;
+}
+
+int64_t usage_day(const char *command, const char *flag, const char *text, int64_t fallback)
+{
+    int64_t seconds = 0;
+
+    if (text == NULL)
+        return fallback;
+    if (!calendar_parse(text, strchr(text, '.') != NULL ? "%d.%m.%Y" : "%Y-%m-%d", &seconds) ||
+        seconds < 0)
+        usage_fail(command, "--%s takes a day, like 2027-01-31", flag);
+    return seconds;
 }
 
 static int argument_kind(const struct flag *flag)

@@ -30,3 +30,6 @@ PRINTF_LIKE(2) _Noreturn void usage_fail(const char *command, const char *format
 /* The value of a flag that is a whole number, or `fallback` if `text` is NULL or empty. */
 int64_t usage_number(const char *command, const char *flag, const char *text, int64_t least,
                      int64_t most, int64_t fallback);
+
+/* Likewise for a day, 2027-01-31 or 31.01.2027: its start, in seconds as if it were UTC. */
+int64_t usage_day(const char *command, const char *flag, const char *text, int64_t fallback);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 enum {
-    DAY_S = 24 * 60 * 60,
     DRIFT_MAX_S = 5 * 60,   /* as the law allows */
     PACE_MIN_MS = HOUR_MS,  /* a shorter stretch foretells nothing */
     RESERVE_DOCUMENTS = 10, /* for closing the shift and the drive itself */

@@ -3,7 +3,7 @@
 #include "base/decimal.h"
 #include "fiscal/drive.h"
 
-enum { DAY_S = 24 * 60 * 60, CORRECTION_OF_OWN_ACCORD = 0 };
+enum { CORRECTION_OF_OWN_ACCORD = 0 };
 
 static enum operation opposite_operation(enum operation operation)
 {

@@ -12,8 +12,7 @@ enum { UNKNOWN = -1 };
 
 enum { MILLION = 1000000, PAYMENT_CASH = 0, PAYMENT_CASHLESS = 1 };
 
-static const uint16_t payment_tags[] = {TAG_CASH, TAG_CASHLESS, TAG_PREPAID, TAG_CREDIT,
-                                        TAG_BARTER};
+static const uint16_t payment_tags[] = {PAYMENT_TAGS};
 
 /* A sum for each VAT rate, and how many lines went into it. */
 struct by_rate {

@@ -171,6 +171,9 @@ enum vat_rate {
     VAT_122,
 };
 
+/* In the order of their types in a command. */
+#define PAYMENT_TAGS TAG_CASH, TAG_CASHLESS, TAG_PREPAID, TAG_CREDIT, TAG_BARTER
+
 /* Tag 2003. A part is measured goods, or a share of a pack. */
 enum mark_status {
     MARK_PIECE_SOLD = 1,

@@ -13,7 +13,7 @@ static const struct choice tax_systems[] = {
     {NULL, -1},
 };
 
-static const struct choice vat_rates[] = {
+const struct choice fields_vat_rates[] = {
     {"none", VAT_NONE},  {"vat0", VAT_0},     {"vat5", VAT_5},     {"vat7", VAT_7},
     {"vat10", VAT_10},   {"vat20", VAT_20},   {"vat22", VAT_22},   {"vat105", VAT_105},
     {"vat107", VAT_107}, {"vat110", VAT_110}, {"vat120", VAT_120}, {"vat122", VAT_122},
@@ -131,7 +131,7 @@ static const struct field receipt_supplier[] = {
 /* Items */
 
 static const struct field vat[] = {
-    {"type", FIELD_CHOICE, TAG_VAT_RATE, FIELD_REQUIRED, .choices = vat_rates},
+    {"type", FIELD_CHOICE, TAG_VAT_RATE, FIELD_REQUIRED, .choices = fields_vat_rates},
     {"sum", FIELD_MONEY, DRAFT_SUM},
     {0},
 };
@@ -174,7 +174,7 @@ static const struct field item[] = {
     {"payment_method", FIELD_CHOICE, TAG_PAYMENT_METHOD, .choices = payment_methods},
     {"payment_object", FIELD_NUMBERED_CHOICE, TAG_PAYMENT_OBJECT, .choices = payment_objects},
     {"measurement_unit", FIELD_TEXT, TAG_UNIT, .most = 16},
-    {"tax", FIELD_CHOICE, TAG_VAT_RATE, FIELD_ATOL, .choices = vat_rates},
+    {"tax", FIELD_CHOICE, TAG_VAT_RATE, FIELD_ATOL, .choices = fields_vat_rates},
     {"user_data", FIELD_TEXT, TAG_ITEM_EXTRA, .most = 64},
     {"excise", FIELD_MONEY, TAG_EXCISE},
     {"country_code", FIELD_DIGITS, TAG_COUNTRY, .least = 1, .most = 3},

@@ -75,6 +75,7 @@ struct field {
 
 extern const struct field fields_of_command[], fields_of_cancel[], fields_of_receipt[],
     fields_of_company[];
+extern const struct choice fields_vat_rates[];
 
 /* The first field with that key, or NULL. */
 const struct field *fields_find(const struct field *fields, const char *key);

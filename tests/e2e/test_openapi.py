@@ -283,6 +283,9 @@ def provoke_decisions(ask, review):
     ask("resolveReviews", 422, decision)
     assert len(ask("listAudit", 200, review=review["id"]).json["items"]) == 2
     ask("listUnclaimed", 200)
+    for by in (["pool", "day", "vat"], ["month", "drive", "payment"]):
+        assert ask("getReport", 200, by=by).json["items"]
+    ask("getReport", 422, pool="nobodys")
 
 
 def provoke_orders(ask, rack):

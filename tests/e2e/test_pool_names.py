@@ -40,6 +40,7 @@ def test_a_renamed_pool_keeps_its_ids_and_its_open_work(lab):
     rack = lab.emulator(slots=1)
     server = lab.server(pools(rack, main=["rack1/1"]))
     formed = server.wait_for_state(post(server, "formed", "main").json["id"])
+    wait_until(lambda: server.sql("SELECT 1 FROM totals"), "the receipt to be folded")
     server.stop()
     tell(rack, "set", {"disconnected": True})
     server.start()

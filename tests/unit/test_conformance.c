@@ -41,7 +41,7 @@ static void status_tells_of_the_drive_and_changes_nothing(void **state)
 
 static void status_tells_of_health(void **state)
 {
-    enum { DAY_S = 24 * 3600, SKEW_S = 600 };
+    enum { SKEW_S = 600 };
     int64_t before_s = loop_wall_ms(rig.loop) / SECOND_MS + SKEW_S;
 
     rig_tell("set", "{'days_left':20,'ofd_silent_days':3,'clock_skew_s':600}");
