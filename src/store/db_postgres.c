@@ -216,6 +216,9 @@ static bool scan(struct db *db, const char *sql, db_visitor *visit, void *contex
         db_disconnect(db, "a scan was cut short");
     if (link->connection == NULL || !pg_link_check(link, PQenterPipelineMode(link->connection)))
         db_fail(db, DB_FAILED, link->error.text);
+
+    /* libpq would keep the single-row mode for the first statement of the next pipeline. */
+    PQclear(pg_link_ask(link, ""));
     return goes_on;
 }
 
