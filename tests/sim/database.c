@@ -221,6 +221,13 @@ static void run(struct db *db, struct db_result *result, const char *sql,
     take_fault(db);
 }
 
+static bool scan(struct db *db, const char *sql, db_visitor *visit, void *context)
+{
+    db_scan(database.connection, sql, visit, context);
+    take_fault(db);
+    return db->fault == DB_FINE;
+}
+
 static void script(struct db *db, const char *sql)
 {
     db_script(database.connection, sql);
@@ -265,6 +272,7 @@ struct db *db_postgres_open(const struct db_options *options, struct error *erro
     static const struct db_backend backend = {.is_shared = true,
                                               .begin = begin,
                                               .run = run,
+                                              .scan = scan,
                                               .script = script,
                                               .end = end,
                                               .release = release};
