@@ -35,7 +35,7 @@ file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 add_library(kvitlib STATIC ${SOURCES})
 target_include_directories(kvitlib PUBLIC src)
-target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads csv m)
 set_source_files_properties(src/api/openapi.c PROPERTIES COMPILE_OPTIONS -fno-lto
                             OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/openapi.json)
 

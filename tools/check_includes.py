@@ -34,6 +34,7 @@ ADAPTERS: list[tuple[str, tuple[str, ...]]] = [
     (r"json-c/|json(_\w+)?\.h", ("base/json_read.c",)),
     (r"idn2\.h", ("wire/callback.c",)),
     (r"qrencode\.h", ("console/paper.c",)),
+    (r"csv\.h", ("cli/spreadsheet.c",)),
     (r"confuse\.h", ("cli/",)),
     (r"openssl/", ("base/", "net/", "brokers/rabbit.c")),
 ]

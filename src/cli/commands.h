@@ -1,7 +1,7 @@
 /* The subcommands. Each gets its own name as argv[0] and returns the exit status. */
 #pragma once
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_DIFFERENCES = 3 };
 
 int backup_main(int argc, char **argv);
 int check_main(int argc, char **argv);
@@ -14,6 +14,7 @@ int nodes_main(int argc, char **argv);
 int outbox_schema_main(int argc, char **argv);
 int move_main(int argc, char **argv);
 int pool_main(int argc, char **argv);
+int reconcile_main(int argc, char **argv);
 int rejected_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int restore_main(int argc, char **argv);

@@ -28,6 +28,7 @@ static const struct {
     {"subscription", subscription_main, "show the subscriptions, and pause or rewind one"},
     {"review", review_main, "show what needs a person, and decide it"},
     {"report", report_main, "count and add up the receipts that are done"},
+    {"reconcile", reconcile_main, "compare a shop's list of orders with the receipts"},
     {"backup", backup_main, "write a backup of a running server's store"},
     {"restore", restore_main, "make the store of a backup, while no server runs"},
     {"move", move_main, "move a SQLite store into PostgreSQL, likewise"},

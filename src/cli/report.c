@@ -74,10 +74,9 @@ static void add_days(struct buffer *target, const struct request *request)
 static void take_row(void *context, const struct json *row)
 {
     struct pages *pages = context;
-    struct error ignored;
 
     if (++pages->rows % 10000 == 0)
-        (void)!progress_tell(&ignored, "reading: %zu rows", pages->rows);
+        progress_show("reading: %zu rows", pages->rows);
     if (!pages->wants_json) {
         report_view_add(&pages->view, row);
         return;
