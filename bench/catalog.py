@@ -50,6 +50,8 @@ def _rack(about: str, measure: Callable[[Sitting], Figures], *more: Target) -> C
 
 HISTORY_TARGETS = (Target("receipts/s", least=0.7, per="receipts/s when empty"),
                    Target("slowest query ms", most=100), Target("s to ready", most=1))
+SOAK_TARGETS = tuple(Target(f"{gauge} at the end", most=FLAT, per=f"{gauge} midway")
+                     for gauge in soak.GAUGES)
 
 CASES = {
     "textbook": Case("RabbitMQ and PostgreSQL, a transaction for each step", baseline.textbook),
@@ -101,8 +103,7 @@ CASES = {
                  (_times("textbook", 3, "receipts/s 10"),), repeats=False),
 
     "soak": Case("the fleet with faults, a webhook and retention, for --minutes", soak.soak,
-                 tuple(Target(f"{gauge} at the end", most=FLAT, per=f"{gauge} midway")
-                       for gauge in soak.GAUGES), repeats=False, is_default=False, must_meet=True),
+                 SOAK_TARGETS, repeats=False, is_default=False, must_meet=True),
     "history-postgresql": Case("history, on PostgreSQL", partial(large.history, on_postgresql=True),
                                HISTORY_TARGETS, repeats=False, is_default=False),
     "undelivered": Case("a million events for a receiver that is down", ways.undelivered,

@@ -7,8 +7,8 @@ import time
 from . import meters, ways
 from .drives import FLEET_SLOTS, limit_of
 from .figures import Figures, describe
-from .meters import wait_for
-from .site import DRIVE_MS, RACK_SLOTS, Kvit, Load, Settings, kvit
+from .meters import Failure, wait_for
+from .site import DRIVE_MS, RACK_SLOTS, Kvit, Load, kvit
 from .sitting import Sitting
 
 SAMPLES = 180
@@ -18,7 +18,6 @@ BATCH = 20
 FAULTS = dict.fromkeys(["request_lost", "request_late", "reply_lost", "reply_silent", "stalled",
                         "error_without_document", "error_with_document", "ready_no_result",
                         "not_printed"], 0.0001)
-RETENTION: Settings = {}
 GAUGES = ("MB", "descriptors", "WAL MB")
 
 
@@ -46,7 +45,8 @@ def soak(sitting: Sitting) -> Figures:
 
     # The account's limit keeps the backlog short if the machine cannot keep up.
     with (ways.receiver(sitting) as (url, _, received),
-          kvit(sitting, slots, DRIVE_MS, account={"backlog_max": 20 * slots}, **RETENTION,
+          kvit(sitting, slots, DRIVE_MS, account={"backlog_max": 20 * slots},
+               retention=f"{max(seconds // 30, 1)}s",
                **ways.webhook_to(url, batch=100, linger_ms=20)) as site):
         site.rack.api.post("/emulator/faults", FAULTS).ok()
         with site.timed(site.done) as figures:
@@ -63,5 +63,7 @@ def soak(sitting: Sitting) -> Figures:
         site.drain()
         wait_for("the deliveries", received, site.expected)
         kept = site.value("SELECT count(*) FROM bodies")
+    if kept > site.expected // 2:
+        raise Failure(f"retention fell behind: {kept:,} of {site.expected:,} bodies are left")
     return figures | {"receipts": site.expected, "bodies kept": kept, "faults": fired,
                       **trends(samples)}
