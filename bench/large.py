@@ -26,6 +26,7 @@ def _queries(operator: Any) -> dict[str, str]:
     [oldest] = operator.get("/v1/receipts", limit=1).ok()["items"]
     serial, number = (oldest["document"][key] for key in ("fn_number", "fiscal_document_number"))
     earlier = time.strftime("%FT%TZ", time.gmtime(time.time() - copies.DAY_MS / 2000))
+    today = time.strftime("%F", time.gmtime())
     common = f"{listing}&total={copies.COMMON_KOPECKS // 100}"
     return {
         "what is stuck": "/console/api/attention?receipts=true",
@@ -44,6 +45,7 @@ def _queries(operator: Any) -> dict[str, str]:
         "by an absent total": f"{listing}&total=0.01",
         "by total and time": f"{common}&to={earlier}",
         "by fiscal number": f"{listing}&fn_number={serial}&fiscal_document_number={number}",
+        "a report": f"/v1/report?pool=main&from={earlier[:10]}&to={today}",
         "metrics": "/metrics",
         "1,000 events": "/v1/events?limit=1000",
         "events of an absent type": "/v1/events?type=kvit.command.rejected",

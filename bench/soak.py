@@ -1,6 +1,5 @@
 """A fleet at full load for a long time, with faults, a webhook and retention."""
 
-import statistics
 import sys
 import time
 
@@ -27,14 +26,19 @@ def _sample(site: Kvit) -> Figures:
                              wal.stat().st_size / 2**20)))
 
 
+def _level(values: list[float]) -> float:
+    """The 90th percentile: the WAL is a sawtooth, and any gauge may have a lone spike."""
+    return sorted(values)[len(values) * 9 // 10]
+
+
 def trends(samples: list[Figures]) -> Figures:
-    """Each gauge's median in the last third of the time and in the middle one, and its peak."""
+    """Each gauge's level in the last third of the time and in the middle one, and its peak."""
     third = max(len(samples) // 3, 1)
     figures: Figures = {}
     for gauge in GAUGES:
         values = [sample[gauge] for sample in samples]
-        figures |= {f"{gauge} midway": statistics.median(values[-2 * third:][:third]),
-                    f"{gauge} at the end": statistics.median(values[-third:]),
+        figures |= {f"{gauge} midway": _level(values[-2 * third:][:third]),
+                    f"{gauge} at the end": _level(values[-third:]),
                     f"{gauge} at most": max(values)}
     return figures
 

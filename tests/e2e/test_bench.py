@@ -75,8 +75,9 @@ def test_the_audit_accounts_for_every_document(formed, done, fault):
         audit.check(formed, [b"a"], done, {b"filler"})
 
 
-def test_a_leak_misses_the_soaks_target_and_a_warm_up_does_not():
-    samples = [{"MB": 150 + minute, "descriptors": 4500, "WAL MB": min(8 * minute, 32)}
+def test_a_leak_misses_the_soaks_target_and_a_warm_up_or_a_sawtooth_does_not():
+    samples = [{"MB": 150 + minute, "descriptors": min(1000 * minute, 4500),
+                "WAL MB": 16 * (minute % 3)}
                for minute in range(30)]
     verdicts = report.verdicts({"soak": [soak.trends(samples)]})
     assert {each.figure: each.is_met for each in verdicts} == {
