@@ -249,3 +249,14 @@ groups:
           summary: >-
             A row of outbox {{ $labels.source }} may have waited {{ $value | humanizeDuration }}.
           runbook_url: docs/runbook.md#kvitoutboxuncollected
+
+  - name: kvit-chores
+    rules:
+      - alert: KvitRetentionBehind
+        expr: max by (job) (kvit_retention_lag_seconds) > 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Old receipts have been kept {{ $value | humanizeDuration }} past their retention.
+          runbook_url: docs/runbook.md#kvitretentionbehind

@@ -249,3 +249,15 @@ tests:
         exp_samples:
           - {labels: '{alertname="KvitSourceStuck", source="held"}', value: 1}
           - {labels: '{alertname="KvitSourceStuck", source="deaf"}', value: 1}
+
+  - name: retention that is held up, and one that takes a minute over an event that was the newest
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'kvit_retention_lag_seconds{job="kvit"}', values: 0 900000 0x20 86400+60x20}
+    promql_expr_test:
+      - {<<: *quiet, eval_time: 20m}
+      - <<: *quiet
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="KvitRetentionBehind"}', value: 1}

@@ -175,6 +175,19 @@ static void write_subscriptions(struct exposition *out, const struct vitals_quer
     }
 }
 
+/* What runs by itself. One that is turned off has no series. */
+
+static void write_chores(struct exposition *out, const struct vitals_query *vitals)
+{
+    const struct policy *policy = &vitals->policy;
+
+    exposition_gauge(out, "kvit_retention_lag_seconds",
+                     "Installation: for how long the oldest event has outlived the retention.");
+    if (policy->retention_ms > 0)
+        exposition_put(out, greater(age_ms(vitals, vitals->unpruned_ms) - policy->retention_ms, 0),
+                       NO_LABELS);
+}
+
 void metrics_write_vitals(struct exposition *out, const struct vitals_query *vitals)
 {
     write_flow(out, vitals);
@@ -182,4 +195,5 @@ void metrics_write_vitals(struct exposition *out, const struct vitals_query *vit
     write_fleet(out, vitals);
     write_reviews(out, vitals);
     write_subscriptions(out, vitals);
+    write_chores(out, vitals);
 }

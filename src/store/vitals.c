@@ -158,12 +158,16 @@ static void read_subscriptions(struct commit *commit, struct vitals_query *query
 static void read_all(struct commit *commit, struct job *base)
 {
     struct vitals_query *query = CONTAINER_OF(base, struct vitals_query, job);
-    struct db_result attempt, live, dead;
+    struct db_result attempt, unpruned, live, dead;
     struct map pools = {0};
 
     /* The condition on `slot` keeps to the drives in service, of all that have ever been. */
     db_run(commit->db, &attempt,
            "SELECT min(attempt_ms) FROM drives WHERE slot > '' AND attempt_receipt IS NOT NULL",
+           NULL, 0);
+    db_run(commit->db, &unpruned,
+           "SELECT at_ms FROM events WHERE sequence > (SELECT pruned_through FROM installation)"
+           " AND sequence < (SELECT max(sequence) FROM events) ORDER BY sequence LIMIT 1",
            NULL, 0);
     db_run(commit->db, &live, "SELECT count(*) FROM nodes WHERE is_alive = 1", NULL, 0);
     db_run(commit->db, &dead, "SELECT count(*) FROM nodes WHERE is_alive = 0", NULL, 0);
@@ -173,6 +177,7 @@ static void read_all(struct commit *commit, struct job *base)
     read_subscriptions(commit, query);
     map_clear(&pools, NULL);
     query->attempt_ms = db_first_integer(&attempt);
+    query->unpruned_ms = db_first_integer(&unpruned);
     query->live_nodes = db_first_integer(&live);
     query->dead_nodes = db_first_integer(&dead);
 }

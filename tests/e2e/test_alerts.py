@@ -171,7 +171,8 @@ class Prometheus:
 @pytest.mark.own_store
 def test_prometheus_scrapes_all_that_the_rules_the_dashboard_and_the_manual_name(lab, database):
     rack, outbox = lab.emulator(), Outbox(lab, database)
-    server = lab.server(with_sources(outbox, racks=[rack], audit_ms=50, **CALM) | VIEWER)
+    server = lab.server(with_sources(outbox, racks=[rack], audit_ms=50, retention="90d", **CALM)
+                        | VIEWER)
     prometheus = lab.keep(Prometheus(lab, f"{HOST}:{server.port}"))
     server.wait_for_slots(2)
     outbox.send([command("order"), "nonsense"])

@@ -9,7 +9,7 @@ from cluster import Cluster
 from duty import PATIENT, await_review, form, send, start, strand
 from harness import HOST, OPERATOR_TOKEN, command, config, wait_until
 from ledger import tell
-from receiver import alter, webhook
+from receiver import alter, steer, webhook
 from scrapes import HOUR_MS, VIEWER, VIEWER_TOKEN, Scrape, promtool, scrape
 from ways import Outbox, with_sources
 
@@ -102,6 +102,21 @@ def test_an_event_that_is_set_aside_stays_undelivered_while_later_ones_go(lab, r
 
     assert metrics("oldest_undelivered_event_age_seconds", subscription="erp") > 0
     assert metrics("subscription_up", subscription="erp") == 1
+
+
+def test_retention_lags_while_a_subscription_holds_the_log(lab, receiver):
+    settings = config(lab.emulator(slots=1)) | webhook(receiver)
+    server = lab.server(settings)
+    steer(server, "pause").ok()
+    form(server, "order")
+    assert scrape(server)("retention_lag_seconds") is None
+
+    server.configure(settings | {"retention": "1s"})
+    alter(server, f"UPDATE events SET at_ms = at_ms - {2 * HOUR_MS + 1000}")
+
+    assert scrape(server)("retention_lag_seconds") // 3600 == 2
+    steer(server, "resume").ok()
+    scrape(server, lambda now: now("retention_lag_seconds") == 0)
 
 
 @pytest.mark.own_store
