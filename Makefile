@@ -58,7 +58,7 @@ checked:
 
 # Each fuzzer in turn: a short seeded run, or with FUZZ_SECONDS=600 ten minutes of new inputs.
 FUZZ_SECONDS ?= 0
-FUZZ_TARGETS ?= command decimal tlv reply json frames
+FUZZ_TARGETS ?= command decimal tlv reply json frames orders
 fuzz:
 	@cmake -S . -B build/fuzz -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang -DKVIT_FUZZED=ON \
 		--log-level=WARNING

@@ -108,7 +108,6 @@ enum operation spelling_read_operation(const char *text)
 
 bool spelling_is_scientific(const char *text)
 {
-    text += *text == '-';
     if (strspn(text, DIGITS) != 1)
         return false;
     text++;
@@ -195,31 +194,56 @@ static bool ungroup(const char *text, const char *end, char *out)
     return true;
 }
 
+/* Each fills `number` for decimal_parse. */
+static const char *respell_usual(const char *text, char decimal_mark, char *number, size_t size)
+{
+    const char *mark = find_mark(text, decimal_mark);
+    struct spelling whole = {{0}};
+
+    if (mark == NULL)
+        return "may have a fraction or thousands; give --decimal comma or --decimal point";
+
+    const char *fraction = mark + (*mark != '\0');
+    if (strpbrk(text, DIGITS) == NULL || !ungroup(text, mark, whole.text) ||
+        fraction[strspn(fraction, DIGITS)] != '\0')
+        return "is not a sum in roubles";
+    text_format(number, size, "0%s.%s0", whole.text, fraction);
+    return NULL;
+}
+
+/* A power of ten is taken only where the digits before it reach the kopecks. */
+static const char *respell_scientific(const char *text, char *number, size_t size)
+{
+    const char *fraction = text + 2, *power = strchr(text, 'e');
+    int64_t exponent = 0;
+
+    if (!text_to_integer(power + 2, 0, power - fraction - 2, &exponent))
+        return "has been rounded by a spreadsheet; format the column as a number, and save again";
+    text_format(number, size, "%c.%s", text[0], fraction);
+    return NULL;
+}
+
 const char *spelling_read_sum(const char *text, char decimal_mark, int64_t *kopecks)
 {
     enum { SCALE = 6, KOPECK = 10000 }; /* what lies beyond is the noise of floating point */
-    struct spelling plain = spelling_plain(text), whole = {{0}};
-    char *rest = plain.text, number[2 * sizeof plain.text + sizeof "0.0"];
+    struct spelling plain = spelling_plain(text);
+    char *rest = plain.text, number[sizeof plain.text + sizeof "0.0"] = "";
     bool is_negative = false, has_sign = take_sign(&rest, &is_negative);
     int64_t scaled = 0;
 
     take_currency(&rest);
     if (!has_sign)
         take_sign(&rest, &is_negative);
-    if (spelling_is_scientific(rest))
-        return "has been rounded by a spreadsheet; format the column as a number, and save again";
 
-    const char *mark = find_mark(rest, decimal_mark);
-    if (mark == NULL)
-        return "may have a fraction or thousands; give --decimal comma or --decimal point";
+    const char *fault = spelling_is_scientific(rest)
+                            ? respell_scientific(rest, number, sizeof number)
+                            : respell_usual(rest, decimal_mark, number, sizeof number);
+    if (fault != NULL)
+        return fault;
 
-    const char *fraction = mark + (*mark != '\0');
-    if (strpbrk(rest, DIGITS) == NULL || !ungroup(rest, mark, whole.text) ||
-        fraction[strspn(fraction, DIGITS)] != '\0')
-        return "is not a sum in roubles";
-    TEXT_FORMAT(number, "0%s.%s0", whole.text, fraction);
-    if (decimal_parse(number, SCALE, &scaled) == DECIMAL_TOO_LARGE ||
-        scaled / KOPECK > MONEY_MAX_KOPECKS)
+    enum decimal_result result = decimal_parse(number, SCALE, &scaled);
+    CHECK(result != DECIMAL_INVALID);
+    if (result == DECIMAL_TOO_LARGE || scaled / KOPECK > MONEY_MAX_KOPECKS)
         return "is more than a receipt can be";
     if (scaled % KOPECK != 0)
         return "has a fraction of a kopeck";

@@ -42,6 +42,16 @@ static void read_raw(struct spreadsheet *sheet)
         TEXT_FORMAT(sheet->stop.text, "cannot be read: %s", strerror(errno));
 }
 
+/* iconv lets through NUL, and numbers beyond the end of Unicode. */
+static size_t sound_size(struct bytes text)
+{
+    size_t size = 0;
+
+    for (struct bytes rest = text; rest.size > 0 && text_take_character(&rest) > 0;)
+        size = text.size - rest.size;
+    return size;
+}
+
 /* False if no more text will come. */
 static bool decode_more(struct spreadsheet *sheet)
 {
@@ -54,11 +64,11 @@ static bool decode_more(struct spreadsheet *sheet)
     char *in = sheet->raw, *start = (char *)buffer_reserve(&sheet->text, room), *out = start;
     bool is_stuck = iconv(sheet->decoder, &in, &sheet->raw_size, &out, &room) == (size_t)-1 &&
                     (errno == EILSEQ || in == sheet->raw);
-    const char *nul = memchr(start, '\0', (size_t)(out - start));
+    size_t size = (size_t)(out - start), sound = sound_size(bytes_of(start, size));
 
     memmove(sheet->raw, in, sheet->raw_size);
-    sheet->text.size += (size_t)((nul != NULL ? nul : out) - start);
-    if (is_stuck || nul != NULL)
+    sheet->text.size += sound;
+    if (is_stuck || sound < size)
         TEXT_FORMAT(sheet->stop.text,
                     "is not %s text; give the file's --encoding, which is CP1251 for a plain CSV "
                     "of Russian Excel or 1C",

@@ -45,8 +45,8 @@ def accept_at(server, **times):
     """Has those receipts accepted at other times."""
     server.stop()
     edit_store(server, "".join(
-        f"UPDATE receipts SET accepted_ms = {datetime.datetime.fromisoformat(at).timestamp():.0f}000"
-        f" WHERE external_id LIKE '{name}';" for name, at in times.items()))
+        f"UPDATE receipts SET accepted_ms = {datetime.datetime.fromisoformat(at).timestamp():.0f}"
+        f"000 WHERE external_id LIKE '{name}';" for name, at in times.items()))
     server.start()
 
 
@@ -199,7 +199,8 @@ def test_the_same_orders_however_they_are_saved(empty):
 def test_sums_and_dates_in_their_spellings(empty):
     sums = {"0": 0, ",5": "0.5", "1.234,56": "1234.56", "1'234'567.8": "1234567.8", "+7": 7,
             "1,234,567": 1234567, "1\u202f234": 1234, "RUB 5": 5, "5 руб.": 5, "0,120": "0.12",
-            "1234,500": "1234.5", "300.00000000000006": 300, "₽-5": 5, "5-": 5, "-₽5": 5}
+            "1234,500": "1234.5", "300.00000000000006": 300, "₽-5": 5, "5-": 5, "-₽5": 5,
+            "1,23450E+03": "1234.5"}
     text = "id;sum\n" + "".join(f"o{n};{each}\n" for n, each in enumerate(sums))
     assert [total for _, total, _ in as_read(empty, text)] == list(map(D, sums.values()))
     assert as_read(empty, "id;sum\na;1,230", "--decimal=comma") == [("a", D("1.23"), "sell")]
@@ -237,6 +238,7 @@ def test_what_is_ambiguous_or_broken_is_refused_with_its_line_and_cause(empty):
         ((head + "я;1").encode("cp1251"), "line 3 is not UTF-8 text; give the file's --encoding"),
         (RUSSIAN.encode("cp1251"), "CP1251"), (head.encode("utf-16-le"), "--encoding"),
         (head.encode() + b"a;1\xd0", "line 3"), (head, "no encoding", "--encoding=nothing"),
+        (head.encode() + b"\xf6\x9b\x92\x9a;1", "line 3 is not UTF-8"),
         (b"PK\3\4...", "save the sheet as CSV"), ("", "--id-column"), ("a;1\n", "--id-column"),
         ("id;sum\n", "no orders"), ("id;Цена\na;1", "--sum-column"), ("Чек;sum\na;1", "--id-col"),
         ("id;Сумма;Итого\na;1;1", "choose with --sum-column"), ("\n" * 100 + head, "first 100"),

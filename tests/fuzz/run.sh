@@ -6,7 +6,7 @@ set -euo pipefail
 here=$(dirname "$0") build=$1 seconds=$2
 shift 2
 
-declare -A runs=([command]=30000 [decimal]=30000 [tlv]=50000 [reply]=50000 [json]=30000 [frames]=5000)
+declare -A runs=([command]=30000 [decimal]=30000 [tlv]=50000 [reply]=50000 [json]=30000 [frames]=5000 [orders]=5000)
 
 for target in "$@"; do
     corpus=$build/corpus/$target log=$build/$target.log
