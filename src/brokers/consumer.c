@@ -110,9 +110,10 @@ static void run(struct courier *courier)
         sessions[inflow.settings->kind](&inflow);
         inflow.epoch++;
         if (inflow_is_stalled(&inflow) && courier_status(courier).state == BROKER_UP)
-            log_warning("%s is held back, and gives its share to other consumers until it has "
-                        "caught up",
-                        courier_name(courier));
+            log_write(LEVEL_WARNING, courier_fields(courier),
+                      "%s is held back, and gives its share to other consumers until it has "
+                      "caught up",
+                      courier_name(courier));
         while (courier_rest(courier))
             CHECK(inflow_take_settled(&inflow).first == NULL);
     }
@@ -136,8 +137,9 @@ struct consumer *consumer_new(struct loop *loop, const char *name,
 
     consumer->callback = callback;
     consumer->context = context;
-    consumer->courier = courier_new(
-        loop, &(struct courier_options){name, settings, run, message_free, on_parcels, consumer});
+    consumer->courier =
+        courier_new(loop, &(struct courier_options){name, NULL, settings, run, message_free,
+                                                    on_parcels, consumer});
     return consumer;
 }
 

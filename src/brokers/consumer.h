@@ -34,7 +34,8 @@ struct message {
     uint8_t data[];
 };
 
-/* Copies `name` and `settings`. It calls back when more messages have come. */
+/* Copies `name`, which is the source's, and `settings`. It calls back when more messages have come.
+ */
 struct consumer *consumer_new(struct loop *loop, const char *name,
                               const struct broker_settings *settings, loop_callback *callback,
                               void *context);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/calendar.h"
-#include "base/log.h"
 #include "base/memory.h"
 
 enum {
@@ -24,6 +23,8 @@ struct courier {
     struct arena arena;
     struct courier_options options;
     struct broker_settings settings;
+    const char *name;
+    struct log_fields fields;
     int thread_bell, loop_bell;
     atomic_int owners;
     atomic_bool is_stopping;
@@ -130,7 +131,12 @@ struct courier *courier_new(struct loop *loop, const struct courier_options *opt
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .status = {.state = BROKER_CONNECTING, .lag = -1, .waiting_since_ms = courier_now_ms()}};
     CHECK(courier->thread_bell >= 0 && courier->loop_bell >= 0);
-    courier->options.name = arena_copy_text(&courier->arena, options->name);
+    courier->fields.source = arena_copy_text(&courier->arena, options->source);
+    courier->fields.subscription = arena_copy_text(&courier->arena, options->subscription);
+    courier->name =
+        options->source != NULL
+            ? arena_format(&courier->arena, "source \"%s\"", options->source)
+            : arena_format(&courier->arena, "subscription \"%s\"", options->subscription);
     courier->settings = broker_copy(&courier->arena, options->settings);
     courier->watch = watch_readable(loop, courier->loop_bell, on_bell, courier);
 
@@ -189,7 +195,12 @@ const struct broker_settings *courier_settings(const struct courier *courier)
 
 const char *courier_name(const struct courier *courier)
 {
-    return courier->options.name;
+    return courier->name;
+}
+
+const struct log_fields *courier_fields(const struct courier *courier)
+{
+    return &courier->fields;
 }
 
 int64_t courier_now_ms(void)
@@ -244,7 +255,7 @@ void courier_report(struct courier *courier, enum broker_state state)
     enum broker_state before = courier->status.state;
 
     if (before == BROKER_CONNECTING || before == BROKER_DOWN)
-        log_info("%s is connected", courier->options.name);
+        log_write(LEVEL_INFO, &courier->fields, "%s is connected", courier->name);
     if (before != state)
         set_status(courier,
                    &(struct broker_status){.state = state,
@@ -266,7 +277,7 @@ void courier_fail(struct courier *courier, const struct error *failure)
     if (courier_is_stopping(courier))
         return;
     if (!text_equal(failure->text, courier->status.failure.text))
-        log_warning("%s is down: %s", courier->options.name, failure->text);
+        log_write(LEVEL_WARNING, &courier->fields, "%s is down: %s", courier->name, failure->text);
     if (courier->status.state != BROKER_DOWN && now_ms > courier->rest_until_ms + STEADY_MS)
         courier->rest_ms = 0;
     set_status(courier, &(struct broker_status){BROKER_DOWN, *failure, -1,

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/log.h"
 #include "brokers/broker.h"
 #include "net/loop.h"
 
@@ -30,7 +31,7 @@ void *parcels_take(struct parcels *list);
 /* On the loop's thread */
 
 struct courier_options {
-    const char *name; /* for the log */
+    const char *source, *subscription; /* one of the two names it in the log */
     const struct broker_settings *settings;
     void (*run)(struct courier *courier); /* the thread; it returns once courier_is_stopping */
     void (*release)(void *parcel);        /* for those that are left over, on either thread */
@@ -54,7 +55,8 @@ void courier_collect(struct courier *courier, struct parcels *parcels);
 
 struct broker_status courier_status(struct courier *courier);
 const struct broker_settings *courier_settings(const struct courier *courier);
-const char *courier_name(const struct courier *courier);
+const char *courier_name(const struct courier *courier); /* source "orders" */
+const struct log_fields *courier_fields(const struct courier *courier);
 int64_t courier_now_ms(void);
 
 /* On the courier's thread */

@@ -72,8 +72,9 @@ struct publisher *publisher_new(struct loop *loop, const char *name,
     CHECK(settings->kind != BROKER_OUTBOX);
     publisher->callback = callback;
     publisher->context = context;
-    publisher->courier = courier_new(
-        loop, &(struct courier_options){name, settings, run, letter_free, on_parcels, publisher});
+    publisher->courier =
+        courier_new(loop, &(struct courier_options){NULL, name, settings, run, letter_free,
+                                                    on_parcels, publisher});
     return publisher;
 }
 

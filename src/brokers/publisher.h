@@ -29,7 +29,7 @@ enum publish_result {
 typedef void publisher_callback(void *context, void *token, enum publish_result result,
                                 const char *reason);
 
-/* Copies its arguments. `name` is for the log: subscription "bus". It begins to connect at once. */
+/* Copies its arguments. `name` is the subscription's. It begins to connect at once. */
 struct publisher *publisher_new(struct loop *loop, const char *name,
                                 const struct broker_settings *settings,
                                 publisher_callback *callback, void *context);

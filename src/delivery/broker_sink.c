@@ -56,12 +56,10 @@ static void free_sink(struct sink *base)
 struct sink *broker_sink_new(struct loop *loop, const struct subscription *subscription)
 {
     struct broker_sink *sink = memory_new(1, sizeof *sink);
-    char name[96];
 
-    TEXT_FORMAT(name, "subscription \"%s\"", subscription->name);
-    *sink =
-        (struct broker_sink){{pack, send_shipment, free_sink},
-                             subscription->kind,
-                             publisher_new(loop, name, &subscription->broker, on_published, NULL)};
+    *sink = (struct broker_sink){
+        {pack, send_shipment, free_sink},
+        subscription->kind,
+        publisher_new(loop, subscription->name, &subscription->broker, on_published, NULL)};
     return &sink->sink;
 }

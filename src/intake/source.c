@@ -203,8 +203,7 @@ struct source *source_new(const struct services *services, const struct source_s
     source->width = ROUND_MESSAGES_MAX;
     source->timer = timer_new(services->loop, begin_round, source);
     source->consumer =
-        consumer_new(services->loop, arena_format(arena, "source \"%s\"", settings->name),
-                     &settings->broker, on_messages, source);
+        consumer_new(services->loop, settings->name, &settings->broker, on_messages, source);
     source->vigil = vigil_new(services, source->settings.name, source->consumer);
     return source;
 }

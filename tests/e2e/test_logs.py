@@ -6,7 +6,7 @@ import re
 import pytest
 
 from duty import PATIENT, await_review, form, send, start
-from harness import command, config, wait_until
+from harness import HOST, command, config, wait_until
 from ledger import tell
 from receiver import SECRET, webhook
 
@@ -91,6 +91,19 @@ def test_a_change_that_was_not_committed_is_not_logged(lab, database):
     send(server, "kept")
 
     assert [entry["external_id"] for entry in entries(server, state="queued")] == ["kept"]
+
+
+@pytest.mark.own_store
+def test_a_broker_that_is_away_is_logged_under_its_name_and_without_its_password(lab):
+    broker = {"type": "amqp", "url": f"amqp://kvit:hunter2@{HOST}:{lab.port()}"}
+    server = lab.server(config(log_format="json") | {
+        'source "orders"': {**broker, "queue": "commands", "account": "shop"},
+        'subscription "bus"': {**broker, "exchange": "events"}})
+
+    wait_until(lambda: entries(server, level="warning", source="orders")
+               and entries(server, level="warning", subscription="bus"))
+
+    assert "hunter2" not in server.log()
 
 
 @pytest.mark.own_store
