@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from . import baseline, drives, instant, large, outages, soak, ways
+from . import baseline, books, drives, instant, large, outages, soak, ways
 from .figures import Figures
 from .site import IN_BATCHES
 from .sitting import Sitting
@@ -106,6 +106,11 @@ CASES = {
                  SOAK_TARGETS, repeats=False, is_default=False, must_meet=True),
     "history-postgresql": Case("history, on PostgreSQL", partial(large.history, on_postgresql=True),
                                HISTORY_TARGETS, repeats=False, is_default=False),
+    "books": Case("reports on 10 million receipts, and a reconciliation of a million", books.books,
+                  (Target("slowest query ms", most=100),), repeats=False, is_default=False),
+    "books-postgresql": Case("books, on PostgreSQL", partial(books.books, on_postgresql=True),
+                             (Target("slowest query ms", most=100),), repeats=False,
+                             is_default=False),
     "undelivered": Case("a million events for a receiver that is down", ways.undelivered,
                         (Target("peak MB", most=SAME, per="peak MB at a fifth"),), repeats=False,
                         is_default=False),

@@ -13,7 +13,7 @@ struct reading {
     struct report_query *query;
     const char **pools; /* sorted */
     size_t pool_count;
-    int64_t slot_count;
+    int64_t drive_count;
     int32_t last_day; /* of this page */
     struct abacus abacus;
 };
@@ -31,17 +31,15 @@ static void find_pools(struct reading *reading)
     struct db_result result;
 
     db_ask(reading->commit->db, &result,
-           "SELECT name, (SELECT count(*) FROM slots WHERE pool = p.name) FROM pools p"
-           " ORDER BY name");
+           "SELECT name, (SELECT count(*) FROM drives) FROM pools ORDER BY name");
     reading->pools = arena_new(&reading->commit->arena, db_rows(&result), sizeof(const char *));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         const char *name = db_take_text(&row);
 
-        if (is_asked_for(reading->query, name)) {
+        if (is_asked_for(reading->query, name))
             reading->pools[reading->pool_count++] = name;
-            reading->slot_count += db_take_integer(&row);
-        }
+        reading->drive_count = db_take_integer(&row);
     }
 }
 
@@ -51,7 +49,8 @@ static void end_page(struct reading *reading)
     struct report_query *query = reading->query;
     struct db_result *ends = arena_new(&reading->commit->arena, reading->pool_count, sizeof *ends);
     bool is_monthly = query->grouping.period == PERIOD_MONTH;
-    int64_t breadth = (int64_t)reading->pool_count + query->grouping.by_drive * reading->slot_count;
+    int64_t breadth =
+        (int64_t)reading->pool_count + query->grouping.by_drive * reading->drive_count;
 
     for (size_t i = 0; i < reading->pool_count; i++)
         DB_RUN(reading->commit->db, &ends[i],

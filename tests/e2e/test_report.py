@@ -225,6 +225,7 @@ def test_any_range_of_a_long_history_agrees_with_the_receipts(lab):
     check(["day", "operation"], days[0], days[-1])  # while they are being folded
     await_folded(server)
     assert server.shop.get("/v1/report", by="day").ok()["next"] is not None
+    assert len(server.shop.get("/v1/report", by=["day", "drive"]).ok()["items"]) < 100
     check(["day", "operation"], days[0], days[-1])
     for by in ([], ["month"], ["drive"], ["month", "drive"], ["day", "drive"]):
         for first, last in [("2016-02-01", "2016-02-29"), ("2016-01-31", "2016-04-01"),
