@@ -19,9 +19,10 @@ void admin_resolve(const struct call *call);
 void admin_resolve_many(const struct call *call);
 void admin_assign(const struct call *call);
 
-/* POST /v1/slots/orders and /v1/drives/{fn_number}/write_off. */
+/* POST /v1/slots/orders, and /v1/drives/{fn_number}/write_off and reconcile. */
 void admin_order_slots(const struct call *call);
 void admin_write_off(const struct call *call);
+void admin_reconcile(const struct call *call);
 
 /* GET /v1/nodes and POST /v1/nodes/{name}/forget. */
 void admin_nodes(const struct call *call);

@@ -18,7 +18,7 @@ struct motion {
         struct resolve_job resolve;
         struct assign_job assign;
         struct order_job order;
-        struct write_off_job write_off;
+        struct drive_job drive;
         struct forget_job forget;
     };
     struct docket *docket;

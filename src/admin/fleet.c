@@ -1,6 +1,7 @@
 /* Operators' decisions about slots, drives and nodes. */
 #include "admin/admin.h"
 #include "admin/docket.h"
+#include "store/reconciliations.h"
 #include "wire/operations.h"
 
 /* Answers the request if it refuses it. */
@@ -49,7 +50,7 @@ void admin_order_slots(const struct call *call)
 
 static void write_drive(struct buffer *out, const struct motion *motion)
 {
-    operations_write_drive(out, &motion->write_off.drive, motion->docket->services->policy,
+    operations_write_drive(out, &motion->drive.drive, motion->docket->services->policy,
                            motion->decision.job.now_ms);
 }
 
@@ -62,8 +63,22 @@ void admin_write_off(const struct call *call)
     if (docket == NULL)
         return;
     docket->action = review_action_name(ACTION_WRITE_OFF);
-    docket->motions->write_off.serial = docket->argument;
-    store_write_off_drive(call->services->store, &docket->motions->write_off);
+    docket->motions->drive.serial = docket->argument;
+    store_write_off_drive(call->services->store, &docket->motions->drive);
+}
+
+void admin_reconcile(const struct call *call)
+{
+    static const char *const keys[] = {"comment", NULL};
+    static const struct docket_kind kind = {"drive", keys, .needs_no_comment = true,
+                                            .write = write_drive};
+    struct docket *docket = docket_open(call, &kind, NULL);
+
+    if (docket == NULL)
+        return;
+    docket->action = "reconcile";
+    docket->motions->drive.serial = docket->argument;
+    store_ask_reconciliation(call->services->store, &docket->motions->drive);
 }
 
 static void write_node(struct buffer *out, const struct motion *motion)

@@ -36,7 +36,7 @@ struct json *bulk_decide(const struct client_options *options, const char *befor
     http_add_encoded(&target, name);
     buffer_add_text(&target, after);
     json_open_object(&body, NULL);
-    json_put_text(&body, "comment", comment);
+    json_put_optional(&body, "comment", comment);
     json_close_object(&body);
 
     struct json *answer = bulk_post(client, buffer_text(&target), &body);

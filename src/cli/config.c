@@ -63,6 +63,7 @@ static const struct section_kind kinds[KIND_COUNT] = {
                    "allow_callbacks_to",
                    "synchronous_replication",
                    "retention",
+                   "reconcile_ms",
                    "drive_documents",
                    "drive_warning_days"}},
     [KIND_DEVICE] = {"device", {DEVICE_KEYS}},
@@ -230,6 +231,8 @@ static void read_top(struct loader *loader, const struct section *top)
         section_number(top, "drive_documents", 100, UINT32_MAX, usual.drive_documents);
     policy->drive_warning_days =
         section_number(top, "drive_warning_days", 0, 365, usual.drive_warning_days);
+    policy->reconcile_ms =
+        section_number(top, "reconcile_ms", 0, 30 * (int64_t)DAY_MS, usual.reconcile_ms);
     policy->retention_ms = read_retention_ms(top);
 }
 

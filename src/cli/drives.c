@@ -1,4 +1,4 @@
-/* kvit drives: every drive that the store has known, and writing one off. */
+/* kvit drives: every drive that the store has known, reconciling one, and writing one off. */
 #include <stdlib.h>
 
 #include "cli/bulk.h"
@@ -9,12 +9,12 @@
 static void add_head(struct table *table)
 {
     table_head(table, "DRIVE", "INN", "STATE", "SLOT", "LAST", "UNREAD", "ADOPTED", "RETIRED",
-               "EXPIRES", NULL);
+               "EXPIRES", "RECONCILED", "THROUGH", NULL);
 }
 
 static void add_row(struct table *table, const struct json *drive)
 {
-    static const char *const days[] = {"adopted_at", "retired_at", "expires_at"};
+    static const char *const days[] = {"adopted_at", "retired_at", "expires_at", "reconciled_at"};
 
     table_add_members(table, drive, "fn_number", "inn", "state", "slot", "last_document_number",
                       NULL);
@@ -24,21 +24,21 @@ static void add_row(struct table *table, const struct json *drive)
 
         table_format(table, "%.10s", time != NULL ? time : "");
     }
+    table_add_members(table, drive, "reconciled_through", NULL);
     table_end_row(table);
 }
 
-static int write_off(const struct client_options *options, const char *serial, const char *comment)
+static int decide(const struct client_options *options, const char *serial, const char *path,
+                  const char *comment, const char *outcome)
 {
-    struct json *drive = bulk_decide(options, "/v1/drives/", serial, "/write_off", comment);
+    struct json *drive = bulk_decide(options, "/v1/drives/", serial, path, comment);
 
     if (drive == NULL)
         return EXIT_FAILURE;
     if (options->json != NULL)
         print_json(drive);
     else
-        print_line("drive %s is written off; a receipt that was in doubt on it is in `kvit review "
-                   "--kind written_off`",
-                   serial);
+        print_line("drive %s %s", serial, outcome);
     json_free(drive);
     return EXIT_SUCCESS;
 }
@@ -51,17 +51,27 @@ int drives_main(int argc, char **argv)
     struct client_flags flags = client_flags(&options);
 
     usage_parse(
-        &(struct usage){
-            "drives [write-off SERIAL] [OPTIONS]",
-            "Lists every drive that the store has known, or writes off one that is gone for good.\n"
-            "A drive that still answers is replaced with `kvit slots retire` instead.\n"
-            "It needs an operator's token.",
-            "kvit drives write-off 9999078900001234 --comment 'destroyed in the fire'", own,
-            flags.table, words, 1},
+        &(struct usage){"drives [reconcile SERIAL | write-off SERIAL] [OPTIONS]",
+                        "Lists every drive that the store has known, has the whole archive of one "
+                        "held against\n"
+                        "the store now, or writes off one that is gone for good.\n"
+                        "A drive that still answers is replaced with `kvit slots retire` instead.\n"
+                        "It needs an operator's token.",
+                        "kvit drives write-off 9999078900001234 --comment 'destroyed in the fire'",
+                        own, flags.table, words, 1},
         argc, argv);
     if (words[0] == NULL && comment == NULL)
         return listing_show(&(struct listing){"/v1/drives", add_head, add_row}, &options);
+    if (text_equal(words[0], "reconcile")) {
+        if (words[1] == NULL)
+            usage_fail(argv[0], "name the drive: `kvit drives reconcile SERIAL`");
+        return decide(&options, words[1], "/reconcile", comment,
+                      "is being reconciled; `kvit drives` shows when it is done, and a difference "
+                      "opens a review");
+    }
     if (!text_equal(words[0], "write-off") || words[1] == NULL || comment == NULL)
         usage_fail(argv[0], "a write-off is `kvit drives write-off SERIAL --comment TEXT`");
-    return write_off(&options, words[1], comment);
+    return decide(
+        &options, words[1], "/write_off", comment,
+        "is written off; a receipt that was in doubt on it is in `kvit review --kind written_off`");
 }

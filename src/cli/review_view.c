@@ -130,6 +130,31 @@ static void print_evidence(const struct json *evidence)
     table_print(&table);
 }
 
+static void print_differences(const struct json *differences)
+{
+    static const char *const sides[] = {"store", "archive"};
+    struct table table = {0};
+
+    if (json_count(differences) == 0)
+        return;
+    (void)putchar('\n');
+    table_head(&table, "DOCUMENT", "DIFFERENCE", "IN", "SIGN", "OPERATION", "TOTAL", "RECEIPT",
+               NULL);
+    for (size_t i = 0; i < json_count(differences); i++) {
+        for (size_t k = 0; k < COUNT_OF(sides); k++) {
+            const struct json *side = json_get(json_at(differences, i), sides[k]);
+
+            table_add_members(&table, json_at(differences, i), "fiscal_document_number",
+                              "difference", NULL);
+            table_add(&table, sides[k]);
+            table_add_members(&table, side, "fiscal_document_attribute", "operation", "total",
+                              k == 0 ? "external_id" : "marker", NULL);
+            table_end_row(&table);
+        }
+    }
+    table_print(&table);
+}
+
 /* How much of the text goes on one line, in whole words. */
 static int line_length(const char *text)
 {
@@ -172,5 +197,6 @@ void review_view_print(const struct json *review)
 {
     print_facts(review);
     print_evidence(json_get(review, "evidence"));
+    print_differences(json_get(json_get(review, "evidence"), "differences"));
     print_actions(review);
 }

@@ -49,6 +49,7 @@ const struct route routes[] = {
     {"POST", "/v1/slots/orders", ACCESS_OPERATOR, "", admin_order_slots},
     {"GET", "/v1/drives", ACCESS_OPERATOR, "limit after", admin_drives},
     {"POST", "/v1/drives/{fn_number}/write_off", ACCESS_OPERATOR, "", admin_write_off},
+    {"POST", "/v1/drives/{fn_number}/reconcile", ACCESS_OPERATOR, "", admin_reconcile},
     {"GET", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "", admin_command},
     {"POST", "/v1/reviews/{id}/command", ACCESS_OPERATOR, "review_version", admin_correct},
     {"GET", "/v1/nodes", ACCESS_OPERATOR, "limit after", admin_nodes},

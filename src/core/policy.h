@@ -16,6 +16,7 @@ struct policy {
     int64_t drive_documents; /* that a drive can hold */
     int64_t drive_warning_days;
 
+    int64_t reconcile_ms; /* from one pass over a drive to the next; 0 for none unasked */
     int64_t retention_ms; /* how long the text of what has ended is kept; 0 for ever */
 };
 
@@ -30,4 +31,5 @@ struct policy {
                      .stall_ms = 300000,                                                           \
                      .overdue_ms = 3600000,                                                        \
                      .drive_documents = 250000,                                                    \
-                     .drive_warning_days = 30})
+                     .drive_warning_days = 30,                                                     \
+                     .reconcile_ms = 86400000})

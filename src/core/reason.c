@@ -62,6 +62,8 @@ static const struct reason_words words[] = {
     [REASON_UNCLAIMED] = {"unclaimed",
                           "Drives hold documents that the store has forgotten, and whose receipts "
                           "have not been sent again."},
+    [REASON_ARCHIVE_DIFFERS] =
+        {"archive_differs", "The drive's archive does not agree with what the store has of it."},
     [REASON_FOUND_DIFFERS] = {"found_differs",
                               "The receipt had been formed under its id with another operation "
                               "or total."},

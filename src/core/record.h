@@ -60,6 +60,10 @@ struct drive_record {
     bool is_in_slot, is_unread;
     int64_t attached_ms, retired_ms, written_off_ms; /* 0 for what has not happened */
     struct wear wear;
+
+    /* Its last finished reconciliation, or 0. */
+    int64_t reconciled_ms, reconciled_number, reconciled_skipped;
+    bool is_being_reconciled;
 };
 
 struct slot_record {

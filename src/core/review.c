@@ -127,6 +127,11 @@ static const struct offer {
     {REASON_REPAIR, ACTION_DISMISS, is_unapproved,
      "Nothing is formed. The document stands, unless you reverse it by other means."},
     {REASON_FOUND_DIFFERS, ACTION_DISMISS, NULL, "The receipt stays done with this document."},
+    {REASON_ARCHIVE_DIFFERS, ACTION_RECHECK, NULL,
+     "The whole archive is read again. What still differs comes back in a new review."},
+    {REASON_ARCHIVE_DIFFERS, ACTION_DISMISS, NULL,
+     "The differences stay on record and are not raised again. No receipt changes, and nothing is "
+     "formed or reversed."},
     {REASON_UNCLAIMED, ACTION_DISMISS, NULL,
      "A document with a marker is still adopted whenever its receipt comes. One without is taken "
      "as somebody else's: if its receipt does come, it is formed twice."},

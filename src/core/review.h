@@ -1,7 +1,7 @@
 /* A review: something that kvit will not decide by itself, and what an operator may do about it. */
 #pragma once
 
-#include "core/ledger.h"
+#include "core/reconciliation.h"
 
 enum review_action {
     ACTION_RESUME,
@@ -57,6 +57,8 @@ struct review {
     /* Read with it, and not stored. */
     const char *serial;
     bool is_drive_unread;
+    const struct difference *differences; /* the first few */
+    size_t difference_count;
     struct review_receipt about; /* `receipt`, or an undelivered event's, which holds nothing up */
     const char *excerpt; /* of a rejected command; only in lists, since events must not have it */
 };

@@ -133,6 +133,8 @@ static void take_ledger(struct slot *slot, const struct slot_event *event)
     }
     if (ledger.drive != slot->ledger.drive)
         slot->shift = (struct shift){0};
+    if (ledger.drive != slot->ledger.drive || ledger.is_unread)
+        slot->errand = (struct errand){0};
     slot->ledger = ledger;
     slot->has_archive = slot->action == SLOT_RECORD && slot->entry.is_interim;
 }
@@ -194,6 +196,8 @@ static enum slot_action on_reply(struct slot *slot, const struct slot_event *eve
         return slot_on_form(slot, event);
     case SLOT_FENCE:
         return slot_on_fence(slot, event);
+    case SLOT_LOOK:
+        return slot_on_look(slot, event);
     case SLOT_READ:
         return slot_on_read(slot, event);
     case SLOT_CARRY_ON:
@@ -240,6 +244,11 @@ static enum slot_action decide(struct slot *slot, const struct slot_event *event
     case SLOT_NEWS:
         slot->has_news = true;
         return SLOT_CARRY_ON;
+    case SLOT_ERRAND:
+        slot->errand = event->errand;
+        if (event->errand.needs_status)
+            slot->status_due_ms = event->now_ms;
+        return SLOT_CARRY_ON;
     case SLOT_STOP:
         if (slot->leave != LEAVE_AT_ONCE)
             slot->leave = event->leave;
@@ -261,6 +270,14 @@ static bool heeds_news(const struct slot *slot)
 {
     return slot->has_news && slot->unstored == SLOT_CARRY_ON &&
            (slot->action == SLOT_IDLE || slot->action == SLOT_PARKED || slot->action == SLOT_REST);
+}
+
+/* A busy slot comes to its errand between two receipts. One that pauses must be sent on it. */
+static bool is_free_for_errand(const struct slot *slot)
+{
+    return slot->errand.number != 0 && slot->leave == LEAVE_NEVER &&
+           (slot->action == SLOT_IDLE ||
+            (slot->action == SLOT_PARKED && slot->ledger.block == REASON_NONE));
 }
 
 static bool may_leave(const struct slot *slot)
@@ -299,6 +316,8 @@ enum slot_action slot_step(struct slot *slot, const struct slot_event *event)
         slot->action = next;
     if (heeds_news(slot) && slot->leave != LEAVE_AT_ONCE)
         next = slot->action = SLOT_LOAD;
+    if (is_free_for_errand(slot))
+        next = slot->action = slot_work(slot, event);
     if (next == SLOT_LOAD)
         slot->has_news = false;
     if (next == SLOT_STATUS)

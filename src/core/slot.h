@@ -39,6 +39,7 @@ enum slot_action {
     SLOT_CLOSE_SHIFT,
     SLOT_FORM,
     SLOT_FENCE,
+    SLOT_LOOK, /* read the document of `errand` */
     SLOT_READ, /* the document `reading` */
 
     /* Each lasts `wait_ms` and ends with SLOT_TIMER, unless SLOT_NEWS comes first. */
@@ -68,11 +69,18 @@ enum slot_event_kind {
     SLOT_TIMER, /* also starts a new slot */
     SLOT_WAKE,  /* a receipt is queued */
     SLOT_NEWS,  /* somebody else has changed its ledger, its mode or its pool's hold */
+    SLOT_ERRAND,
     SLOT_STOP,
     SLOT_REPLIED,
     SLOT_STORED,
     SLOT_STALE,      /* the ledger had moved on, or the drive is another slot's */
     SLOT_NOT_STORED, /* the commit failed, and may or may not have happened */
+};
+
+/* A document that somebody wants read, once the drive agrees with its ledger and is free. */
+struct errand {
+    uint32_t number; /* 0 for none */
+    bool needs_status;
 };
 
 struct slot_event {
@@ -81,6 +89,7 @@ struct slot_event {
     uint32_t chance;           /* any random number */
     bool has_working_peer;     /* another slot of the pool could give its opinion of a receipt */
     enum slot_leave leave;     /* with SLOT_STOP */
+    struct errand errand;      /* with SLOT_ERRAND */
     const struct reply *reply; /* with SLOT_REPLIED */
 
     /* With SLOT_STORED. What it points to must last until the next one. */
@@ -106,6 +115,7 @@ struct slot {
     struct entry entry;
     uint32_t reading;
     int64_t wait_ms;
+    struct errand errand; /* dropped if the drive is changed, or becomes unread */
 
     struct ledger ledger;
     struct drive_status status;

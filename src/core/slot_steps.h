@@ -31,6 +31,7 @@ enum slot_action slot_fail_command(struct slot *slot, const struct slot_event *e
 /* The drive agrees with the ledger, and no attempt is open. */
 enum slot_action slot_work(struct slot *slot, const struct slot_event *event);
 enum slot_action slot_on_form(struct slot *slot, const struct slot_event *event);
+enum slot_action slot_on_look(struct slot *slot, const struct slot_event *event);
 enum slot_action slot_on_shift_command(struct slot *slot, const struct slot_event *event);
 
 /* Makes the new entry tell that the open attempt has become that document. */

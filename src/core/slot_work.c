@@ -9,8 +9,9 @@ static bool is_spent(const struct slot *slot, uint32_t last_number)
 
 static bool can_form(const struct slot *slot, const struct slot_event *event)
 {
-    return slot->leave == LEAVE_NEVER && (slot->status.warnings & WARNING_CRITICAL) == 0 &&
-           event->now_ms < slot->status_due_ms && !is_spent(slot, slot->entry.last_number) &&
+    return slot->leave == LEAVE_NEVER && slot->errand.number == 0 &&
+           (slot->status.warnings & WARNING_CRITICAL) == 0 && event->now_ms < slot->status_due_ms &&
+           !is_spent(slot, slot->entry.last_number) &&
            shift_need(&slot->shift, event->now_ms) == SHIFT_NEEDS_NOTHING;
 }
 
@@ -83,6 +84,8 @@ enum slot_action slot_work(struct slot *slot, const struct slot_event *event)
         return SLOT_CLOSE_SHIFT;
     if (mode == MODE_RETIRING)
         return retire(slot, event);
+    if (slot->errand.number != 0)
+        return SLOT_LOOK;
     if (is_ending) {
         slot_note(slot, HEALTH_SPENT, REASON_SPENT, NULL);
         return slot_park(slot, event);
@@ -124,6 +127,19 @@ enum slot_action slot_on_form(struct slot *slot, const struct slot_event *event)
         return SLOT_FENCE;
     }
     UNREACHABLE();
+}
+
+/*
+ * A document that cannot be read is no fault of the slot's, unless the status fails too. Errands
+ * cut every pause short, so they must not put off the audit that ends one.
+ */
+enum slot_action slot_on_look(struct slot *slot, const struct slot_event *event)
+{
+    slot->errand = (struct errand){0};
+    if (event->reply->outcome != OUTCOME_DONE ||
+        event->now_ms - slot->status_asked_ms >= slot->policy->audit_ms)
+        return SLOT_STATUS;
+    return slot_work(slot, event);
 }
 
 enum slot_action slot_on_shift_command(struct slot *slot, const struct slot_event *event)

@@ -140,13 +140,15 @@ static bool add_text(const struct order *order, const char *key, uint16_t tag, s
            FAIL(order->error, "%s must be a short text in the characters of CP866", key);
 }
 
+#define FOREIGN_KOPECKS_MAX INT64_C(9999999999)
+
 static bool sell_foreign(const struct order *order)
 {
     struct buffer tags = {0};
     struct refusal refusal;
     int64_t kopecks;
     size_t opened = tlv_open(&tags, FFD_USER_ATTRIBUTE);
-    bool is_done = read_integer(order, "total", 0, INT64_C(9999999999), &kopecks) &&
+    bool is_done = read_integer(order, "total", 0, FOREIGN_KOPECKS_MAX, &kopecks) &&
                    add_text(order, "user_attribute_name", FFD_USER_NAME, &tags) &&
                    add_text(order, "user_attribute", FFD_USER_VALUE, &tags) &&
                    (tlv_close_or_drop(&tags, opened) ||
@@ -157,6 +159,33 @@ static bool sell_foreign(const struct order *order)
 
     buffer_clear(&tags);
     return is_done;
+}
+
+/* Only the time of the document that was there is kept. */
+static bool replace(const struct order *order, struct ledger_entry entry)
+{
+    struct till *till = order->till;
+    int64_t number;
+
+    if (!read_integer(order, "number", 1, ledger_last(&till->ledger), &number))
+        return false;
+    entry.time_s = ledger_read(&till->ledger, (uint32_t)number).time_s;
+    entry.sign = (uint32_t)(1 + faults_roll(&till->faults, UINT32_MAX));
+    ledger_replace(&till->ledger, (uint32_t)number, &entry);
+    return true;
+}
+
+static bool plant(const struct order *order)
+{
+    struct ledger_entry sale = {SHEET_RECEIPT, OPERATION_SELL};
+
+    return read_integer(order, "total", 0, FOREIGN_KOPECKS_MAX, &sale.total_kopecks) &&
+           replace(order, sale);
+}
+
+static bool erase(const struct order *order)
+{
+    return replace(order, (struct ledger_entry){SHEET_OPEN_SHIFT});
 }
 
 static bool expire_shift(const struct order *order)
@@ -237,6 +266,8 @@ static const struct action {
     {"foreign",
      sell_foreign,
      {"total", "user_attribute_name", "user_attribute", "additional_attribute"}},
+    {"plant", plant, {"number", "total"}},
+    {"erase", erase, {"number"}},
     {"expire_shift", expire_shift},
     {"shorten", shorten},
     {"swap", swap},

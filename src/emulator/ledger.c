@@ -45,13 +45,18 @@ static void drop_tags(struct ledger *ledger, uint32_t number)
     *tags = (struct bytes){0};
 }
 
-void ledger_append(struct ledger *ledger, const struct ledger_entry *entry)
+static struct record record_of(const struct ledger_entry *entry)
 {
-    struct record record = {
+    return (struct record){
         entry->time_s,
         entry->sign,
         (uint64_t)entry->total_kopecks << 16 | (uint64_t)entry->kind << 8 | entry->operation,
     };
+}
+
+void ledger_append(struct ledger *ledger, const struct ledger_entry *entry)
+{
+    struct record record = record_of(entry);
     uint32_t number = ledger_last(ledger) + 1;
     size_t size = entry->tags.size;
 
@@ -86,6 +91,16 @@ void ledger_shorten(struct ledger *ledger, uint32_t first)
 {
     for (uint32_t number = ledger_last(ledger); number >= first && number > ledger->decayed;
          number--)
+        drop_tags(ledger, number);
+}
+
+void ledger_replace(struct ledger *ledger, uint32_t number, const struct ledger_entry *entry)
+{
+    struct record record = record_of(entry);
+
+    CHECK(number >= 1 && number <= ledger_last(ledger));
+    memcpy(ledger->records.data + (number - 1) * sizeof record, &record, sizeof record);
+    if (number > ledger->decayed)
         drop_tags(ledger, number);
 }
 

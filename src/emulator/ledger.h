@@ -42,5 +42,8 @@ struct ledger_entry ledger_read(const struct ledger *ledger, uint32_t number);
 /* Leaves only the short record of each document from `first` on. */
 void ledger_shorten(struct ledger *ledger, uint32_t first);
 
+/* Puts the short record of the entry in the place of a document, which must exist. */
+void ledger_replace(struct ledger *ledger, uint32_t number, const struct ledger_entry *entry);
+
 /* Forgets the documents after `last`. */
 void ledger_truncate(struct ledger *ledger, uint32_t last);

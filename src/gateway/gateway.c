@@ -223,6 +223,15 @@ static bool enrol(struct gateway *gateway, const struct fleet *fleet, struct enr
     return is_enrolled;
 }
 
+static void adopt_policy(struct gateway *gateway, const struct policy *policy)
+{
+    for (struct runner *runner = LIST_FIRST(&gateway->runners);
+         runner != NULL && policy->reconcile_ms != gateway->site.policy.reconcile_ms;
+         runner = LIST_NEXT(runner, in_gateway))
+        reconciler_rouse(runner->reconciler);
+    gateway->site.policy = *policy;
+}
+
 bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
                        const struct enrolment *enrolment, struct error *error)
 {
@@ -237,7 +246,8 @@ bool gateway_configure(struct gateway *gateway, const struct fleet *fleet,
     is_sound = is_sound && enrol(gateway, fleet, *enrolment, error);
     if (is_sound) {
         gateway->generation++;
-        gateway->site.policy = fleet->policy;
+        gateway->site.slot_count = fleet->slot_count;
+        adopt_policy(gateway, &fleet->policy);
         pruner_rouse(gateway->pruner, enrolment->node);
         watchman_rouse(gateway->watchman);
     }

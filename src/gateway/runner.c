@@ -104,6 +104,8 @@ static void on_stored(struct job *base)
         return;
     }
     keep_attempt(runner, &job->ledger.attempt);
+    if (job->ledger.drive != job->seen->drive || job->ledger.is_unread != job->seen->is_unread)
+        reconciler_rouse(runner->reconciler);
     step(runner, (struct slot_event){.kind = SLOT_STORED, .ledger = &job->ledger});
 }
 
@@ -117,7 +119,15 @@ static void on_reply(void *context, const struct reply *reply)
     } else if (runner->unreachable_ms == 0) {
         runner->unreachable_ms = runner->asked_ms;
     }
+    if (runner->slot.action == SLOT_LOOK)
+        reconciler_hear(runner->reconciler, reply,
+                        loop_now_ms(runner->site->loop) - runner->asked_ms);
     step(runner, (struct slot_event){.kind = SLOT_REPLIED, .reply = reply});
+}
+
+static void on_errand(void *runner, struct errand errand)
+{
+    step(runner, (struct slot_event){.kind = SLOT_ERRAND, .errand = errand});
 }
 
 static void on_timer(void *runner)
@@ -177,6 +187,9 @@ static void perform(struct runner *runner, enum slot_action action, int64_t wall
         driver->fence(runner->link, attempt->receipt != 0 || slot->ledger.has_abandoned
                                         ? attempt->key
                                         : loop_random_uuid(runner->site->loop));
+        break;
+    case SLOT_LOOK:
+        driver->read(runner->link, slot->errand.number);
         break;
     case SLOT_READ:
         driver->read(runner->link, slot->reading);
@@ -281,6 +294,8 @@ void runner_start(struct runner *runner, struct crew *crew, int64_t epoch)
 
 void runner_tell(struct runner *runner, enum slot_event_kind wake_or_news)
 {
+    if (wake_or_news == SLOT_NEWS)
+        reconciler_rouse(runner->reconciler);
     step(runner, (struct slot_event){.kind = wake_or_news});
 }
 
@@ -344,6 +359,8 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
     runner->report.job.succeeded = true;
     runner->meter = meters_find(&site->meters, runner->device.name);
     runner->timer = timer_new(site->loop, on_timer, runner);
+    runner->reconciler =
+        reconciler_new(site, &runner->slot, runner->settings.name, on_errand, runner);
     runner->link =
         runner->device.driver->open(site->loop,
                                     &(struct link_options){.device = &runner->device,
@@ -366,6 +383,7 @@ void runner_free(struct runner *runner)
         return;
     if (runner->link != NULL)
         runner->device.driver->close(runner->link);
+    reconciler_free(runner->reconciler);
     timer_free(runner->timer);
     buffer_clear(&runner->attempt_bytes);
     arena_clear(&runner->arena);

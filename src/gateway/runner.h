@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "gateway/fleet.h"
 #include "gateway/meters.h"
+#include "gateway/reconciler.h"
 #include "store/ledgers.h"
 #include "store/slots.h"
 
@@ -16,6 +17,7 @@ struct site {
     struct loop *loop;
     struct store *store;
     struct policy policy;
+    size_t slot_count; /* in the configuration */
     struct meters meters;
     int64_t lease_ms, lease_until_ms; /* nothing is sent to a device after that */
     bool is_halted;                   /* events are dropped, so that nothing more is sent */
@@ -46,6 +48,7 @@ struct runner {
     struct link *link;
     struct meter *meter;
     struct timer *timer;
+    struct reconciler *reconciler;
     struct ledger_job job;
     struct buffer attempt_bytes; /* what the ledger's open attempt points to */
     struct report_job report;    /* the latest */

@@ -1,6 +1,7 @@
 #include "store/decisions.h"
 
 #include "store/deliveries.h"
+#include "store/differences.h"
 #include "store/drives.h"
 #include "store/finds.h"
 #include "store/receipts.h"
@@ -104,6 +105,8 @@ static const char *act(struct commit *commit, const struct resolve_job *job, int
     switch (job->action) {
     case ACTION_RESUME:
     case ACTION_RECHECK:
+        if (review->kind == REASON_ARCHIVE_DIFFERS)
+            return differences_recheck(commit, review);
         drives_unblock(commit, review->drive, (struct ruling){0}, now_ms);
         if (job->action == ACTION_RESUME && review->kind == REASON_OTHER_DRIVE)
             drives_let_go(commit, review->drive, false, now_ms);
@@ -281,7 +284,7 @@ void store_order_slot(struct store *store, struct order_job *job)
 
 static void write_off(struct commit *commit, struct job *base)
 {
-    struct write_off_job *job = CONTAINER_OF(decision_begin(base), struct write_off_job, decision);
+    struct drive_job *job = CONTAINER_OF(decision_begin(base), struct drive_job, decision);
 
     if (!drives_read(commit, job->serial, &job->drive))
         return;
@@ -292,7 +295,7 @@ static void write_off(struct commit *commit, struct job *base)
     drives_read(commit, job->serial, &job->drive);
 }
 
-void store_write_off_drive(struct store *store, struct write_off_job *job)
+void store_write_off_drive(struct store *store, struct drive_job *job)
 {
     static const struct job_kind kind = {.run = write_off};
 

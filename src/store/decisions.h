@@ -62,14 +62,14 @@ struct order_job {
 
 void store_order_slot(struct store *store, struct order_job *job);
 
-struct write_off_job {
+struct drive_job {
     struct decision decision;
     const char *serial;
 
     struct drive_record drive;
 };
 
-void store_write_off_drive(struct store *store, struct write_off_job *job);
+void store_write_off_drive(struct store *store, struct drive_job *job);
 
 /* Within the store. */
 

@@ -29,6 +29,10 @@ void drives_take(struct db_row *row, struct drive_record *drive)
     wear->ofd_backlog = db_take_integer(row);
     wear->pace_number = db_take_integer(row);
     wear->pace_ms = db_take_integer(row);
+    drive->reconciled_ms = db_take_integer(row);
+    drive->reconciled_number = db_take_integer(row);
+    drive->reconciled_skipped = db_take_integer(row);
+    drive->is_being_reconciled = db_take_integer(row) != 0;
 }
 
 bool drives_read(struct commit *commit, const char *serial, struct drive_record *drive)

@@ -94,6 +94,13 @@ static void remove_body(const struct step *step, struct db_value receipt)
 #define IS_IN_HELD_POOL "(SELECT is_held FROM pools WHERE name = r.pool) = 1"
 #define IS_ATTEMPTED                                                                               \
     "r.sequence IN (SELECT attempt_receipt FROM drives WHERE attempt_receipt IS NOT NULL)"
+#define IS_UNRECONCILED                                                                            \
+    "(SELECT count(*) FROM drives d JOIN slots s ON s.name = d.slot WHERE d.id = r.drive"          \
+    " AND r.document_number > d.reconciled_number AND ($7 > 0 OR d.pass_stage <> 0)) > 0"
+#define DIFFERS                                                                                    \
+    "(SELECT min(x.review) FROM differences x WHERE x.drive = r.drive AND x.number = "             \
+    "r.document_number"                                                                            \
+    " AND (SELECT closed_ms FROM reviews WHERE id = x.review) IS NULL) IS NOT NULL"
 #define IS_UNDELIVERED                                                                             \
     "(SELECT count(*) FROM events e WHERE e.receipt = r.sequence AND CASE"                         \
     " WHEN e.sequence > $5 THEN 1 WHEN e.sequence < $6 THEN 0 ELSE (SELECT count(*)"               \
@@ -109,12 +116,14 @@ static void prune_bodies(struct step *step)
            "SELECT r.sequence, r.accepted_ms, b.size, CASE"
            " WHEN r.state < $3 OR r.changed_ms > $4 THEN 0 WHEN " IS_UNDER_REVIEW " THEN 0"
            " WHEN " IS_IN_HELD_POOL " THEN 0 WHEN " IS_ATTEMPTED " THEN 0"
+           " WHEN " IS_UNRECONCILED " THEN 0 WHEN " DIFFERS " THEN 0"
            " WHEN " IS_UNDELIVERED " THEN 0 ELSE 1 END"
            " FROM (SELECT receipt, length(tags) + length(request) AS size FROM bodies"
            " WHERE receipt > $1 ORDER BY receipt LIMIT $2) b"
            " LEFT JOIN receipts r ON r.sequence = b.receipt AND r.sequence > $1 ORDER BY b.receipt",
            db_integer(place->body), db_integer(BODIES_MAX), db_integer(STATE_DONE),
-           db_integer(step->cutoff_ms), db_integer(step->passed), db_integer(step->first_aside));
+           db_integer(step->cutoff_ms), db_integer(step->passed), db_integer(step->first_aside),
+           db_integer(step->job->policy.reconcile_ms));
     prune_page(step, &page, BODIES_MAX, &place->body, remove_body);
 }
 

@@ -1,6 +1,7 @@
 #include "store/reviews.h"
 
 #include "base/map.h"
+#include "store/differences.h"
 #include "store/events.h"
 #include "store/finds.h"
 #include "store/receipts.h"
@@ -88,6 +89,8 @@ static struct review take_review(struct commit *commit, struct db_row row)
     review.serial = db_take_text(&row);
     review.is_drive_unread = db_take_integer(&row) != 0;
     take_receipt(&row, &review.about);
+    if (review.kind == REASON_ARCHIVE_DIFFERS)
+        differences_read(commit, &review);
     return review;
 }
 

@@ -130,6 +130,16 @@ static const char *const migrations[] = {
     "  clock_s INTEGER,"
     "  ofd_backlog INTEGER,"
     "  ofd_oldest_s INTEGER,"
+    "  reconciled_ms INTEGER," /* this and the next nine: see core/reconciliation.h */
+    "  reconciled_number INTEGER NOT NULL DEFAULT 0,"
+    "  reconciled_skipped INTEGER NOT NULL DEFAULT 0,"
+    "  revisited_number INTEGER NOT NULL DEFAULT 0,"
+    "  pass_version INTEGER NOT NULL DEFAULT 0,"
+    "  pass_stage INTEGER NOT NULL DEFAULT 0,"
+    "  pass_is_whole INTEGER NOT NULL DEFAULT 0,"
+    "  pass_reached INTEGER NOT NULL DEFAULT 0,"
+    "  pass_goal INTEGER NOT NULL DEFAULT 0,"
+    "  pass_skipped INTEGER NOT NULL DEFAULT 0,"
     "  pace_number INTEGER NOT NULL,"
     "  pace_ms INTEGER NOT NULL,"
     "  checked_ms INTEGER);"
@@ -392,6 +402,22 @@ static const char *const migrations[] = {
     "  session BLOB NOT NULL,"
     "  expires_ms INTEGER NOT NULL);"
 
+    /* Between the store and an archive. The document is the archive's, and 0 is none. */
+    "CREATE TABLE differences ("
+    "  review INTEGER NOT NULL,"
+    "  drive INTEGER NOT NULL,"
+    "  discord INTEGER NOT NULL,"
+    "  is_void INTEGER NOT NULL DEFAULT 0," /* an operator has had it rechecked */
+    "  number INTEGER NOT NULL,"
+    "  receipt INTEGER NOT NULL,"
+    "  recorded_sign INTEGER NOT NULL,"
+    "  recorded_kopecks INTEGER NOT NULL,"
+    "  recorded_operation INTEGER NOT NULL,"
+    "  is_short INTEGER NOT NULL,"
+    "  marker TEXT," DOCUMENT_COLUMNS ");"
+    "CREATE INDEX differences_by_review ON differences (review, number, receipt);"
+    "CREATE INDEX differences_by_document ON differences (drive, number);"
+
     /* The documents that are a review's evidence. */
     "CREATE TABLE strays ("
     "  review INTEGER NOT NULL,"
@@ -400,6 +426,7 @@ static const char *const migrations[] = {
     "  is_candidate INTEGER NOT NULL,"
     "  serial TEXT,"
     "  marker TEXT," DOCUMENT_COLUMNS ");"
+    "CREATE INDEX strays_by_document ON strays (serial, document_number);"
     "CREATE INDEX strays_by_review ON strays (review);",
 };
 

@@ -9,6 +9,17 @@ static void put_if_known(struct buffer *out, const char *key, int64_t number)
         json_put_integer(out, key, number);
 }
 
+static void put_reconciliation(struct buffer *out, const struct drive_record *drive)
+{
+    records_put_time(out, "reconciled_at", drive->reconciled_ms);
+    if (drive->reconciled_ms != 0) {
+        json_put_integer(out, "reconciled_through", drive->reconciled_number);
+        json_put_integer(out, "reconciled_skipped", drive->reconciled_skipped);
+    }
+    if (drive->is_being_reconciled)
+        json_put_boolean(out, "reconciling", true);
+}
+
 static void put_drive(struct buffer *out, const struct drive_record *drive,
                       const struct policy *policy, int64_t now_ms)
 {
@@ -36,6 +47,7 @@ static void put_drive(struct buffer *out, const struct drive_record *drive,
     records_put_time(out, "ofd_oldest_at", wear->ofd_oldest_s * SECOND_MS);
     if (wear->clock_s != 0)
         json_put_integer(out, "clock_drift_s", wear_drift_s(wear));
+    put_reconciliation(out, drive);
     records_put_time(out, "checked_at", wear->checked_ms);
     json_put_integer(out, "age_ms", greater(now_ms - wear->checked_ms, 0));
 }
@@ -82,15 +94,45 @@ void operations_write_node(struct buffer *out, const struct node_record *node)
     records_put_time(out, "seen_at", node->seen_ms);
 }
 
-void operations_write_stray(struct buffer *out, const struct stray *stray)
+static void put_document(struct buffer *out, const struct stray *stray)
 {
-    json_put_text(out, "finding", reason_words(stray->reason).code);
     records_put_attributes(out, &stray->attributes);
     if (stray->attributes.operation != OPERATION_UNKNOWN)
         json_put_text(out, "operation", receipt_operation_name(stray->attributes.operation, false));
     json_put_optional(out, "marker", stray->marker.text);
     json_put_boolean(out, "short_record", stray->is_short);
+}
+
+void operations_write_stray(struct buffer *out, const struct stray *stray)
+{
+    json_put_text(out, "finding", reason_words(stray->reason).code);
+    put_document(out, stray);
     json_put_boolean(out, "candidate", stray->is_candidate);
+}
+
+static void put_difference(struct buffer *out, const struct difference *difference)
+{
+    const struct check *recorded = &difference->recorded;
+
+    json_open_object(out, NULL);
+    json_put_integer(out, "fiscal_document_number", recorded->number);
+    json_put_text(out, "difference", discord_name(difference->discord));
+    if (recorded->receipt != 0) {
+        json_open_object(out, "store");
+        json_put_text(out, "receipt", uuid_format(difference->receipt_id).text);
+        json_put_optional(out, "external_id", difference->external_id);
+        json_put_integer(out, "fiscal_document_attribute", recorded->sign);
+        if (recorded->operation != OPERATION_UNKNOWN)
+            json_put_text(out, "operation", receipt_operation_name(recorded->operation, false));
+        json_put_decimal(out, "total", recorded->total_kopecks, 2);
+        json_close_object(out);
+    }
+    if (difference->found.attributes.number != 0) {
+        json_open_object(out, "archive");
+        put_document(out, &difference->found);
+        json_close_object(out);
+    }
+    json_close_object(out);
 }
 
 static void put_store_view(struct buffer *out, const struct review *review)
@@ -135,6 +177,12 @@ static void put_evidence(struct buffer *out, const struct review *review)
         json_close_object(out);
     }
     json_close_array(out);
+    if (review->difference_count > 0) {
+        json_open_array(out, "differences");
+        for (size_t i = 0; i < review->difference_count; i++)
+            put_difference(out, &review->differences[i]);
+        json_close_array(out);
+    }
     json_close_object(out);
 }
 

@@ -52,6 +52,7 @@ FAMILIES = {
     "source": listed("Source", "state"),
     "subscription": listed("Subscription", "state"),
     "way": listed("Source", "type") | listed("Subscription", "type"),
+    "difference": listed("Difference", "difference"),
     "node": listed("Node", "state"),
     "fate": found(r'\[POSTING_\w+\] = "(\w+)"', "console/views.c"),
     "payment": found(r'\{TAG_\w+, AS_MONEY, "(\w+)"', "console/paper.c")

@@ -51,7 +51,7 @@ def test_a_command_names_the_words_that_may_follow_it(lab):
     assert words(lab, "check") == ["--config", "--probe", "--help"]
     assert literals("slots") == ["pause", "resume", "retire", "adopt"]
     assert literals("review") == ["audit", "unclaimed"]
-    assert literals("drives") == ["write-off"]
+    assert literals("drives") == ["reconcile", "write-off"]
     assert lab.run("check", "--help=html").returncode == 2
 
 

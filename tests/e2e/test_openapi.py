@@ -296,12 +296,17 @@ def provoke_orders(ask, rack):
     [drive] = ask("listDrives", 200).json["items"]
     ask("writeOffDrive", 404, write_off)
     ask("writeOffDrive", 422, order, drive=drive["fn_number"])
+    [reconcile] = examples_of("reconcileDrive")
+    ask("reconcileDrive", 404, reconcile)
+    ask("reconcileDrive", 422, order, drive=drive["fn_number"])
     rack.stop()
     ask("orderSlots", 200, order | {"action": "resume"})
     ask("sendReceipt", 202, command("caller"))
     wait_until(lambda: ask("listSlots", 200).json["items"][0]["state"] == "offline")
+    ask("reconcileDrive", 200, reconcile, drive=drive["fn_number"])
     for status in (200, 409):
         ask("writeOffDrive", status, write_off, drive=drive["fn_number"])
+    ask("reconcileDrive", 409, reconcile, drive=drive["fn_number"])
 
 
 def provoke_nodes(ask, lab, database):
@@ -387,8 +392,8 @@ def provoke_full_disk(ask, server, session, review, rejection):
     ask("atolRegister", 500, command("late"), session=session)
     for name in ("resolveReview", "assignReview"):
         ask(name, 503, examples_of(name)[0], id=review["id"])
-    ask("writeOffDrive", 503, examples_of("writeOffDrive")[0],
-        drive=review["evidence"]["fn_number"])
+    for name in ("writeOffDrive", "reconcileDrive"):
+        ask(name, 503, examples_of(name)[0], drive=review["evidence"]["fn_number"])
     resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     if server.database is not None:
         server.sql("ALTER TABLE lineage DROP CONSTRAINT no_room")

@@ -135,9 +135,10 @@ static void top_level_settings_are_read(void **state)
                     "request_timeout_ms = 14  idle_timeout_ms = '15'  audit_ms = 21\n"
                     "backoff_max_ms = 22  doubt_ms = 23  shift_margin_ms = 0  attempts_max = 25\n"
                     "health_ms = 26  outage_ms = 27  stall_ms = 28  overdue_ms = 29\n"
-                    "drive_documents = 130  drive_warning_days = 31");
+                    "drive_documents = 130  drive_warning_days = 31\n"
+                    "reconcile_ms = 32  retention = 2m");
     const struct http_limits limits = {2001, 2002, 3, 14, 15};
-    const struct policy policy = {21, 26, 22, 0, 25, 23, 27, 28, 29, 130, 31};
+    const struct policy policy = {21, 26, 22, 0, 25, 23, 27, 28, 29, 130, 31, 32, 120000};
 
     assert_string_equal(config->listen, "[::1]:0");
     assert_string_equal(config->store, "/var/a.db");

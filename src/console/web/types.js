@@ -41,7 +41,12 @@
 /**
  * @typedef {Attributes & {finding: string, marker?: string, short_record: boolean,
  *   candidate: boolean}} Finding
+ * @typedef {{operation?: string, total?: number, fiscal_document_attribute?: number,
+ *   receipt?: string, external_id?: string, marker?: string, receipt_datetime?: string}} Side
+ * @typedef {{fiscal_document_number: number, difference: string, store?: Side,
+ *   archive?: Side}} Difference
  * @typedef {{fn_number?: string, cause?: string, detail?: string, documents: Finding[],
+ *   differences?: Difference[],
  *   attempts?: number, last_attempt_at?: string,
  *   store: {last_document_number?: number, pool?: string, external_id?: string, state?: string,
  *     marker?: string, operation?: string, total?: number},
@@ -67,7 +72,8 @@
  * @typedef {{warnings: string[], fn_number?: string, last_document_number?: number,
  *   unread?: boolean, format?: string, shift_number?: number, expires_at?: string,
  *   documents_left?: number, documents_a_day?: number, days_left?: number, ofd_backlog?: number,
- *   ofd_oldest_at?: string, clock_drift_s?: number, age_ms?: number}} Health
+ *   reconciled_at?: string, reconciled_through?: number, reconciled_skipped?: number,
+ *   reconciling?: boolean, ofd_oldest_at?: string, clock_drift_s?: number, age_ms?: number}} Health
  * @typedef {Health & {name: string, pool: string, state: string, mode: string, node?: string,
  *   reason?: string, detail?: string}} Slot
  * @typedef {Health & {state: string, inn: string, slot?: string, adopted_at?: string,

@@ -8,7 +8,7 @@ import {linkTo} from '../place.js';
 import {t} from '../words.js';
 import {archiveCard} from './archive.js';
 import {gauges, healthFacts, warningBadges} from './health.js';
-import {orderButton, writeOffButton} from './orders.js';
+import {orderButton, reconcileButton, writeOffButton} from './orders.js';
 import {swapGuide} from './swap.js';
 
 /**
@@ -46,6 +46,7 @@ function drawSlot(data) {
             tools: [
                 h('a', {class: 'button', href: linkTo('receipts', '', {slot: slot.name})},
                     t('nav.receipts')),
+                drive && reconcileButton(slot.fn_number || ''),
                 slot.mode === 'working' && orderButton([slot.name], 'pause'),
                 slot.mode === 'paused' && orderButton([slot.name], 'resume', 'primary')]}),
         trouble(data),
@@ -81,7 +82,8 @@ function drawDrive(drive) {
     return [
         heading({parent: 'drives', title: t('drive.title', {serial: drive.fn_number || ''}),
             marks: [stateBadge('service', drive.state), warningBadges(drive)],
-            tools: drive.state !== 'written_off' && writeOffButton(drive.fn_number || '')}),
+            tools: [drive.state === 'in_service' && reconcileButton(drive.fn_number || ''),
+                drive.state !== 'written_off' && writeOffButton(drive.fn_number || '')]}),
         h('div', {class: 'split'},
             h('div', {class: 'stack'}, gauges(drive), archiveCard(drive.archive)),
             h('div', {class: 'stack first'}, card('', h('div', {class: 'body'}, healthFacts(drive, [

@@ -90,11 +90,43 @@ function archiveView({fn_number, store, archive, documents}) {
     ];
 }
 
+/**
+ * @param {import('../types.js').Side} side
+ * @param {import('../types.js').Side} [other] whose figures it is held against
+ */
+function sideFacts(side, other = {}) {
+    const {receipt, operation, total, marker, fiscal_document_attribute: sign} = side;
+
+    return facts([
+        [t('column.operation'),
+            operation && against(t(`operation.${operation}`), operation, other.operation)],
+        [t('column.total'), against(money(total), total, other.total)],
+        [t('column.sign'), against(String(sign), sign, other.fiscal_document_attribute)],
+        [t('paper.title'), receipt && link(linkTo('receipts', receipt), side.external_id)],
+        [t('evidence.marker'), marker && h('code', {}, marker)],
+        [t('column.register_time'), registerTime(side.receipt_datetime)],
+    ]);
+}
+
+/** @param {import('../types.js').Difference} each */
+function differenceView({fiscal_document_number: number, difference, store, archive}) {
+    const title = t('document.number', {number: String(number)});
+    const none = difference !== 'unreadable' && aside(t('evidence.none_here'));
+
+    return h('div', {class: 'halves evidence'},
+        card(t('evidence.store'), h('div', {class: 'body'},
+            h('h3', {}, title), store ? sideFacts(store) : aside(t('evidence.none_here')))),
+        card(t('evidence.archive'), h('div', {class: 'body'},
+            h('h3', {}, title, badge('warn', t(`difference.${difference}`))),
+            archive ? sideFacts(archive, store) : none)));
+}
+
 /** @param {Review} review */
 export function comparison(review) {
-    const {fn_number, documents} = review.evidence;
+    const {fn_number, documents, differences} = review.evidence;
     const hasDrive = Boolean(fn_number) || documents.length > 0;
 
+    if (differences) return differences.map(differenceView);
     return (hasDrive || review.receipt) && h('div', {class: 'halves evidence'},
         card(t('evidence.store'), h('div', {class: 'body'}, storeView(review))),
         hasDrive && card(t('evidence.archive'), h('div', {class: 'body'}, archiveView(review.evidence))));

@@ -52,7 +52,10 @@ export function gauges(health) {
  * @param {Health} health
  * @param {[string, import('../dom.js').Child][]} first
  */
-export function healthFacts({format, last_document_number, clock_drift_s, age_ms}, first) {
+export function healthFacts(health, first) {
+    const {format, last_document_number, clock_drift_s, age_ms, reconciled_at} = health;
+    const reconciled = reconciled_at ? t('drive.reconciled_through',
+        {time: time(reconciled_at), number: String(health.reconciled_through)}) : t('drive.reconciled_never');
     const drift = (/** @type {number} */ s) => Math.abs(s) < 2 ? t('drive.clock_right')
         : t(s > 0 ? 'drive.clock_ahead' : 'drive.clock_behind', {time: duration(1000 * Math.abs(s))});
 
@@ -62,5 +65,8 @@ export function healthFacts({format, last_document_number, clock_drift_s, age_ms
         [t('drive.last_document'), last_document_number],
         [t('drive.clock'), clock_drift_s !== undefined && drift(clock_drift_s)],
         [t('drive.checked'), age_ms !== undefined && t('time.ago', {time: duration(age_ms)})],
+        [t('drive.reconciled'), health.fn_number
+            && [reconciled, ' ', health.reconciling && badge('busy', t('drive.reconciling'))]],
+        [t('drive.reconciled_skipped'), health.reconciled_skipped || undefined],
     ]);
 }

@@ -1,4 +1,4 @@
-// The questions that come before an order to slots, or a drive's write-off.
+// The questions that come before an order to slots, or about a drive.
 
 import {post, postAll, session} from '../api.js';
 import {ask, commentField, expectAll} from '../dialog.js';
@@ -18,6 +18,16 @@ export function orderButton(slots, action, kind) {
         submit: ({comment}) =>
             postAll('v1/slots/orders', slots, some => ({action, comment, slots: some})).then(expectAll),
     }), {'data-action': action, class: kind, disabled: session.read_only});
+}
+
+/** @param {string} serial */
+export function reconcileButton(serial) {
+    return button(t('action.reconcile'), () => ask({
+        action: t('action.reconcile'),
+        subject: serial,
+        content: [notice('busy', t('decision.consequence'), t('drive.reconcile_effect'))],
+        submit: () => post(`v1/drives/${serial}/reconcile`, {}),
+    }), {'data-action': 'reconcile', disabled: session.read_only});
 }
 
 /** @param {string} serial */
