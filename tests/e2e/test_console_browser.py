@@ -18,7 +18,7 @@ from ways import Outbox, with_sources
 pytestmark = [pytest.mark.own_store, pytest.mark.xdist_group("chromium")]
 
 SECTIONS = ["overview", "reviews", "reviews?view=closed", "receipts", "drives",
-            "drives?view=former", "exchange", "nodes", "audit"]
+            "drives?view=former", "exchange", "nodes", "audit", "reports?from=2000-01-01&split=vat"]
 
 
 @pytest.fixture(scope="module")
@@ -143,6 +143,18 @@ def test_finding_a_receipt(lab, browser):
     assert str(document["fiscal_document_attribute"]) in browser.texts(".paper")[0]
     assert browser.one(".qr").is_displayed()
     assert browser.texts(".timeline strong") == ["Accepted", "Attempt 1, on", "Formed"]
+
+
+def test_a_report_keeps_refunds_apart_from_sales(lab, browser):
+    _, server = start(lab, **PATIENT)
+    serial = form(server, "sale")["document"]["fn_number"]
+    form(server, "refund", operation="sell_refund", price=5)
+    browser.sign_in(server)
+
+    browser.visit("reports?from=2000-01-01&split=vat&group=drive")
+    browser.wait_for("Money in less money out: 290.00")
+    assert [" ".join(text.split()) for text in browser.texts("tbody tr")[2:]] == [
+        f"{serial} Sale VAT 22% 1 300.00 ₽ 54.10 ₽", f"{serial} Refund VAT 22% 1 10.00 ₽ 1.80 ₽"]
 
 
 def test_markup_from_a_shop_or_an_operator_is_shown_as_text(lab, browser):

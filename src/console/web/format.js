@@ -71,12 +71,13 @@ const TIMES = {
     minute: {timeStyle: 'short'},
     second: {timeStyle: 'medium'},
     day: {day: 'numeric', month: 'short'},
+    month: {month: 'long', year: 'numeric'},
 };
 
 /**
  * In the reader's time zone.
  * @param {string | number | undefined} moment
- * @param {'full' | 'date' | 'minute' | 'second' | 'day'} style
+ * @param {'full' | 'date' | 'minute' | 'second' | 'day' | 'month'} style
  */
 export function time(moment, style = 'full') {
     return moment ? by(Intl.DateTimeFormat, TIMES[style], new Date(moment).getTime()) : '';

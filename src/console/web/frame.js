@@ -11,7 +11,7 @@ import {preferences} from './preferences.js';
 import {t} from './words.js';
 
 /** @type {import('./icons.js').IconName[]} */
-const SECTIONS = ['overview', 'reviews', 'receipts', 'drives', 'exchange', 'nodes', 'audit'];
+const SECTIONS = ['overview', 'reviews', 'receipts', 'reports', 'drives', 'exchange', 'nodes', 'audit'];
 
 /** @type {import('./types.js').Tally[]} */
 let tallies = [];

@@ -6,6 +6,7 @@ const PATHS = {
     overview: 'M3 3h6v7H3zM12 3h5v4h-5zM3 13h6v4H3zM12 10h5v7h-5z',
     reviews: 'M3 11l2.2-7h9.6L17 11v5H3zM3 11h4l1 2h4l1-2h4',
     receipts: 'M5 2.5h10v15l-2.5-1.5-2.5 1.5L7.5 16 5 17.5zM8 7h4M8 10.5h4',
+    reports: 'M3 17h14M5.5 14V9M10 14V3.5M14.5 14V7',
     drives: 'M3 3.5h14v5H3zM3 11.5h14v5H3zM6 6h.1M6 14h.1',
     exchange: 'M3.5 6.5h13L13 3M16.5 13.5h-13L7 17',
     nodes: 'M7.5 2.5h5v4h-5zM2.5 13.5h5v4h-5zM12.5 13.5h5v4h-5zM10 6.5V10M5 13.5V10h10v3.5',

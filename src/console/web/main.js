@@ -14,6 +14,7 @@ import {nodesScreen} from './screens/nodes.js';
 import {overviewScreen} from './screens/overview.js';
 import {receiptScreen} from './screens/receipt.js';
 import {receiptsScreen} from './screens/receipts.js';
+import {reportsScreen} from './screens/reports.js';
 import {reviewScreen} from './screens/review.js';
 import {reviewsScreen} from './screens/reviews.js';
 import {drawSignIn} from './screens/sign_in.js';
@@ -31,6 +32,7 @@ const SCREENS = new Map(Object.entries({
     'reviews/': reviewScreen,
     'receipts': receiptsScreen,
     'receipts/': receiptScreen,
+    'reports': reportsScreen,
     'drives': drivesScreen,
     'drives/': driveScreen,
     'slots/': slotScreen,
