@@ -51,6 +51,17 @@ static bool has_the_total(const struct order_list *list, const struct spreadshee
            kopecks == list->sum_kopecks;
 }
 
+static bool repeats_header(const struct order_list *list, const struct spreadsheet_row *row)
+{
+    for (enum order_field field = 0; field < ORDER_FIELD_COUNT; field++) {
+        const char *cell = cell_of(list, row, field);
+
+        if (cell != NULL && !text_equal(cell, list->columns.of[field].heading.text))
+            return false;
+    }
+    return true;
+}
+
 static enum row_kind kind_of(const struct order_list *list, const struct spreadsheet_row *row)
 {
     const char *id = cell_of(list, row, ORDER_ID), *first = NULL;
@@ -60,7 +71,7 @@ static enum row_kind kind_of(const struct order_list *list, const struct spreads
             first = row->cells[i];
     if (first == NULL)
         return ROW_EMPTY;
-    if (id[0] != '\0' && text_equal(id, list->columns.of[ORDER_ID].heading.text))
+    if (list->columns.header_line != 0 && repeats_header(list, row))
         return ROW_HEADER;
 
     /* One sign is not enough: a buyer may be called Total, and an order may lack its id. */

@@ -234,6 +234,7 @@ def test_what_is_ambiguous_or_broken_is_refused_with_its_line_and_cause(empty):
         (head + 'x;1;"\n"\n\ny;?\nz;?', "line 7"), (head + '"a;1\nb;2\n', "line 3: a cell starts"),
         (head + '"a" b;1\n"c";2\n', "line 3: a cell starts"), (head + "a" * 300_000, "256 KiB"),
         (head + "Итого;1\na;\nb;1", "line 4: the sum is empty"),
+        ("id;sum;vat\na;6;1\nid;vat;sum\nb;1;6", 'line 3: the sum "vat"'),
         ("id,sum\na,150,50", "line 2 has 3 cells"), ("id,sum,note\na,150,50,", "line 2 has 4"),
         ((head + "я;1").encode("cp1251"), "line 3 is not UTF-8 text; give the file's --encoding"),
         (RUSSIAN.encode("cp1251"), "CP1251"), (head.encode("utf-16-le"), "--encoding"),
