@@ -7,6 +7,7 @@
 #include "oversight.h"
 #include "racks.h"
 #include "store/events.h"
+#include "store/totals.h"
 #include "tally.h"
 #include "world.h"
 
@@ -259,10 +260,28 @@ static void compare_pools(const struct db_result *rows)
     }
 }
 
+/* Whatever has befallen the folds, each grain has each receipt before their mark exactly once. */
+static void compare_totals(const struct db_result *rows, int64_t folded)
+{
+    int64_t counts[GRAIN_END] = {0};
+
+    for (size_t i = 0; i < db_rows(rows); i++) {
+        struct db_row row = db_row(rows, i);
+        int64_t grain = db_take_integer(&row);
+        struct bytes packed = db_take(&row)->bytes;
+
+        for (struct abacus_line line; abacus_unpack(&packed, &line);)
+            counts[grain] += line.heading.share == SHARE_WHOLE ? line.figures.receipts : 0;
+    }
+    for (int grain = 0; grain < GRAIN_END; grain++)
+        REQUIRE(counts[grain] == folded, PROMISE_COUNTS, "the totals have %lld receipts of %lld",
+                (long long)counts[grain], (long long)folded);
+}
+
 void history_compare(struct db *db)
 {
     struct arena arena = {0};
-    struct db_result receipts, pools;
+    struct db_result receipts, pools, totals, folded;
 
     db_begin(db, &arena);
     db_run(db, &receipts,
@@ -270,9 +289,14 @@ void history_compare(struct db *db)
     db_run(db, &pools,
            "SELECT queued, sent, review, done, failed, cancelled FROM pools ORDER BY name", NULL,
            0);
-    db_sync(db);
+    db_run(db, &totals, "SELECT grain, lines FROM totals", NULL, 0);
+    DB_ASK(db, &folded,
+           "SELECT (SELECT sum(done) FROM pools) - count(*) FROM events WHERE kind = $1"
+           " AND state = $2 AND sequence > (SELECT folded_through FROM installation)",
+           db_integer(EVENT_RECEIPT), db_integer(STATE_DONE));
     end_reading(db);
     compare_receipts(&receipts);
     compare_pools(&pools);
+    compare_totals(&totals, db_first_integer(&folded));
     arena_clear(&arena);
 }
