@@ -381,7 +381,7 @@ def test_every_screen_is_sound_empty_and_full_in_each_language_and_width(lab, br
         for place in places:
             browser.visit(place)
             text, is_too_wide = browser.run("""return [document.body.innerText,
-                [...document.querySelectorAll('html, .scroller')].some(
+                [...document.querySelectorAll('html, nav, .scroller')].some(
                     each => each.scrollWidth > each.clientWidth)]""")
             assert browser.all("h1") and not is_too_wide, place
             assert not re.search(r"undefined|NaN|null|\[object|\{\w+\}", text), (place, text)
