@@ -63,24 +63,24 @@ static struct runner *dismiss(struct gateway *gateway, struct runner *runner)
 static void release(struct gateway *gateway, struct runner *runner)
 {
     lease_release(gateway->lease, &(struct grant){.slot = runner->settings.name,
-                                                  .epoch = runner->granted,
+                                                  .epoch = runner->grant.epoch,
                                                   .is_unreachable = runner->gives_up});
-    runner->granted = 0;
+    runner->grant.epoch = 0;
 }
 
 /* Starts, stops or gives back the slot, as its grant says. The runner may be freed. */
 static void heed_grant(struct gateway *gateway, struct runner *runner)
 {
     /* A slot that no node offers any more is on no roster, and its runner finishes in peace. */
-    bool is_dropped = runner->granted == 0 && runner->generation != gateway->generation;
+    bool is_dropped = runner->grant.epoch == 0 && runner->generation != gateway->generation;
 
-    if (runner->epoch == 0 && runner->granted != 0 && runner->is_recalled)
+    if (runner->epoch == 0 && runner->grant.epoch != 0 && runner->grant.is_recalled)
         release(gateway, runner);
-    else if (runner->epoch == 0 && runner->granted != 0)
-        runner_start(runner, crew_of(gateway, runner->settings.pool), runner->granted);
-    else if (runner->epoch != runner->granted && !is_dropped)
+    else if (runner->epoch == 0 && runner->grant.epoch != 0)
+        runner_start(runner, crew_of(gateway, runner->settings.pool), runner->grant.epoch);
+    else if (runner->epoch != runner->grant.epoch && !is_dropped)
         runner_stop(runner, LEAVE_AT_ONCE);
-    else if (runner->is_recalled && runner->epoch != 0 && runner->slot.leave == LEAVE_NEVER)
+    else if (runner->grant.is_recalled && runner->epoch != 0 && runner->slot.leave == LEAVE_NEVER)
         runner_stop(runner, LEAVE_TO_SUCCESSOR);
 }
 
@@ -91,7 +91,7 @@ static void on_grants(void *context, const struct grant *grants, size_t count, b
 
     for (runner = LIST_FIRST(&gateway->runners); runner != NULL; runner = next) {
         next = LIST_NEXT(runner, in_gateway);
-        runner->granted = 0;
+        runner->grant.epoch = 0;
         if (is_anew && runner->epoch != 0)
             runner_stop(runner, LEAVE_AT_ONCE);
     }
@@ -102,10 +102,8 @@ static void on_grants(void *context, const struct grant *grants, size_t count, b
                           &(struct grant){grant->slot, grant->epoch, .is_unreachable = true});
             continue;
         }
-        runner->granted = grant->epoch;
-        runner->is_recalled = grant->is_recalled;
-        runner->has_rival = grant->has_rival;
-        runner->has_failed = grant->is_unreachable;
+        runner->grant = *grant;
+        runner->grant.slot = NULL;
     }
     for (runner = LIST_FIRST(&gateway->runners); runner != NULL; runner = next) {
         next = LIST_NEXT(runner, in_gateway);
@@ -144,18 +142,14 @@ static void on_runner_stopped(struct site *site, struct runner *runner)
     struct gateway *gateway = CONTAINER_OF(site, struct gateway, site);
     struct runner *successor = successor_of(gateway, runner);
 
-    if (runner->is_lost && runner->granted == runner->epoch) {
-        runner->granted = 0;
+    if (runner->is_lost && runner->grant.epoch == runner->epoch) {
+        runner->grant.epoch = 0;
         lease_refresh(gateway->lease, 0);
     }
-    if (runner->granted != 0 && (successor == NULL || runner->gives_up))
+    if (runner->grant.epoch != 0 && (successor == NULL || runner->gives_up))
         release(gateway, runner);
-    if (successor != NULL) {
-        successor->granted = runner->granted;
-        successor->is_recalled = runner->is_recalled;
-        successor->has_rival = runner->has_rival;
-        successor->has_failed = runner->has_failed;
-    }
+    if (successor != NULL)
+        successor->grant = runner->grant;
     if (dismiss(gateway, runner) != NULL) {
         seat(gateway, successor);
         heed_grant(gateway, successor);

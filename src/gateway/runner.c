@@ -115,7 +115,7 @@ static void on_reply(void *context, const struct reply *reply)
 
     if (reply->outcome == OUTCOME_DONE || reply->fault.blame != BLAME_LINK) {
         runner->unreachable_ms = 0;
-        runner->has_failed = false;
+        runner->grant.is_unreachable = false;
     } else if (runner->unreachable_ms == 0) {
         runner->unreachable_ms = runner->asked_ms;
     }
@@ -236,9 +236,10 @@ static bool should_give_up(const struct runner *runner, int64_t now_ms)
 {
     int64_t lease_ms = runner->site->lease_ms;
 
-    return runner->has_rival && runner->slot.action == SLOT_REST &&
+    return runner->grant.has_rival && runner->slot.action == SLOT_REST &&
            runner->slot.unstored == SLOT_CARRY_ON && runner->unreachable_ms != 0 &&
-           now_ms - runner->unreachable_ms >= (runner->has_failed ? 3 * lease_ms : lease_ms / 2);
+           now_ms - runner->unreachable_ms >=
+               (runner->grant.is_unreachable ? 3 * lease_ms : lease_ms / 2);
 }
 
 /* Keeps the crew's list and count true to the slot's state. */

@@ -8,6 +8,7 @@
 #include "gateway/meters.h"
 #include "gateway/reconciler.h"
 #include "store/ledgers.h"
+#include "store/nodes.h"
 #include "store/slots.h"
 
 struct runner;
@@ -40,8 +41,7 @@ struct runner {
     struct device_settings device;
 
     int64_t epoch;          /* that it works under; 0 until it is started */
-    bool has_rival;         /* another node may be able to reach the slot */
-    bool has_failed;        /* this node has given it up before, and not reached it since */
+    struct grant grant;     /* by the latest roster, less the name; an epoch of 0 is none */
     bool is_lost, gives_up; /* why it stops by itself: the slot is another's, or out of reach */
 
     struct slot slot;
@@ -61,8 +61,6 @@ struct runner {
     LIST_ENTRY(runner) in_gateway;
     struct runner *successor; /* starts under this name once this one has stopped */
     uint64_t generation;
-    int64_t granted; /* the epoch by the latest roster, or 0 */
-    bool is_recalled;
 };
 
 /* NULL on failure. It does nothing until it is started. */
