@@ -103,7 +103,7 @@ groups:
         expr: |
           max by (job, kind) (kvit_open_reviews{
             kind!~"outage|stalled|doubt|pool_held|sink_down|source_down",
-            kind!~"drive_ending|ofd_backlog|clock_drift",
+            kind!~"drive_ending|ofd_backlog|clock_drift|archive_differs",
             kind!~"foreign_document|mismatch|lookalike|duplicate",
             kind!~"number_went_back|other_drive|refuses_all"}) > 0
         for: 5m
@@ -252,6 +252,24 @@ groups:
 
   - name: kvit-chores
     rules:
+      - alert: KvitArchiveDiffers
+        expr: max by (job) (kvit_open_reviews{kind="archive_differs"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Drives whose archives differ from the store: {{ $value }}."
+          runbook_url: docs/runbook.md#kvitarchivediffers
+
+      - alert: KvitReconciliationLate
+        expr: |
+          max by (job) (kvit_oldest_reconciliation_age_seconds)
+          > 2 * max by (job) (kvit_reconciliation_period_seconds)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A drive has not been reconciled for {{ $value | humanizeDuration }}."
+          runbook_url: docs/runbook.md#kvitreconciliationlate
+
       - alert: KvitRetentionBehind
         expr: max by (job) (kvit_retention_lag_seconds) > 24 * 3600
         for: 15m

@@ -261,3 +261,20 @@ tests:
         eval_time: 40m
         exp_samples:
           - {labels: '{alertname="KvitRetentionBehind"}', value: 1}
+
+  - name: reconciliation that is late, that takes its time, and that is turned off
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'kvit_oldest_reconciliation_age_seconds{job="kvit"}', values: 172801x60}
+      - {series: 'kvit_reconciliation_period_seconds{job="kvit"}', values: 86400x60}
+      - {series: 'kvit_oldest_reconciliation_age_seconds{job="kvit-busy"}', values: 130000x60}
+      - {series: 'kvit_reconciliation_period_seconds{job="kvit-busy"}', values: 86400x60}
+      - {series: 'kvit_oldest_reconciliation_age_seconds{job="kvit-off"}', values: 900000x60}
+      - {series: 'kvit_open_reviews{kind="archive_differs"}', values: 1x60}
+    promql_expr_test:
+      - <<: *quiet
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="KvitReconciliationLate"}', value: 1}
+          - {labels: '{alertname="KvitArchiveDiffers"}', value: 1}

@@ -175,12 +175,18 @@ static void write_subscriptions(struct exposition *out, const struct vitals_quer
     }
 }
 
-/* What runs by itself. One that is turned off has no series. */
+/* What runs by itself. One that is turned off lacks the series that its alert needs. */
 
 static void write_chores(struct exposition *out, const struct vitals_query *vitals)
 {
     const struct policy *policy = &vitals->policy;
 
+    exposition_gauge(out, "kvit_oldest_reconciliation_age_seconds",
+                     "Installation: the longest that a drive in a slot has gone unreconciled.");
+    exposition_put(out, age_ms(vitals, vitals->reconciled_ms), NO_LABELS);
+    exposition_gauge(out, "kvit_reconciliation_period_seconds", "Installation: reconcile_ms.");
+    if (policy->reconcile_ms > 0)
+        exposition_put(out, policy->reconcile_ms, NO_LABELS);
     exposition_gauge(out, "kvit_retention_lag_seconds",
                      "Installation: for how long the oldest event has outlived the retention.");
     if (policy->retention_ms > 0)

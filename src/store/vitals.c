@@ -78,7 +78,9 @@ static void read_slots(struct commit *commit, struct vitals_query *query, const 
     size_t slot_count = slots_read_all(commit, &slots), count = 0;
     struct map by_name = {0};
 
+    query->reconciled_ms = 0;
     for (const struct slot_record *slot = slots; slot < slots + slot_count; slot++) {
+        const struct drive_record *drive = &slot->drive;
         struct pool_vitals *pool = map_get(pools, slot->pool);
         struct device_vitals *device = map_get(&by_name, slot->device);
 
@@ -93,8 +95,12 @@ static void read_slots(struct commit *commit, struct vitals_query *query, const 
         device->slots[slot->health]++;
         if (pool != NULL)
             pool->slots[slot->health]++;
-        if (slot->drive.id != 0)
-            add_drive(device, &slot->drive.wear, &query->policy);
+        if (drive->id == 0)
+            continue;
+        add_drive(device, &drive->wear, &query->policy);
+        query->reconciled_ms =
+            earlier(query->reconciled_ms,
+                    drive->reconciled_ms != 0 ? drive->reconciled_ms : drive->attached_ms);
     }
     map_clear(&by_name, NULL);
     query->devices = devices;

@@ -52,6 +52,7 @@ struct vitals_query {
     const int64_t *undelivered_ms; /* the time of each one's oldest event that has yet to go */
     int64_t attempt_ms;            /* when the oldest open attempt began */
     int64_t unpruned_ms;           /* the time of the oldest event that retention could remove */
+    int64_t reconciled_ms;         /* the earliest of the drives in slots; if never, when it came */
     int64_t live_nodes, dead_nodes;
 };
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cluster import Cluster
-from duty import PATIENT, await_review, form, send, start, strand
+from duty import PATIENT, await_review, form, kvit, listed, send, start, strand
 from harness import HOST, OPERATOR_TOKEN, command, config, wait_until
 from ledger import tell
 from receiver import alter, steer, webhook
@@ -102,6 +102,22 @@ def test_an_event_that_is_set_aside_stays_undelivered_while_later_ones_go(lab, r
 
     assert metrics("oldest_undelivered_event_age_seconds", subscription="erp") > 0
     assert metrics("subscription_up", subscription="erp") == 1
+
+
+def test_reconciliation_is_as_old_as_the_drive_that_has_waited_longest(lab):
+    _, server = start(lab, count=2, reconcile_ms=0, **PATIENT)
+    first, second = (drive["fn_number"] for drive in listed(server, "drives"))
+    alter(server, f"UPDATE drives SET attached_ms = attached_ms - {HOUR_MS}",
+          f"UPDATE drives SET attached_ms = attached_ms - {HOUR_MS} WHERE serial = '{first}'")
+
+    def hours(metrics):
+        return metrics("oldest_reconciliation_age_seconds") // 3600
+
+    assert hours(metrics := scrape(server)) == 2
+    assert metrics("reconciliation_period_seconds") is None
+    for serial, left in (first, 1), (second, 0):
+        kvit(server, "drives", "reconcile", serial)
+        scrape(server, lambda now: hours(now) == left)
 
 
 def test_retention_lags_while_a_subscription_holds_the_log(lab, receiver):
