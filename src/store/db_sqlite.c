@@ -275,8 +275,12 @@ static bool connect_file(struct file *db, const char *path, struct error *error)
     if (!may_open)
         return false;
 
-    if (db->base.fault == DB_FINE)
+    if (db->base.fault == DB_FINE) {
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
+
+        /* Or a statement is prepared anew at each run, if a value might suit a partial index. */
+        succeeded(db, sqlite3_db_config(db->connection, SQLITE_DBCONFIG_ENABLE_QPSG, 1, (int *)0));
+    }
     if (db->base.fault == DB_FINE && db->lock >= 0) {
         succeeded(db, sqlite3_exec(db->connection, "PRAGMA journal_mode = WAL", note_wal_mode,
                                    &is_wal, NULL));
