@@ -4,6 +4,7 @@
 #include <event2/dns.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -20,9 +21,15 @@ struct name {
     struct timer *expiry;
 };
 
+struct setup_file {
+    const char *path;
+    struct stat seen; /* zeroes if it was not there */
+};
+
 struct resolver {
     struct loop *loop;
     struct evdns_base *dns;
+    struct setup_file servers, hosts;
     void *names; /* a tsearch tree */
 };
 
@@ -31,6 +38,7 @@ struct resolver *resolver_new(struct loop *loop)
     struct resolver *resolver = memory_new(1, sizeof *resolver);
 
     resolver->loop = loop;
+    resolver_use_files(resolver, "/etc/resolv.conf", "/etc/hosts");
     return resolver;
 }
 
@@ -78,18 +86,49 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-static void open_dns(struct resolver *resolver)
+void resolver_use_files(struct resolver *resolver, const char *servers, const char *hosts)
 {
-    CHECK(resolver->dns == NULL);
-    resolver->dns = evdns_base_new(resolver->loop->events, 0);
-    CHECK(resolver->dns != NULL);
+    resolver->servers.path = servers;
+    resolver->hosts.path = hosts;
 }
 
-void resolver_use_server(struct resolver *resolver, const char *server)
+static bool has_changed(struct setup_file *file)
 {
-    open_dns(resolver);
-    CHECK(evdns_base_nameserver_ip_add(resolver->dns, server) == 0);
-    evdns_base_load_hosts(resolver->dns, "/etc/hosts");
+    const struct stat before = file->seen, *now = &file->seen;
+
+    if (stat(file->path, &file->seen) != 0)
+        file->seen = (struct stat){0};
+    return now->st_ino != before.st_ino || now->st_size != before.st_size ||
+           now->st_ctim.tv_sec != before.st_ctim.tv_sec ||
+           now->st_ctim.tv_nsec != before.st_ctim.tv_nsec;
+}
+
+/*
+ * evdns never looks at the files again by itself. If it could not open a socket to any server, it
+ * also keeps every query waiting, with no timeout.
+ *
+ * Servers are only added, and evdns sets aside those that fall silent. Its call for removing them
+ * can touch freed memory while two are down.
+ */
+static void follow_files(struct resolver *resolver)
+{
+    bool has_new_servers = has_changed(&resolver->servers);
+    bool has_new_hosts = has_changed(&resolver->hosts);
+
+    if (resolver->dns == NULL)
+        resolver->dns = evdns_base_new(resolver->loop->events, 0);
+
+    struct evdns_base *dns = resolver->dns;
+    CHECK(dns != NULL);
+    if (!has_new_servers && !has_new_hosts && evdns_base_count_nameservers(dns) > 0)
+        return;
+    evdns_base_clear_host_addresses(dns);
+
+    /* Without the files it takes the same defaults as the C library. */
+    evdns_base_load_hosts(dns, resolver->hosts.path);
+    evdns_base_resolv_conf_parse(dns, DNS_OPTIONS_ALL & ~DNS_OPTION_HOSTSFILE,
+                                 resolver->servers.path);
+    evdns_base_resume(dns);
 }
 
 static void on_answer(int result, struct evutil_addrinfo *list, void *context)
@@ -124,11 +163,6 @@ static struct name *ask(struct resolver *resolver, const char *host)
     const struct evutil_addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_protocol = IPPROTO_TCP};
     struct name *name = memory_new(1, sizeof *name);
 
-    if (resolver->dns == NULL) {
-        open_dns(resolver);
-        /* Without the file it takes the same defaults as the C library. */
-        evdns_base_resolv_conf_parse(resolver->dns, DNS_OPTIONS_ALL, "/etc/resolv.conf");
-    }
     name->host = memory_copy_text(host);
     name->resolver = resolver;
     name->expiry = timer_new(resolver->loop, expire_name, name);
@@ -146,6 +180,7 @@ bool resolver_find(struct resolver *resolver, const char *host, struct lookup *l
         TEXT_COPY(lookup->found.text[0], host);
         return true;
     }
+    follow_files(resolver);
 
     struct name **known = tfind(&(struct name){(char *)host}, &resolver->names, compare_names);
     struct name *name = known != NULL ? *known : ask(resolver, host);

@@ -2,7 +2,8 @@
  * Host names to addresses, from the hosts file and DNS, without blocking the loop.
  *
  * Any number of callers share one query for a name, and its answer is kept for a few seconds.
- * Nothing is opened or read before the first name that is not a numeric address.
+ * Nothing is opened or read before the first name that is not a numeric address. The system's files
+ * are read again when they have changed.
  */
 #pragma once
 
@@ -34,9 +35,8 @@ struct resolver *resolver_new(struct loop *loop);
 void resolver_cancel(struct resolver *resolver);
 void resolver_free(struct resolver *resolver);
 
-/* Asks only ADDRESS:PORT, and not the system's name servers. Call it before any name is looked up.
- */
-void resolver_use_server(struct resolver *resolver, const char *server);
+/* In place of /etc/resolv.conf and /etc/hosts. The paths are not copied. */
+void resolver_use_files(struct resolver *resolver, const char *servers, const char *hosts);
 
 /* True if `found` has been filled. Otherwise it is filled later, and the callback called. */
 MUST_USE bool resolver_find(struct resolver *resolver, const char *host, struct lookup *lookup);

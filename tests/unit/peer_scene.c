@@ -1,5 +1,7 @@
 #include "peer_scene.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -50,20 +52,44 @@ void scene_aim(struct scene *scene, const char *host)
     scene_aim_trusting(scene, host, scene->certificate.file);
 }
 
+void scene_replace_file(const char *path, const char *text)
+{
+    char draft[] = "/tmp/kvit-test-XXXXXX";
+    int file = mkstemp(draft);
+
+    assert_int_equal(write(file, text, strlen(text)), strlen(text));
+    assert_int_equal(close(file), 0);
+    assert_int_equal(rename(draft, path), 0);
+}
+
+void scene_start_name_server(struct scene *scene)
+{
+    int port = 0, socket = peer_bind(SOCK_DGRAM, "127.0.0.1", &port);
+    char line[40];
+
+    if (scene->name_watch != NULL) {
+        watch_free(scene->name_watch);
+        close(scene->name_server);
+    }
+    scene->name_server = socket;
+    scene->name_watch = watch_readable(scene->loop, socket, answer_query, scene);
+    TEXT_FORMAT(line, "nameserver 127.0.0.1:%d\n", port);
+    scene_replace_file(scene->servers_file, line);
+}
+
 int scene_set_up(void **state)
 {
     struct scene *scene = *state = test_calloc(1, sizeof *scene);
-    char name_server[32];
-    int port = 0;
 
     scene->loop = loop_new();
     scene->listener = peer_bind(SOCK_STREAM, "127.0.0.1", &scene->port);
     assert_int_equal(listen(scene->listener, 16), 0);
-    scene->name_server = peer_bind(SOCK_DGRAM, "127.0.0.1", &port);
-    scene->name_watch = watch_readable(scene->loop, scene->name_server, answer_query, scene);
-    TEXT_FORMAT(name_server, "127.0.0.1:%d", port);
-    resolver_use_server(scene->loop->resolver, name_server);
     scene->certificate = peer_certificate("DNS:two.test,IP:127.0.0.1");
+    TEXT_FORMAT(scene->servers_file, "%s.servers", scene->certificate.file);
+    TEXT_FORMAT(scene->hosts_file, "%s.hosts", scene->certificate.file);
+    scene_replace_file(scene->hosts_file, "127.0.0.1 localhost\n");
+    resolver_use_files(scene->loop->resolver, scene->servers_file, scene->hosts_file);
+    scene_start_name_server(scene);
     scene_aim(scene, "127.0.0.1");
     return 0;
 }
@@ -85,6 +111,8 @@ int scene_tear_down(void **state)
     loop_free(scene->loop);
     close(scene->name_server);
     close(scene->listener);
+    unlink(scene->servers_file);
+    unlink(scene->hosts_file);
     unlink(scene->certificate.file);
     buffer_clear(&scene->text);
     test_free(scene);

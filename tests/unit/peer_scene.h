@@ -18,6 +18,7 @@ struct scene {
 
     int name_server, queries;
     struct watch *name_watch;
+    char servers_file[48], hosts_file[48];
 
     int results;
     enum http_outcome outcome;
@@ -27,6 +28,10 @@ struct scene {
 
 void scene_aim_trusting(struct scene *scene, const char *host, const char *ca_file);
 void scene_aim(struct scene *scene, const char *host);
+void scene_replace_file(const char *path, const char *text);
+
+/* On a new port, in place of the one that there is. */
+void scene_start_name_server(struct scene *scene);
 int scene_set_up(void **state);
 int scene_set_up_tls(void **state);
 int scene_tear_down(void **state);

@@ -280,6 +280,37 @@ static void the_hosts_file_needs_no_query(void **state)
     assert_int_equal(scene->queries, 0);
 }
 
+static void changes_to_the_systems_files_are_followed(void **state)
+{
+    struct scene *scene = *state;
+
+    scene_aim(scene, "localhost");
+    scene_expect_new_connection(scene);
+
+    scene_replace_file(scene->hosts_file, "127.0.0.1 rack.test\n");
+    scene_aim(scene, "rack.test");
+    scene_expect_new_connection(scene);
+
+    scene_start_name_server(scene);
+    scene_aim(scene, "two.test");
+    scene_call(scene);
+    PEER_WAIT(scene->loop, scene->queries > 0);
+}
+
+static void a_first_name_without_a_descriptor_is_resolved_later(void **state)
+{
+    struct scene *scene = *state;
+    int deaf = peer_bind(SOCK_STREAM, "127.0.0.2", &scene->port);
+
+    scene_aim(scene, "two.test");
+    peer_allow_descriptors(false);
+    scene_call_with(scene, 1, scene_keep_result);
+    peer_allow_descriptors(true);
+    assert_contains(scene_expect(scene, HTTP_NOT_SENT), "cannot resolve");
+    scene_expect_new_connection(scene);
+    close(deaf);
+}
+
 static void expect_refused_certificate(struct scene *scene, const struct certificate *certificate,
                                        const char *reason)
 {
@@ -462,6 +493,8 @@ int main(void)
         TEST(a_name_without_an_address_is_not_sent),
         TEST(clients_share_a_query_and_try_each_address),
         TEST(the_hosts_file_needs_no_query),
+        TEST(changes_to_the_systems_files_are_followed),
+        TEST(a_first_name_without_a_descriptor_is_resolved_later),
         TEST_TLS(a_wrong_certificate_is_not_sent),
         TEST_TLS(a_name_is_announced_and_verified),
         TEST_TLS(a_failed_handshake_is_not_sent),
