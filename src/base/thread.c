@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <time.h>
 
 #include "base/check.h"
 
@@ -15,4 +16,18 @@ pthread_t thread_start(const char *name, void *(*work)(void *context), void *con
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_setname_np(thread, name);
     return thread;
+}
+
+/* By the wall clock, since ThreadSanitizer does not see the join that takes another. */
+bool thread_join_within(pthread_t thread, int64_t most_ms)
+{
+    struct timespec now;
+
+    CHECK(clock_gettime(CLOCK_REALTIME, &now) == 0);
+    int64_t end_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000 + most_ms;
+    if (pthread_timedjoin_np(thread, NULL,
+                             &(struct timespec){end_ms / 1000, end_ms % 1000 * 1000000}) == 0)
+        return true;
+    pthread_detach(thread);
+    return false;
 }

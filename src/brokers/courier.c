@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -11,6 +10,7 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
+#include "base/thread.h"
 
 enum {
     GOODBYE_MS = SECOND_MS,
@@ -32,7 +32,7 @@ struct courier {
     /* The loop's. */
     pthread_t thread;
     struct watch *watch;
-    struct timespec goodbye_by;
+    int64_t goodbye_by_ms;
 
     /* The thread's. */
     int64_t rest_ms, rest_until_ms;
@@ -121,7 +121,6 @@ static void on_bell(void *context)
 struct courier *courier_new(struct loop *loop, const struct courier_options *options)
 {
     struct courier *courier = memory_new(1, sizeof *courier);
-    sigset_t all, before;
 
     *courier = (struct courier){
         .options = *options,
@@ -139,13 +138,7 @@ struct courier *courier_new(struct loop *loop, const struct courier_options *opt
             : arena_format(&courier->arena, "subscription \"%s\"", options->subscription);
     courier->settings = broker_copy(&courier->arena, options->settings);
     courier->watch = watch_readable(loop, courier->loop_bell, on_bell, courier);
-
-    /* Signals are the loop's. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    CHECK(pthread_create(&courier->thread, NULL, work, courier) == 0);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_setname_np(courier->thread, "kvit-broker");
+    courier->thread = thread_start("kvit-broker", work, courier);
     return courier;
 }
 
@@ -154,16 +147,14 @@ void courier_stop(struct courier *courier)
     if (atomic_exchange(&courier->is_stopping, true))
         return;
     watch_free(courier->watch);
-    CHECK(clock_gettime(CLOCK_MONOTONIC, &courier->goodbye_by) == 0);
-    courier->goodbye_by.tv_sec += GOODBYE_MS / SECOND_MS;
+    courier->goodbye_by_ms = courier_now_ms() + GOODBYE_MS;
     ring(courier->thread_bell);
 }
 
 void courier_free(struct courier *courier)
 {
     courier_stop(courier);
-    if (pthread_clockjoin_np(courier->thread, NULL, CLOCK_MONOTONIC, &courier->goodbye_by) != 0)
-        pthread_detach(courier->thread);
+    thread_join_within(courier->thread, courier->goodbye_by_ms - courier_now_ms());
     let_go(courier);
 }
 

@@ -8,7 +8,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -18,7 +17,7 @@
 enum {
     SPARE_MEGABYTES = 256, /* of the disk, left for the store's own commits */
     NICENESS = 10,
-    ENDING_S = 5,
+    ENDING_MS = 5000,
 };
 
 struct snapshot {
@@ -168,12 +167,10 @@ void snapshot_cancel(struct snapshot *snapshot)
 
 void snapshot_free(struct snapshot *snapshot)
 {
-    struct timespec deadline = {time(NULL) + ENDING_S};
-
     if (snapshot == NULL)
         return;
     snapshot_cancel(snapshot);
-    if (pthread_timedjoin_np(snapshot->thread, NULL, &deadline) != 0)
+    if (!thread_join_within(snapshot->thread, ENDING_MS))
         return;
     if (snapshot->file >= 0)
         close(snapshot->file);
