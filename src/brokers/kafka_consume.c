@@ -19,14 +19,8 @@ struct session {
     struct inflow *inflow;
     bool is_member;
     bool has_been_admitted; /* by the group, which may refuse one that the cluster has let in */
-    rd_kafka_topic_partition_list_t *assigned; /* each with its first unsettled offset, if any */
+    rd_kafka_topic_partition_list_t *assigned; /* each with the offset that it began at, if any */
 };
-
-static rd_kafka_topic_partition_t *partition_of(struct session *session, int64_t partition)
-{
-    return rd_kafka_topic_partition_list_find(session->assigned, session->kafka.settings->target,
-                                              (int32_t)partition);
-}
 
 static void store_offsets(struct session *session)
 {
@@ -39,14 +33,12 @@ static void store_offsets(struct session *session)
     rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
     for (struct message *message; (message = parcels_take(&settled)) != NULL;) {
         const struct message *next = (const struct message *)settled.first;
-        rd_kafka_topic_partition_t *partition;
+        int32_t partition = (int32_t)message->partition;
 
-        if ((next == NULL || next->partition != message->partition) &&
-            (partition = partition_of(session, message->partition)) != NULL) {
-            partition->offset = message->position + 1;
-            rd_kafka_topic_partition_list_add(offsets, topic, partition->partition)->offset =
-                partition->offset;
-        }
+        if ((next == NULL || next->partition != partition) &&
+            rd_kafka_topic_partition_list_find(session->assigned, topic, partition) != NULL)
+            rd_kafka_topic_partition_list_add(offsets, topic, partition)->offset =
+                message->position + 1;
         message_free(message);
     }
     (void)rd_kafka_offsets_store(session->kafka.client, offsets); /* at worst they come again */
@@ -130,19 +122,26 @@ static bool receive(struct session *session)
     return kafka_check(kafka);
 }
 
-/* Of this member's partitions, by where their ends were at the latest fetch. */
+/*
+ * Of this member's partitions, by where their ends were at the latest fetch. Only the library knows
+ * how far they have been read: a transaction's marker takes an offset, and is never handed over.
+ */
 static int64_t measure_lag(const struct session *session)
 {
-    int64_t lag = 0, start, end;
+    rd_kafka_topic_partition_list_t *read = rd_kafka_topic_partition_list_copy(session->assigned);
+    int64_t lag = (int64_t)session->inflow->held, start, end;
 
-    for (int i = 0; i < session->assigned->cnt; i++) {
-        const rd_kafka_topic_partition_t *partition = &session->assigned->elems[i];
+    rd_kafka_position(session->kafka.client, read);
+    for (int i = 0; i < read->cnt; i++) {
+        const rd_kafka_topic_partition_t *partition = &read->elems[i];
+        int64_t next = greater(partition->offset, session->assigned->elems[i].offset);
 
         if (rd_kafka_get_watermark_offsets(session->kafka.client, partition->topic,
                                            partition->partition, &start,
                                            &end) == RD_KAFKA_RESP_ERR_NO_ERROR)
-            lag += greater(end - greater(partition->offset, greater(start, 0)), 0);
+            lag += greater(end - greater(next, greater(start, 0)), 0);
     }
+    rd_kafka_topic_partition_list_destroy(read);
     return session->assigned->cnt == 0 ? -1 : lag;
 }
 

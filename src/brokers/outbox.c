@@ -197,6 +197,7 @@ static PGconn *dial(const struct broker_settings *settings)
         {"application_name", "kvit"},
         {"connect_timeout", timeout_s.text},
         {"tcp_user_timeout", timeout_ms.text},
+        {"target_session_attrs", "read-write"},
         {"dbname", settings->address},
         {"client_encoding", "UTF8"},
         {"user", settings->user},

@@ -21,6 +21,7 @@ import select
 import signal
 import socket
 import ssl
+import struct
 import subprocess
 import tempfile
 import threading
@@ -244,6 +245,31 @@ class Kafka:
             producer.produce(topic, None if body is None else encode(body), partition=next(turns),
                              on_delivery=lambda error, _: reports.append(error))
         assert producer.flush(DEADLINE_S) == 0 and not any(reports), reports
+
+    def end_transaction(self, topic):
+        """Appends to partition 0 the marker of a commit, which the mock itself never writes."""
+        def text(value):
+            return struct.pack(">h", len(value)) + value.encode()
+
+        # Its numbers are zigzag-encoded. The key says "commit", and the value is six zeros.
+        record = bytes([32, 0, 0, 0, 8, 0, 0, 0, 1, 12, 0, 0, 0, 0, 0, 0, 0])
+        is_transactional, is_control = 0x10, 0x20
+        batch = struct.pack(">ibIhiqqqhii", 0, 2, 0, is_transactional | is_control, 0, 0, 0, 1, 0,
+                            -1, 1) + record
+        request = (struct.pack(">hhi", self.PRODUCE, 3, 1) + text("test")
+                   + struct.pack(">hhii", -1, 1, 1000, 1) + text(topic)
+                   + struct.pack(">iiiqi", 1, 0, 12 + len(batch), 0, len(batch)) + batch)
+        with self._consumer("reader") as consumer:
+            cluster = consumer.list_topics(topic, DEADLINE_S)
+        leader = cluster.brokers[cluster.topics[topic].partitions[0].leader]
+        with socket.create_connection((HOST, leader.port), DEADLINE_S) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            assert connection.recv(1)
+
+    def end_of(self, topic):
+        """The offset that partition 0 will give its next record."""
+        with self._consumer("reader") as consumer:
+            return consumer.get_watermark_offsets(self._places(topic)[0], DEADLINE_S)[1]
 
     def read(self, topic):
         """Every record that is there now, each partition's in order."""

@@ -12,7 +12,7 @@ import pytest
 from confluent_kafka import KafkaError
 
 from brokers import PASSWORD, USER, Cable, encode, issue_certificates
-from harness import BINARY, HOST, command, config, render_config, wait_until
+from harness import BINARY, DEADLINE_S, HOST, command, config, render_config, wait_until
 from ledger import assert_formed_once
 from receiver import QUICK, reviews, settle
 from test_publishing import assert_all_arrived
@@ -207,6 +207,19 @@ def test_a_rebalance_steps_over_nothing(lab, kafka, database):
         assert sorted(set(order) & set(own), key=order.index) == own
 
 
+def test_the_marker_that_ends_a_transaction_is_no_lag(lab, kafka):
+    way = Topic(lab, kafka)
+    way.send(commands(names(3)))
+    kafka.end_transaction(way.name)
+    assert kafka.end_of(way.name) == 4
+
+    # A lag of 0 would prove nothing: it is also that before the first fetch.
+    server = lab.server(with_sources(way, source={"timeout_ms": 2 * DEADLINE_S * 1000},
+                                     account={"backlog_max": 1}))
+
+    wait_for_source(server, accepted=1, lag=2)
+
+
 def test_a_missing_topic_is_reported_and_waited_for(lab, kafka):
     way = Topic(lab, kafka)
     way.send(commands(names(3)))
@@ -332,6 +345,14 @@ def test_the_databases_tls_is_verified(lab, own_postgres):
 
     assert rows["right"] == "ok" and "certificate verify failed" in rows["other"]
     assert "does not match host name" in rows["misnamed"]
+
+
+def test_an_outbox_passes_over_a_standby_among_its_hosts(lab, own_postgres):
+    database = own_postgres.database()
+    settings = Outbox(lab, database).settings
+    url = database.on(own_postgres.standby()).url_with(own_postgres)
+
+    assert probe(lab, a=settings | {"url": url, "timeout_ms": 30000}) == ({"a": "ok"}, 0)
 
 
 def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
