@@ -136,18 +136,19 @@ static void begin(struct db *db, enum db_purpose purpose)
     if (server->link.connection == NULL)
         db_fail(db, DB_FAILED, server->link.error.text);
 
+    /* For a write, a snapshot for the whole transaction would be taken before the lock is. */
+    db_run(db, NULL,
+           purpose == DB_READ ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                              : "BEGIN ISOLATION LEVEL READ COMMITTED",
+           NULL, 0);
+
     /* For an empty table any index will do, and the server would keep that plan as it grows. */
     if (server->runs >= RUNS_PER_PLANNING) {
         server->runs = 0;
         db_run(db, NULL, "DISCARD PLANS", NULL, 0);
     }
-    if (purpose == DB_READ) {
-        db_run(db, NULL, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, 0);
+    if (purpose == DB_READ)
         return;
-    }
-
-    /* A snapshot for the whole transaction would be taken before the lock is. */
-    db_run(db, NULL, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);
     server->link.is_patient = purpose == DB_WRITE_LONG;
     if (purpose == DB_WRITE_LONG) {
         await_lock(&server->link);

@@ -92,6 +92,13 @@ def test_every_statement_in_the_program_is_one_that_postgresql_can_plan(lab, dat
     assert len(statements) > 100 and refused == {}
 
 
+def test_no_query_fails_when_the_readers_statements_are_planned_anew(lab, database):
+    """That is after 50,000 of them, and each id is one."""
+    shop = node_on(lab, database).shop
+
+    assert {shop.get("/v1/receipts", external_id=["a"] * 1000).status for _ in range(55)} == {200}
+
+
 def test_the_password_is_never_shown(lab, database):
     closed = database.url.replace(str(database.server.port), str(lab.port()))
 
