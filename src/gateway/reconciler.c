@@ -128,7 +128,8 @@ static void on_timer(void *context)
 
     if (reconciler->site->is_halted || slot->action == SLOT_STOPPED)
         return;
-    if (reconciler->work != NULL && reconciler->work->drive != slot->ledger.drive)
+    if (reconciler->work != NULL &&
+        (reconciler->work->drive != slot->ledger.drive || slot->ledger.is_unread))
         drop_work(reconciler);
     if (reconciler->work == NULL) {
         if (slot->ledger.drive != 0 && !slot->ledger.is_unread)

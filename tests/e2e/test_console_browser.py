@@ -229,6 +229,26 @@ def test_naming_the_document_of_a_duplicate_and_approving_its_repair(lab, browse
         ("sell", 30000), ("sell", 30000), ("sell_refund", 30000)]
 
 
+def test_reconciling_a_drive_and_dismissing_its_differences(lab, browser):
+    rack, server = start(lab, **PATIENT)
+    number = form(server, "order-1")["document"]["fiscal_document_number"]
+    tell(rack, "plant", {"number": number - 1, "total": 9900})
+    tell(rack, "plant", {"number": number, "total": 77700})
+    browser.sign_in(server)
+
+    browser.visit(f"drives/{listed(server, 'drives')[0]['fn_number']}")
+    browser.click("[data-action=reconcile]")
+    browser.confirm()
+    browser.visit(f"reviews/{await_review(server, 'archive_differs')['id']}")
+    browser.wait_for("Only in the archive")
+    browser.wait_for("777.00", ".evidence mark")
+    browser.decide("dismiss")
+    await_calm(server)
+    wait_until(lambda: "reconciled_at" in listed(server, "drives")[0])
+    browser.visit(f"drives/{listed(server, 'drives')[0]['fn_number']}")
+    browser.wait_for(f"through document {number}")
+
+
 def test_redelivering_one_event_and_then_the_rest_in_bulk(lab, browser, receiver):
     receiver.answer = lambda request: 422
     server = lab.server(config(lab.emulator()) | webhook(receiver))

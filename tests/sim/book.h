@@ -97,6 +97,7 @@ struct drive {
 
     /* What the store has flushed. */
     bool is_in_service, is_written_off;
+    uint32_t reconciled_number;
     bool was_in_service; /* since the last restore */
     bool was_unread;
     uint32_t first_number;

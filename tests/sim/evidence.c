@@ -98,6 +98,20 @@ static void check_suspects(const struct json *review, const struct json *evidenc
     REQUIRE(is_true, PROMISE_REASON, "no document looks like " ORDER, NUMBER(order));
 }
 
+/* Only a drive that was wound back has an archive that differs from what it once told. */
+static void check_differences(const struct json *review, const struct json *evidence)
+{
+    const struct drive *drive = book_find_drive(json_text(json_get(evidence, "fn_number")));
+    const struct json *first = json_at(json_get(evidence, "differences"), 0);
+
+    CHECK(drive != NULL);
+    racks_look(drive->slot);
+    REQUIRE(drive->was_wound_back, PROMISE_REASON, "review %lld takes document %lld for %s in vain",
+            (long long)book_integer_at(review, "id"),
+            (long long)book_integer_at(first, "fiscal_document_number"),
+            json_text(json_get(first, "difference")));
+}
+
 void evidence_note_review(const struct json *review)
 {
     const struct json *evidence = json_get(review, "evidence");
@@ -107,6 +121,8 @@ void evidence_note_review(const struct json *review)
     check_documents(review, json_get(evidence, "documents"));
     if (reason_is_block(kind) && kind != REASON_REFUSES_ALL)
         check_block(review, kind);
+    if (kind == REASON_ARCHIVE_DIFFERS)
+        check_differences(review, evidence);
     if (kind == REASON_MAYBE_FORMED)
         check_suspects(review, evidence);
     REQUIRE(!json_is_true(json_get(review, "overdue")) || book.has_clock_jumped ||

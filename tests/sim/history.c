@@ -79,7 +79,7 @@ static void follow_fleet(struct db *db, struct arena *arena)
     db_run(db, &slots, "SELECT name, mode FROM slots", NULL, 0);
     db_run(db, &drives,
            "SELECT serial, slot, written_off_ms, is_unread, first_number, last_number,"
-           " retired_ms FROM drives",
+           " reconciled_number, retired_ms FROM drives",
            NULL, 0);
     db_ask(db, &held, "SELECT 1 FROM pools WHERE is_held = 1");
     end_reading(db);
@@ -102,6 +102,7 @@ static void follow_fleet(struct db *db, struct arena *arena)
         stored.is_unread = db_take_integer(&row) != 0;
         stored.first_number = (uint32_t)db_take_integer(&row);
         stored.last_number = (uint32_t)db_take_integer(&row);
+        stored.reconciled_number = (uint32_t)db_take_integer(&row);
         if (db_take_integer(&row) == 0 && !stored.is_in_service)
             book.awaited = drive;
         oversight_note_drive(drive, &stored);

@@ -50,6 +50,9 @@ void oversight_note_drive(struct drive *drive, const struct oversight_drive *sto
         retire(drive, stored->last_number);
     if (drive->is_written_off && stored->is_in_service)
         tally("drive", "came_back");
+    if (stored->reconciled_number > drive->reconciled_number)
+        tally("drive", "reconciled");
+    drive->reconciled_number = stored->reconciled_number;
     if (stored->is_unread)
         oversight_lose_sight(drive);
     drive->is_in_service = stored->is_in_service;

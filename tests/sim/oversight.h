@@ -5,7 +5,7 @@
 
 struct oversight_drive {
     bool is_in_service, is_written_off, is_unread;
-    uint32_t first_number, last_number;
+    uint32_t first_number, last_number, reconciled_number;
 };
 
 /* Each is told what the store has committed, once the book has the slots' new modes. */

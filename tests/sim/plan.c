@@ -121,6 +121,7 @@ void plan_draw(const struct world_options *options)
     /* From a backlog that grows to a fleet that is mostly idle. */
     drawn.storm_ms = drawn.order_count * drawn.document_ms * world_between(1, 6) / drawn.slot_count;
     TRACE("plan: %lld orders in %lld ms", (long long)drawn.order_count, (long long)drawn.storm_ms);
+    drawn.reconcile_ms = world_one_in(3) ? drawn.storm_ms / world_between(2, 10) : 0;
     draw_dispatch();
     draw_watch();
     draw_nodes();
@@ -239,11 +240,13 @@ void plan_write_config(struct buffer *out, int node, bool is_varied)
 
     audit_ms += (drawn.nodes[node].is_odd && !hazard_is_calm()) ||
                 (is_varied && plan_is_cluster() && world_one_in(2));
-    has_disagreed |= audit_ms != drawn.audit_ms;
+    has_disagreed |= audit_ms != drawn.audit_ms || (hazard_is_calm() && drawn.reconcile_ms != 0);
     buffer_format(out,
                   "store = \"%s\"\nnode = \"%s\"\nlisten = \"127.0.0.1:%d\"\nlease_ms = %lld\n",
                   plan_is_cluster() ? "postgresql:///simulated" : PLAN_STORE,
                   drawn.nodes[node].name, PLAN_NODE_PORT + node, (long long)drawn.lease_ms);
+    buffer_format(out, "reconcile_ms = %lld\n",
+                  hazard_is_calm() ? 0 : (long long)drawn.reconcile_ms);
     buffer_format(out,
                   "outage_ms = %lld\nstall_ms = %lld\noverdue_ms = %lld\n"
                   "health_ms = %lld\ndrive_documents = %lld\ndrive_warning_days = 0\n",

@@ -47,6 +47,7 @@ struct plan {
     int rack_count, slot_count, pool_count, node_count;
 
     int64_t document_ms, latency_ms, commit_ms, timeout_ms, lease_ms;
+    int64_t reconcile_ms; /* while the storm lasts; 0 for none */
     int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
     int64_t outage_ms, stall_ms, overdue_ms, health_ms, drive_documents;
 

@@ -31,7 +31,7 @@ static const struct {
      "resume recheck confirm disown retry reject write_off approve dismiss release assign "
      "in_bulk too_late not_allowed refused"},
     {"order", "pause resume retire adopt write_off refused"},
-    {"drive", "spent retired written_off came_back put_back replaced"},
+    {"drive", "spent retired written_off came_back put_back replaced reconciled"},
     {"cluster", "takeover handover give_up rejoin no_node former_holder_refused paused_in_lease "
                 "paused_past_lease paused_before_delivery unknown_committed unknown_undone "
                 "clocks_differ repeat_elsewhere"},
