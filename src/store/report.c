@@ -99,9 +99,11 @@ static void add_unfolded(void *context, const char *pool, const struct abacus_li
                  period_of(&reading->query->grouping, day));
 }
 
-static void add_folded(struct reading *reading, int grain, int32_t first_day, int32_t last_day)
+/* `span` is GRAIN_MONTHLY, or 0 for days. */
+static void add_folded(struct reading *reading, int span, int32_t first_day, int32_t last_day)
 {
     const struct grouping *grouping = &reading->query->grouping;
+    int grain = span + (grouping->by_drive ? totals_drive_grain(grouping->split) : GRAIN_POOL);
     struct db_result *results =
         arena_new(&reading->commit->arena, reading->pool_count, sizeof *results);
 
@@ -111,8 +113,7 @@ static void add_folded(struct reading *reading, int grain, int32_t first_day, in
         DB_RUN(reading->commit->db, &results[pool],
                "SELECT day, lines FROM totals"
                " WHERE pool = $1 AND grain = $2 AND day >= $3 AND day <= $4",
-               db_text(reading->pools[pool]),
-               db_integer(grain | (grouping->by_drive ? GRAIN_BY_DRIVE : 0)), db_integer(first_day),
+               db_text(reading->pools[pool]), db_integer(grain), db_integer(first_day),
                db_integer(last_day));
     db_sync(reading->commit->db);
     for (size_t pool = 0; pool < reading->pool_count; pool++) {

@@ -106,15 +106,18 @@ static void add_to_batch(void *context, const char *pool, const struct abacus_li
 
 static struct abacus coarsen(const struct abacus *fine, int grain)
 {
+    int daily = grain & ~GRAIN_MONTHLY;
     struct abacus coarse = {0};
 
     for (size_t i = 0; i < abacus_count(fine); i++) {
         struct abacus_line line = abacus_lines(fine)[i];
 
-        if (grain & GRAIN_MONTHLY)
-            line.heading.day = calendar_month_of(line.heading.day);
-        if (!(grain & GRAIN_BY_DRIVE))
+        if (daily == GRAIN_POOL)
             line.heading.drive = 0;
+        else if (daily != totals_drive_grain(takings_split_of(line.heading.share)))
+            continue;
+        if (grain != daily)
+            line.heading.day = calendar_month_of(line.heading.day);
         abacus_add(&coarse, &line);
     }
     abacus_sort(&coarse);

@@ -14,8 +14,25 @@
 #include "core/abacus.h"
 #include "store/store.h"
 
-/* How finely a row tells things apart. The bits are stored. */
-enum grain { GRAIN_MONTHLY = 1, GRAIN_BY_DRIVE = 2, GRAIN_END = 4 };
+/*
+ * What a row holds; the numbers are stored. Rows by drive are the bulk of the table, so each split
+ * has its own, and a report reads no other.
+ */
+enum grain {
+    GRAIN_POOL = 0,
+    GRAIN_DRIVES = 2,
+    GRAIN_DRIVES_BY_PAYMENT = 4,
+    GRAIN_DRIVES_BY_VAT = 6,
+    GRAIN_MONTHLY = 1, /* added to one of those, which are by day */
+    GRAIN_END = 8
+};
+
+static inline int totals_drive_grain(enum share split)
+{
+    if (split == SHARE_WHOLE)
+        return GRAIN_DRIVES;
+    return split == SHARE_PAYMENT ? GRAIN_DRIVES_BY_PAYMENT : GRAIN_DRIVES_BY_VAT;
+}
 
 enum { TOTALS_LAST_DAY = 2932896 }; /* of the year 9999 */
 

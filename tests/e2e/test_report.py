@@ -66,6 +66,7 @@ def test_each_split_adds_up_and_outlives_the_bodies(lab):
          correction_info={"type": "self", "base_date": "01.01.2025"},
          vats=[{"type": "vat22", "sum": 22}, {"type": "none", "sum": 8}])
     send(server, "never formed", after="nothing")
+    serial = rack.receipts()[0]["serial"]
 
     def check():
         assert report(server, "--by", "operation") == [
@@ -82,6 +83,9 @@ def test_each_split_adds_up_and_outlives_the_bodies(lab):
             ("sell", "cash", 1, 37), ("sell", "cashless", 1, 200), ("sell", "prepaid", 1, 100),
             ("sell_correction", "cash", 1, 130), ("sell_refund", "cashless", 1, 61),
             ("buy", "credit", 1, 3), ("buy", "barter", 1, 4)]
+        for by in ("operation", "vat", "payment", "day,vat"):
+            assert [tuple(each for each in row if each != serial)
+                    for row in report(server, "--by", f"drive,{by}")] == report(server, "--by", by)
 
     check()
     await_folded(server)

@@ -274,7 +274,7 @@ static void compare_totals(const struct db_result *rows, int64_t folded)
         for (struct abacus_line line; abacus_unpack(&packed, &line);)
             counts[grain] += line.heading.share == SHARE_WHOLE ? line.figures.receipts : 0;
     }
-    for (int grain = 0; grain < GRAIN_END; grain++)
+    for (int grain = 0; grain <= GRAIN_DRIVES + GRAIN_MONTHLY; grain++)
         REQUIRE(counts[grain] == folded, PROMISE_COUNTS, "the totals have %lld receipts of %lld",
                 (long long)counts[grain], (long long)folded);
 }
