@@ -29,6 +29,9 @@ QUERIES = [target["expr"].replace("$job", "kvit").replace("$__rate_interval", "1
 CALM = {"outage_ms": 24 * HOUR_MS, "stall_ms": 24 * HOUR_MS, "doubt_ms": 24 * HOUR_MS,
         "backoff_max_ms": 50, **PATIENT}
 
+# A rack that goes dark in the middle of a command is offline only after the whole timeout.
+WATCHFUL = CALM | {"timeout_ms": 2000, "audit_ms": 200}
+
 
 def test_the_rules_pass_their_tests_and_each_fires_in_one():
     tests = (MONITORING / "alerts_test.yml").read_text()
@@ -47,31 +50,32 @@ def test_each_alert_links_to_its_entry_in_the_runbook():
         assert "\n1. " in entries[rule["alert"]], "it has no steps"
 
 
-def has_slots(count, state):
-    return lambda now: now("slots", state=state) == count
+def has_racks(*states):
+    return lambda now: all(now("device_slots", device=f"rack{n}", state=state) == 2
+                           for n, state in enumerate(states, 1))
 
 
 def test_a_rack_that_stops_fires_its_alerts_until_it_is_back(lab):
     racks = [lab.emulator(), lab.emulator()]
-    server = lab.server(config(*racks, audit_ms=200, **CALM))
+    server = lab.server(config(*racks, **WATCHFUL))
     form(server, "before")
-    assert_firing(server, has_slots(4, "ready"))
+    assert_firing(server, has_racks("ready", "ready"))
 
     tell(racks[1], "dark", {"mode": "closing"})
-    assert_firing(server, has_slots(2, "offline"), 'KvitDeviceOffline, device="rack2"')
+    assert_firing(server, has_racks("ready", "offline"), 'KvitDeviceOffline, device="rack2"')
 
     tell(racks[0], "dark", {"mode": "closing"})
-    server.wait_for_slots(4, "offline")
+    server.restart()  # so that no slot is left to claim the receipt
     receipt = send(server, "meanwhile")
     alter(server, f"UPDATE receipts SET accepted_ms = accepted_ms - {HOUR_MS}")
-    assert_firing(server, has_slots(4, "offline"),
+    assert_firing(server, has_racks("offline", "offline"),
                   'KvitDeviceOffline, device="rack1"', 'KvitDeviceOffline, device="rack2"',
                   'KvitPoolStopped, pool="main"', 'KvitReceiptsWaiting, pool="main"')
 
     for rack in racks:
         tell(rack, "dark", {"mode": "off"})
     server.wait_for_state(receipt["id"])
-    assert_firing(server, has_slots(4, "ready"))
+    assert_firing(server, has_racks("ready", "ready"))
 
 
 def test_a_delivery_that_stops_fires_its_alerts_until_it_is_back(lab, receiver):
@@ -171,8 +175,7 @@ class Prometheus:
 @pytest.mark.own_store
 def test_prometheus_scrapes_all_that_the_rules_the_dashboard_and_the_manual_name(lab, database):
     rack, outbox = lab.emulator(), Outbox(lab, database)
-    server = lab.server(with_sources(outbox, racks=[rack], audit_ms=50, retention="90d", **CALM)
-                        | VIEWER)
+    server = lab.server(with_sources(outbox, racks=[rack], retention="90d", **WATCHFUL) | VIEWER)
     prometheus = lab.keep(Prometheus(lab, f"{HOST}:{server.port}"))
     server.wait_for_slots(2)
     outbox.send([command("order"), "nonsense"])
