@@ -2,6 +2,8 @@
 #include "brokers/inflow.h"
 #include "brokers/rabbit.h"
 
+enum { HEADER_BYTES_MAX = 1 << 20 };
+
 struct session {
     struct inflow *inflow;
     struct rabbit rabbit;
@@ -11,6 +13,19 @@ struct session {
     struct message *partial;
     size_t missing_bytes;
 };
+
+/*
+ * A header cannot be split, so the broker sends it whole even if it has grown beyond the agreed
+ * size of a frame. The library would drop the connection at that message, again and again.
+ */
+static bool admit_long_headers(struct rabbit *rabbit)
+{
+    amqp_connection_state_t connection = rabbit->connection;
+
+    return rabbit_check(rabbit,
+                        amqp_tune_connection(connection, amqp_get_channel_max(connection),
+                                             HEADER_BYTES_MAX, amqp_get_heartbeat(connection)));
+}
 
 static bool begin_consuming(struct session *session)
 {
@@ -148,8 +163,8 @@ void rabbit_consume(struct inflow *inflow)
 {
     struct session session = {inflow, {inflow->settings}};
 
-    if (!rabbit_open(&session.rabbit) || !rabbit_provide(&session.rabbit, RABBIT_QUEUE) ||
-        !serve(&session))
+    if (!rabbit_open(&session.rabbit) || !admit_long_headers(&session.rabbit) ||
+        !rabbit_provide(&session.rabbit, RABBIT_QUEUE) || !serve(&session))
         courier_fail(inflow->courier, &session.rabbit.failure);
     inflow_drop(inflow, session.partial);
     rabbit_close(&session.rabbit);

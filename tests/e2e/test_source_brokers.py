@@ -63,6 +63,20 @@ def test_a_quorum_queue_is_used_as_it_is(lab, rabbitmq):
     wait_for_source(server, accepted=20, lag=0)
 
 
+def test_headers_that_have_outgrown_a_frame_do_not_block_the_queue(lab, rabbitmq):
+    way = Queue(lab, rabbitmq)
+    first = rabbitmq.queue(**{"x-message-ttl": 0, "x-dead-letter-exchange": "",
+                              "x-dead-letter-routing-key": way.name})
+    with rabbitmq.channel() as channel:
+        # It just fits, until the broker adds the story of its expiry.
+        channel.basic_publish("", first, encode(command("order-1")),
+                              pika.BasicProperties(headers={"trace": "x" * (131072 - 100)}))
+
+    server = lab.server(with_sources(way))
+
+    wait_for_source(server, accepted=1)
+
+
 def test_consumers_compete(lab, rabbitmq, database):
     way = Queue(lab, rabbitmq)
     nodes = [lab.server(with_sources(way, store=database.url)) for _ in range(2)]
