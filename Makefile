@@ -12,7 +12,7 @@ SYSTEMDDIR = $(PREFIX)/lib/systemd/system
 ZSHDIR = $(DATADIR)/zsh/site-functions
 DOCS = README.md README.ru.md CHANGELOG.md docs examples monitoring
 
-.PHONY: all install uninstall deb checked unit fuzz sim build/kvit-sim clean
+.PHONY: all install uninstall deb checked unit races fuzz sim build/kvit-sim clean
 
 all:
 	@cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo --log-level=WARNING
@@ -55,6 +55,11 @@ unit: checked
 checked:
 	@cmake -S . -B build/checked -DCMAKE_BUILD_TYPE=Debug -DKVIT_CHECKED=ON --log-level=WARNING
 	@cmake --build build/checked --parallel $(JOBS)
+
+# The program and the unit tests, with ThreadSanitizer.
+races:
+	@cmake -S . -B build/races -DCMAKE_BUILD_TYPE=Debug -DKVIT_RACED=ON --log-level=WARNING
+	@cmake --build build/races --parallel $(JOBS)
 
 # Each fuzzer in turn: a short seeded run, or with FUZZ_SECONDS=600 ten minutes of new inputs.
 FUZZ_SECONDS ?= 0
