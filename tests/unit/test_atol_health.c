@@ -8,7 +8,7 @@
 #include "drivers/driver.h"
 #include "emulator/emulator.h"
 
-enum { DAY_S = 24 * 3600, PATIENCE_MS = 20000 };
+enum { PATIENCE_MS = 20000 };
 
 static struct {
     struct loop *loop;
