@@ -31,7 +31,7 @@ struct reconciler {
     struct inquiry inquiry;
     int64_t readings;          /* of that check */
     struct buffer differences; /* struct difference */
-    bool is_busy;              /* receipts kept the slot from idling when it was last asked */
+    uint32_t last_number;      /* of the ledger, at the read before */
     int64_t free_ms;           /* before which the drive is not read again */
 };
 
@@ -137,7 +137,6 @@ static void on_timer(void *context)
     } else if (reconciler->next == reconciler->work->count) {
         save(reconciler);
     } else if (slot->errand.number == 0) {
-        reconciler->is_busy = slot->action != SLOT_IDLE && slot->action != SLOT_PARKED;
         reconciler->callback(reconciler->context,
                              (struct errand){reconciler->work->checks[reconciler->next].number,
                                              .needs_status = reconciler->readings > 0});
@@ -161,8 +160,10 @@ void reconciler_hear(struct reconciler *reconciler, const struct reply *reply, i
 {
     struct site *site = reconciler->site;
     const struct check *check = &reconciler->work->checks[reconciler->next];
-    int64_t rest_ms = reconciliation_rest_ms(took_ms, reconciler->is_busy, site->slot_count);
+    bool is_busy = reconciler->slot->ledger.last_number != reconciler->last_number;
+    int64_t rest_ms = reconciliation_rest_ms(took_ms, is_busy, site->slot_count);
 
+    reconciler->last_number = reconciler->slot->ledger.last_number;
     reconciler->readings++;
     if (inquiry_add(&reconciler->inquiry, check, reply, &reconciler->slot->ledger)) {
         reconciler->pace_ms = (7 * reconciler->pace_ms + took_ms + rest_ms) / 8;

@@ -177,7 +177,9 @@ def test_a_rejected_command_loses_its_text_once_its_review_is_closed(lab, databa
     server = lab.server(with_sources(outbox, racks=[lab.emulator()], **SHORT))
     outbox.send([bad("open")])
     still_open = await_review(server, "command_rejected")
-    outbox.send([bad("closed")])
+    mistyped = command("closed")
+    mistyped["receipt"]["client"] = {"email": "ivanov at home", "phone": "ivanov", "inn": "ivanov"}
+    outbox.send([mistyped])
     closed = await_review(server, "command_rejected", lambda each: each["id"] != still_open["id"])
     correct(server, closed, bad("corrected")).ok()
     resolve(server, closed, "reject").ok()
@@ -187,6 +189,8 @@ def test_a_rejected_command_loses_its_text_once_its_review_is_closed(lab, databa
     assert not {"body", "correction"} & pruned.keys() and pruned["size"] > 0
     assert "command" not in server.operator.get(f"/v1/reviews/{closed['id']}").ok()["evidence"]
     assert "retention" in kvit(server, "rejected", closed["id"], status=1)
+    assert "ivanov" not in str([server.sql(f"SELECT * FROM {table}")
+                                for table in ("rejections", "reviews", "trail")])
     assert CONTACT.decode() in command_of(server, still_open)["body"]
     assert server.sql("SELECT length(digest), length(body), correction FROM rejections"
                       " WHERE is_pruned = 1") == [(32, 0, None)]
@@ -195,7 +199,7 @@ def test_a_rejected_command_loses_its_text_once_its_review_is_closed(lab, databa
 
 
 @pytest.mark.own_store
-def test_the_first_node_prunes_and_another_takes_its_place(lab, database):
+def test_pruning_goes_on_when_the_node_that_did_it_is_lost(lab, database):
     cluster = Cluster.on(lab, database.url, lab.emulator(delay_ms=0), **PATIENT | SHORT)
     first, second = cluster.start("ab")
     await_pass(second)
