@@ -45,6 +45,7 @@ def differences(server):
             for each in review["evidence"]["differences"]]
 
 
+@pytest.mark.own_store
 @pytest.mark.parametrize("driver", ["atol", "shtrih"])
 def test_a_document_planted_in_what_was_reconciled_is_found_unasked(lab, driver):
     rack = lab.emulator(slots=1, delay_ms=0) if driver == "atol" else Tills(lab)
@@ -147,6 +148,7 @@ def test_a_pass_goes_on_after_a_restart_from_where_the_store_has_it(lab):
     assert differences(server) == [(numbers[-1], "missing")]
 
 
+@pytest.mark.own_store
 def test_a_long_archive_is_read_to_its_end_while_receipts_are_formed(lab):
     rack, server = start(lab, **PATIENT)
     last = max(map(number_of, send_all(server, *orders(140))))
@@ -191,6 +193,7 @@ def test_a_body_stays_until_it_is_reconciled_and_its_difference_decided(lab):
     wait_until(lambda: "pruned" in server.receipt(lost["id"]))
 
 
+@pytest.mark.own_store
 def test_a_drive_that_is_in_no_slot_cannot_be_asked_for(lab):
     _, server = start(lab, **PATIENT)
     order(server, "retire", "rack1/1")
