@@ -51,6 +51,7 @@ def soak(sitting: Sitting) -> Figures:
     with (ways.receiver(sitting) as (url, _, received),
           kvit(sitting, slots, DRIVE_MS, account={"backlog_max": 20 * slots},
                retention=f"{max(seconds // 30, 1)}s",
+               reconcile_ms=0,  # or each body would wait a day for its drive to be reconciled
                **ways.webhook_to(url, batch=100, linger_ms=20)) as site):
         site.rack.api.post("/emulator/faults", FAULTS).ok()
         with site.timed(site.done) as figures:
