@@ -43,6 +43,11 @@ FINAL_STATES = ("done", "failed", "cancelled")
 CRASH_REPORT = re.compile(r"Sanitizer|runtime error:|check failed:")
 
 
+def is_built_with(sanitizer):
+    """Of asan and tsan, either takes memory of its own, several times the program's."""
+    return f"__{sanitizer}_init".encode() in BINARY.read_bytes()
+
+
 def wait_until(predicate, what=None, deadline_s=DEADLINE_S):
     """Returns the predicate's first true value."""
     deadline = time.monotonic() + deadline_s

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (BINARY, DEADLINE_S, HOST, INN, SHOP_TOKEN, Reply, command, config,
+from harness import (DEADLINE_S, HOST, INN, SHOP_TOKEN, Reply, command, config, is_built_with,
                      wait_until)
 from ledger import all_receipts, slots
 
@@ -35,8 +35,8 @@ class Door:
             | {'account "greedy"': {"token": GREEDY_TOKEN, "pools": ["idle"]},
                'pool "idle"': {"inn": INN}},
             environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
-        # AddressSanitizer reserves terabytes of addresses.
-        if b"__asan_init" not in BINARY.read_bytes():
+        # A sanitizer reserves terabytes of addresses.
+        if not is_built_with("asan") and not is_built_with("tsan"):
             resource.prlimit(self.server.pid, resource.RLIMIT_AS, (ADDRESS_SPACE_MAX,) * 2)
         self.greedy = self.server.client(GREEDY_TOKEN)
         self.greedy.headers["Token"] = self.greedy.post(
@@ -64,7 +64,8 @@ class Door:
         assert self.rack.names() == sorted(self.served)
         assert len(all_receipts(self.server.operator)) == len(self.served) + stored
         status = Path(f"/proc/{self.server.pid}/status").read_text()
-        assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < peak_mib * 1024
+        peak_kb = int(re.search(r"VmHWM:\s+(\d+) kB", status)[1])
+        assert peak_kb < peak_mib * 1024 or is_built_with("tsan")  # it shadows every byte
 
 
 @pytest.fixture

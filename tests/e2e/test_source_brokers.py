@@ -12,7 +12,7 @@ import pytest
 from confluent_kafka import KafkaError
 
 from brokers import PASSWORD, USER, Cable, encode, issue_certificates
-from harness import BINARY, DEADLINE_S, HOST, command, config, render_config, wait_until
+from harness import DEADLINE_S, HOST, command, config, is_built_with, render_config, wait_until
 from ledger import assert_formed_once
 from receiver import QUICK, reviews, settle
 from test_publishing import assert_all_arrived
@@ -102,7 +102,7 @@ def test_large_messages_are_not_all_in_memory_at_once(lab, rabbitmq):
     wait_for_source(server, state="held", lag=41)
 
     peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
-    assert int(peak_kb) < 80 << 10 or "checked" in BINARY.parts  # a sanitizer keeps what is freed
+    assert int(peak_kb) < 80 << 10 or is_built_with("asan") or is_built_with("tsan")
     with rabbitmq.channel() as channel:
         channel.queue_purge(way.name)
 
