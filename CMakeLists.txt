@@ -52,6 +52,9 @@ set_source_files_properties(src/console/assets.c PROPERTIES COMPILE_OPTIONS -fno
 
 add_executable(kvit src/cli/main.c)
 target_link_libraries(kvit kvitlib)
+if(KVIT_RACED)
+  target_sources(kvit PRIVATE tests/races/threads.c)
+endif()
 
 # libevent and json-c allocate all the time, and glibc's allocator costs a tenth of the CPU more.
 # With link-time optimisation the linker does not see that anything needs the library.

@@ -11,6 +11,7 @@ pthread_t thread_start(const char *name, void *(*work)(void *context), void *con
     pthread_t thread;
 
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV); /* or a sanitizer could not say where the thread has crashed */
     pthread_sigmask(SIG_BLOCK, &all, &before);
     CHECK(pthread_create(&thread, NULL, work, context) == 0);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -398,6 +398,7 @@ def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
 ], ids=lambda source: source["type"])
 def test_a_broker_that_never_answers_keeps_neither_receipts_nor_the_stop_waiting(lab, source):
     with socket.create_server((HOST, 0)) as mute:
+        mute.settimeout(DEADLINE_S)
         address = f"{HOST}:{mute.getsockname()[1]}"
         source = {key: value.format(address) for key, value in source.items()}
         # The harness gives a server half as long to stop.
