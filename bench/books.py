@@ -124,9 +124,12 @@ def _time_reports(server: Any) -> Figures:
         reply.ok()
         return took_ms
 
-    times = {f"ms: {name}": statistics.median(time_ms(query) for _ in range(ROUNDS))
-             for name, query in REPORTS.items()}
-    return {"slowest query ms": max(times.values())} | times
+    times, most_cpu_ms = {}, 0.0
+    for name, query in REPORTS.items():
+        before_ms = meters.cpu_ms(server.pid)
+        times[f"ms: {name}"] = statistics.median(time_ms(query) for _ in range(ROUNDS))
+        most_cpu_ms = max(most_cpu_ms, (meters.cpu_ms(server.pid) - before_ms) / ROUNDS)
+    return {"slowest query ms": max(times.values()), "most CPU ms a query": most_cpu_ms} | times
 
 
 def _write_orders(path: Path, count: int, orders: int) -> None:
