@@ -1,4 +1,5 @@
-# Alerts for kvit. docs/monitoring.md describes the metrics, and alerts_test.yml tests the rules.
+# Alerts for kvit. docs/reference/monitoring.md describes the metrics, and alerts_test.yml tests
+# the rules.
 #
 # A job is one installation, and its name starts with "kvit". Every node tells the installation's
 # series, so rules take their max or min by job and never their sum.
@@ -11,7 +12,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "kvit at {{ $labels.instance }} does not answer."
-          runbook_url: docs/runbook.md#kvitdown
+          runbook_url: docs/reference/runbook.md#kvitdown
 
       - alert: KvitNotScraped
         expr: absent(up{job=~"kvit.*"})
@@ -19,7 +20,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Prometheus has no kvit to watch, so no other alert can fire."
-          runbook_url: docs/runbook.md#kvitnotscraped
+          runbook_url: docs/reference/runbook.md#kvitnotscraped
 
       - alert: KvitStoreDown
         expr: kvit_store_up == 0
@@ -27,7 +28,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "kvit at {{ $labels.instance }} cannot read its store."
-          runbook_url: docs/runbook.md#kvitstoredown
+          runbook_url: docs/reference/runbook.md#kvitstoredown
 
       - alert: KvitStoreNotWriting
         expr: |
@@ -38,7 +39,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "kvit at {{ $labels.instance }} cannot write to its store."
-          runbook_url: docs/runbook.md#kvitstorenotwriting
+          runbook_url: docs/reference/runbook.md#kvitstorenotwriting
 
       - alert: KvitStoreSlow
         expr: histogram_quantile(0.9, rate(kvit_commit_latency_seconds_bucket[5m])) > 0.5
@@ -47,7 +48,7 @@ groups:
         annotations:
           summary: >-
             Writes to the store take {{ $value | humanizeDuration }} at {{ $labels.instance }}.
-          runbook_url: docs/runbook.md#kvitstoreslow
+          runbook_url: docs/reference/runbook.md#kvitstoreslow
 
   - name: kvit-receipts
     rules:
@@ -59,7 +60,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Pool {{ $labels.pool }} has receipts to form and no working slot."
-          runbook_url: docs/runbook.md#kvitpoolstopped
+          runbook_url: docs/reference/runbook.md#kvitpoolstopped
 
       - alert: KvitPoolHeld
         expr: max by (job, pool) (kvit_pool_held) == 1
@@ -67,7 +68,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Pool {{ $labels.pool }} forms nothing until it is released after a restore."
-          runbook_url: docs/runbook.md#kvitpoolheld
+          runbook_url: docs/reference/runbook.md#kvitpoolheld
 
       - alert: KvitReceiptsWaiting
         expr: |
@@ -78,7 +79,7 @@ groups:
         annotations:
           summary: >-
             A receipt of pool {{ $labels.pool }} has waited {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#kvitreceiptswaiting
+          runbook_url: docs/reference/runbook.md#kvitreceiptswaiting
 
       - alert: KvitReceiptInDoubt
         expr: max by (job) (kvit_oldest_doubt_age_seconds) > 5 * 60
@@ -87,14 +88,14 @@ groups:
         annotations:
           summary: >-
             For {{ $value | humanizeDuration }} it has been unknown whether a receipt was formed.
-          runbook_url: docs/runbook.md#kvitreceiptindoubt
+          runbook_url: docs/reference/runbook.md#kvitreceiptindoubt
 
       - alert: KvitReceiptsFailing
         expr: max by (job, pool) (increase(kvit_receipts_finished_total{state="failed"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Receipts of pool {{ $labels.pool }} have failed, and have no document."
-          runbook_url: docs/runbook.md#kvitreceiptsfailing
+          runbook_url: docs/reference/runbook.md#kvitreceiptsfailing
 
   - name: kvit-reviews
     rules:
@@ -110,7 +111,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Reviews of the kind {{ $labels.kind }} wait for a decision."
-          runbook_url: docs/runbook.md#kvitreviewopen
+          runbook_url: docs/reference/runbook.md#kvitreviewopen
 
       - alert: KvitReviewOverdue
         expr: max by (job, kind) (kvit_overdue_reviews) > 0
@@ -118,7 +119,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Reviews of the kind {{ $labels.kind }} are overdue."
-          runbook_url: docs/runbook.md#kvitreviewoverdue
+          runbook_url: docs/reference/runbook.md#kvitreviewoverdue
 
   - name: kvit-devices
     rules:
@@ -128,7 +129,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Device {{ $labels.device }} has offline slots: {{ $value }}."
-          runbook_url: docs/runbook.md#kvitdeviceoffline
+          runbook_url: docs/reference/runbook.md#kvitdeviceoffline
 
       - alert: KvitSlotBlocked
         expr: max by (job, device) (kvit_device_slots{state="blocked"}) > 0
@@ -136,7 +137,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Device {{ $labels.device }} has slots that wait for a person: {{ $value }}."
-          runbook_url: docs/runbook.md#kvitslotblocked
+          runbook_url: docs/reference/runbook.md#kvitslotblocked
 
       - alert: KvitDeviceUnreliable
         expr: |
@@ -148,7 +149,7 @@ groups:
         annotations:
           summary: >-
             Device {{ $labels.device }} meets over 5% of receipts with silence or an error.
-          runbook_url: docs/runbook.md#kvitdeviceunreliable
+          runbook_url: docs/reference/runbook.md#kvitdeviceunreliable
 
       - alert: KvitDeviceSlow
         expr: |
@@ -159,7 +160,7 @@ groups:
         annotations:
           summary: >-
             Device {{ $labels.device }} takes {{ $value | humanizeDuration }} over a receipt.
-          runbook_url: docs/runbook.md#kvitdeviceslow
+          runbook_url: docs/reference/runbook.md#kvitdeviceslow
 
       # By the review, so that it follows drive_warning_days and the drives' own warnings.
       - alert: KvitDriveEnding
@@ -168,7 +169,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Drives must be replaced soon."
-          runbook_url: docs/runbook.md#kvitdriveending
+          runbook_url: docs/reference/runbook.md#kvitdriveending
 
       - alert: KvitDriveSpent
         expr: |
@@ -178,7 +179,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A drive of device {{ $labels.device }} has stopped, or will within three days."
-          runbook_url: docs/runbook.md#kvitdrivespent
+          runbook_url: docs/reference/runbook.md#kvitdrivespent
 
       - alert: KvitOfdBehind
         expr: max by (job, device) (kvit_drive_ofd_backlog_age_seconds) > 24 * 3600
@@ -188,7 +189,7 @@ groups:
           summary: >-
             Documents of device {{ $labels.device }} have not reached the OFD for
             {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#kvitofdbehind
+          runbook_url: docs/reference/runbook.md#kvitofdbehind
 
       - alert: KvitClockDrift
         expr: max by (job, device) (kvit_drive_clock_drift_seconds) > 5 * 60
@@ -197,7 +198,7 @@ groups:
         annotations:
           summary: >-
             A clock of device {{ $labels.device }} is off by {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#kvitclockdrift
+          runbook_url: docs/reference/runbook.md#kvitclockdrift
 
   - name: kvit-exchange
     rules:
@@ -209,7 +210,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The receiver of subscription {{ $labels.subscription }} takes nothing."
-          runbook_url: docs/runbook.md#kvitdeliverydown
+          runbook_url: docs/reference/runbook.md#kvitdeliverydown
 
       - alert: KvitEventsUndelivered
         expr: max by (job, subscription) (kvit_oldest_undelivered_event_age_seconds) > 15 * 60
@@ -219,7 +220,7 @@ groups:
           summary: >-
             An event of subscription {{ $labels.subscription }} has waited
             {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#kviteventsundelivered
+          runbook_url: docs/reference/runbook.md#kviteventsundelivered
 
       # Sources are the nodes' own, and one node that reads is enough.
       - alert: KvitSourceDown
@@ -228,7 +229,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No node can read source {{ $labels.source }}."
-          runbook_url: docs/runbook.md#kvitsourcedown
+          runbook_url: docs/reference/runbook.md#kvitsourcedown
 
       - alert: KvitSourceStuck
         expr: |
@@ -239,7 +240,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Commands wait at source {{ $labels.source }}, which is connected."
-          runbook_url: docs/runbook.md#kvitsourcestuck
+          runbook_url: docs/reference/runbook.md#kvitsourcestuck
 
       - alert: KvitOutboxUncollected
         expr: min by (job, source) (kvit_oldest_uncollected_outbox_row_age_seconds) > 5 * 60
@@ -248,7 +249,7 @@ groups:
         annotations:
           summary: >-
             A row of outbox {{ $labels.source }} may have waited {{ $value | humanizeDuration }}.
-          runbook_url: docs/runbook.md#kvitoutboxuncollected
+          runbook_url: docs/reference/runbook.md#kvitoutboxuncollected
 
   - name: kvit-chores
     rules:
@@ -258,7 +259,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Drives whose archives differ from the store: {{ $value }}."
-          runbook_url: docs/runbook.md#kvitarchivediffers
+          runbook_url: docs/reference/runbook.md#kvitarchivediffers
 
       - alert: KvitReconciliationLate
         expr: |
@@ -268,7 +269,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A drive has not been reconciled for {{ $value | humanizeDuration }}."
-          runbook_url: docs/runbook.md#kvitreconciliationlate
+          runbook_url: docs/reference/runbook.md#kvitreconciliationlate
 
       - alert: KvitRetentionBehind
         expr: max by (job) (kvit_retention_lag_seconds) > 24 * 3600
@@ -277,4 +278,4 @@ groups:
         annotations:
           summary: >-
             Old receipts have been kept {{ $value | humanizeDuration }} past their retention.
-          runbook_url: docs/runbook.md#kvitretentionbehind
+          runbook_url: docs/reference/runbook.md#kvitretentionbehind

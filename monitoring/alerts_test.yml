@@ -33,7 +33,7 @@ tests:
           - exp_labels: {job: kvit, instance: a, severity: critical}
             exp_annotations:
               summary: kvit at a does not answer.
-              runbook_url: docs/runbook.md#kvitdown
+              runbook_url: docs/reference/runbook.md#kvitdown
 
   - name: stores that are away, full, hung and slow, beside one that is busy and one that failed once
     interval: 1m
@@ -100,7 +100,7 @@ tests:
           - exp_labels: {pool: main, severity: critical}
             exp_annotations:
               summary: A receipt of pool main has waited 12m 0s.
-              runbook_url: docs/runbook.md#kvitreceiptswaiting
+              runbook_url: docs/reference/runbook.md#kvitreceiptswaiting
 
   - name: a doubt that lasts, and a failure that is forgotten after a quarter of an hour
     interval: 1m

@@ -15,7 +15,8 @@ static void describe(struct buffer *out)
 {
     buffer_add_text(out,
                     "Runs emulated cash registers behind a real protocol, and prints their "
-                    "URL. Faults can be\nchanged while it runs; see docs/emulator.md. They are:");
+                    "URL. Faults can be\nchanged while it runs; see docs/reference/emulator.md. "
+                    "They are:");
     for (size_t i = 0; emulator_fault_name(i) != NULL; i++)
         buffer_format(out, "%s  %s", i % FAULTS_PER_LINE == 0 ? "\n" : "", emulator_fault_name(i));
 }

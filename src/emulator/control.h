@@ -1,6 +1,6 @@
 /*
  * The control API under /emulator/: faults, mishaps and counters, for any protocol. A request
- * acts on the slot in `?slot=`, or on all. docs/emulator.md lists the requests.
+ * acts on the slot in `?slot=`, or on all. docs/reference/emulator.md lists the requests.
  */
 #pragma once
 

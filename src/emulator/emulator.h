@@ -3,7 +3,7 @@
  *
  * It is as strict as a drive and no kinder: it has no idempotency beyond the protocol's own, and
  * it fails on request in the ways that real ones do. All its state is in memory, and bounded.
- * docs/emulator.md describes the faults and the control API.
+ * docs/reference/emulator.md describes the faults and the control API.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
  * Errors are sticky. After the first, statements do nothing and their results are empty, and
  * db_commit fails; callers need only be safe with empty results.
  *
- * The same SQL must run on SQLite and on PostgreSQL: docs/cluster.md has the rules.
+ * The same SQL must run on SQLite and on PostgreSQL: docs/contributing.md has the rules.
  */
 #pragma once
 

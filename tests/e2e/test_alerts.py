@@ -41,12 +41,13 @@ def test_the_rules_pass_their_tests_and_each_fires_in_one():
 
 
 def test_each_alert_links_to_its_entry_in_the_runbook():
-    runbook = (ROOT / "docs" / "runbook.md").read_text()
+    runbook = (ROOT / "docs" / "reference" / "runbook.md").read_text()
     entries = dict(re.findall(r"^### (\w+)\n(.*?)(?=^#|\Z)", runbook, re.M | re.S))
 
     assert list(entries) == [rule["alert"] for rule in RULES]
     for rule in RULES:
-        assert rule["annotations"]["runbook_url"] == f"docs/runbook.md#{rule['alert'].lower()}"
+        assert (rule["annotations"]["runbook_url"]
+                == f"docs/reference/runbook.md#{rule['alert'].lower()}")
         assert "\n1. " in entries[rule["alert"]], "it has no steps"
 
 
@@ -196,6 +197,6 @@ def test_prometheus_scrapes_all_that_the_rules_the_dashboard_and_the_manual_name
     for words in re.findall(r"by \((.*?)\)|\{\{(\w+)\}\}|\$labels\.(\w+)",
                             json.dumps([DASHBOARD, RULES])):
         assert set("".join(words).split(", ")) <= labels
-    manual = (ROOT / "docs" / "monitoring.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "monitoring.md").read_text()
     assert (set(re.findall(r"^\| `(kvit_\w+)`", manual, re.M))
             == set(re.findall(r"^# TYPE (\w+)", served.text, re.M)))

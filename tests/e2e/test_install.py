@@ -106,7 +106,8 @@ def test_an_installed_program_works_without_the_checkout(prefix, user_lab):
 def test_all_the_manual_is_installed_for_everyone_to_read(prefix):
     docs = files_in(prefix / "share/doc/kvit")
     wanted = {str(path.relative_to(ROOT))
-              for pattern in ("README*", "docs/*.*", "monitoring/*") for path in ROOT.glob(pattern)}
+              for pattern in ("README*", "docs/**/*.*", "monitoring/*")
+              for path in ROOT.glob(pattern)}
     assert {name for name in wanted if not name.endswith("_test.yml")} <= docs
     assert {mode_of(path) for path in prefix.rglob("*")} == {0o644, 0o755}
 

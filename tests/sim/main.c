@@ -1,4 +1,4 @@
-/* kvit-sim: runs seeds, each in a process of its own. docs/simulation.md describes it. */
+/* kvit-sim: runs seeds, each in a process of its own. docs/reference/simulation.md describes it. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <malloc.h>

@@ -1,7 +1,7 @@
 /*
- * The shops, on the native API. They keep the rules of docs/guarantees.md: the same command again
- * until it is acknowledged, and a new id only after `failed`. They also repeat, contradict and look
- * up what they have sent.
+ * The shops, on the native API. They keep the rules of docs/sending-receipts.md: the same command
+ * again until it is acknowledged, and a new id only after `failed`. They also repeat, contradict
+ * and look up what they have sent.
  */
 #pragma once
 
