@@ -76,6 +76,7 @@ build/kvit-sim:
 
 # A check that seeds replay exactly, and then the simulation's standard seeds.
 sim: build/kvit-sim
+	@build/kvit-sim --help > /dev/null
 	build/kvit-sim --seeds 8 --jobs 1 > build/sim-replay.txt
 	build/kvit-sim --seeds 8 --jobs 2 | cmp - build/sim-replay.txt
 	build/kvit-sim --seeds 300 --jobs $(JOBS) --cover

@@ -233,6 +233,10 @@ int main(int argc, char **argv)
 {
     struct run run = {.first_seed = 1, .seeds = 1, .jobs = sysconf(_SC_NPROCESSORS_ONLN)};
 
+    if (argc == 2 && text_equal(argv[1], "--help")) {
+        (void)fputs(usage, stdout);
+        return EXIT_SUCCESS;
+    }
     if (!read_options(&run, argc, argv)) {
         (void)fputs(usage, stderr);
         return USAGE_STATUS;
