@@ -13,6 +13,7 @@
 
 #include "backups.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "disk.h"
 #include "ending.h"
 #include "host.h"
