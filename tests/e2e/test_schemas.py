@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from harness import command, config, wait_until
 from receiver import read_feed
-from test_openapi import ABSENT, PLACES, specimens, value_at, with_value
+from test_command_schema import ABSENT, PLACES, specimens, value_at, with_value
 from ways import Outbox, with_sources
 
 # The phone, because each specimen has an e-mail too.
