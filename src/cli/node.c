@@ -78,12 +78,14 @@ static bool apply(struct node *node, const struct config *config, struct error *
     for (size_t i = 0; i < directory->pool_count; i++)
         pools[i] = (struct enrolled_pool){directory->pools[i].name, directory->pools[i].seller.inn};
     accord_write(&settings, config);
-    bool is_applied = gateway_configure(node->gateway, &config->fleet,
-                                        &(struct enrolment){.pools = pools,
-                                                            .pool_count = directory->pool_count,
-                                                            .node = config->node,
-                                                            .settings = buffer_text(&settings)},
-                                        error);
+    bool is_applied =
+        gateway_configure(node->gateway, &config->fleet,
+                          &(struct enrolment){.pools = pools,
+                                              .pool_count = directory->pool_count,
+                                              .keeps_all = config->fleet.policy.retention_ms == 0,
+                                              .node = config->node,
+                                              .settings = buffer_text(&settings)},
+                          error);
     buffer_clear(&settings);
     free(pools);
     if (is_applied) {

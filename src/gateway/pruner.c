@@ -19,7 +19,8 @@ struct pruner {
     struct prune_job job;
     char node[256], next_node[256]; /* the job borrows the first */
     size_t spared;                  /* in this pass */
-    int64_t scrub_due_ms;           /* INT64_MAX while nothing has been removed */
+    int64_t stepped_ms;
+    int64_t scrub_due_ms; /* INT64_MAX while none is owed. An earlier process may have owed one */
     bool is_pruning, is_halted;
 };
 
@@ -57,6 +58,7 @@ static void on_pruned(struct job *base)
 static void prune(void *context)
 {
     struct pruner *pruner = context;
+    int64_t now_ms = loop_now_ms(pruner->loop);
 
     if (pruner->policy->retention_ms == 0)
         return;
@@ -66,8 +68,10 @@ static void prune(void *context)
         (struct prune_job){.job = {.now_ms = loop_wall_ms(pruner->loop), .done = on_pruned},
                            .node = pruner->node,
                            .policy = *pruner->policy,
+                           .elapsed_ms = now_ms - pruner->stepped_ms,
                            .from = pruner->job.to,
-                           .scrubs = loop_now_ms(pruner->loop) >= pruner->scrub_due_ms};
+                           .scrubs = now_ms >= pruner->scrub_due_ms};
+    pruner->stepped_ms = now_ms;
     store_prune(pruner->store, &pruner->job);
 }
 
@@ -83,7 +87,7 @@ struct pruner *pruner_new(struct loop *loop, struct store *store, const struct p
     struct pruner *pruner = memory_new(1, sizeof *pruner);
 
     *pruner = (struct pruner){loop, store, policy, timer_new(loop, prune, pruner),
-                              .scrub_due_ms = INT64_MAX};
+                              .stepped_ms = loop_now_ms(loop)};
     return pruner;
 }
 

@@ -4,6 +4,7 @@
 #include "store/nodes.h"
 #include "store/pools.h"
 #include "store/recovery.h"
+#include "store/retention.h"
 #include "store/roster.h"
 
 struct enrol_job {
@@ -223,6 +224,8 @@ static void enrol(struct commit *commit, struct job *base)
                        enrol_keeps_work(commit, job->enrolment, job->error);
     if (!job->is_accepted)
         return;
+    if (job->enrolment->keeps_all)
+        retention_stop_clock(commit);
     enrol_again(commit, job->enrolment, base->now_ms);
     roster_arrange(commit, job->enrolment->stamp, base->now_ms);
 }

@@ -20,6 +20,8 @@ struct enrolment {
     /* At a start nothing is known of any slot, and none lives on to finish its attempt. */
     bool is_start;
 
+    bool keeps_all; /* retention is off, so its clock is to start afresh: see retention.h */
+
     /* The node that enrols: see nodes.h. */
     const char *node;
     const char *settings; /* that nodes must agree on: for each part, "\nNAME=DIGEST" */

@@ -6,10 +6,13 @@
 /* A step can come with every second commit, and must then remove more than two can bring. */
 enum { BODIES_MAX = 1024, REJECTIONS_MAX = 256, EVENTS_MAX = 4096, BYTES_MAX = 4 << 20 };
 
+enum { CLOCK_RATE_MAX = 2 };
+
 struct step {
     struct commit *commit;
     struct prune_job *job;
-    int64_t cutoff_ms;
+    int64_t cutoff_ms;  /* a time up to this is old */
+    int64_t horizon_ms; /* one beyond this is from a clock that was wrong, and tells no age */
     struct journal_bounds bounds;
     int64_t passed;      /* by every reader of the log, but for events that one has set aside */
     int64_t first_aside; /* or INT64_MAX */
@@ -23,6 +26,30 @@ static bool is_in_charge(struct commit *commit, const char *node)
     DB_ASK(commit->db, &result, "SELECT count(*) FROM nodes WHERE is_alive = 1 AND name < $1",
            db_text(node));
     return db_first_integer(&result) == 0;
+}
+
+static void advance_clock(struct step *step)
+{
+    const struct prune_job *job = step->job;
+    int64_t wall_ms = job->job.now_ms;
+    struct db_result result;
+
+    db_ask(step->commit->db, &result, "SELECT retention_clock_ms FROM installation");
+
+    int64_t before_ms = db_first_integer(&result);
+    int64_t now_ms =
+        before_ms == 0 ? wall_ms : lesser(wall_ms, before_ms + CLOCK_RATE_MAX * job->elapsed_ms);
+    if (now_ms > before_ms)
+        DB_RUN(step->commit->db, NULL, "UPDATE installation SET retention_clock_ms = $1",
+               db_integer(now_ms));
+    step->cutoff_ms = now_ms - job->policy.retention_ms;
+    step->horizon_ms = greater(wall_ms, before_ms) + HOUR_MS;
+}
+
+void retention_stop_clock(struct commit *commit)
+{
+    db_run(commit->db, NULL,
+           "UPDATE installation SET retention_clock_ms = 0 WHERE retention_clock_ms <> 0", NULL, 0);
 }
 
 /* The totals are made from the log too. */
@@ -50,23 +77,21 @@ static void find_readers(struct step *step)
 
 /*
  * The rows of a page are a key, the time when it came, its size, and whether it may go. Keys are in
- * the order of those times, but for a clock that was wrong: so one row cannot end a pass.
+ * the order of coming, so all after a young row are young too, whatever a wrong clock has written.
  */
 static void prune_page(struct step *step, const struct db_result *page, size_t full, int64_t *place,
                        void (*remove)(const struct step *step, struct db_value key))
 {
     struct prune_job *job = step->job;
     size_t seen = 0;
-    bool has_old = false;
 
     for (; seen < db_rows(page) && step->bytes < BYTES_MAX; seen++) {
         struct db_row row = db_row(page, seen);
         int64_t key = db_take_integer(&row), came_ms = db_take_integer(&row);
         int64_t size = db_take_integer(&row);
 
-        if (came_ms > step->cutoff_ms && came_ms <= job->job.now_ms + HOUR_MS)
-            continue;
-        has_old = true;
+        if (came_ms > step->cutoff_ms && came_ms <= step->horizon_ms)
+            return;
         *place = key;
         if (db_take_integer(&row) == 0) {
             job->spared++;
@@ -76,7 +101,7 @@ static void prune_page(struct step *step, const struct db_result *page, size_t f
         job->removed++;
         step->bytes += size;
     }
-    job->has_more |= seen < db_rows(page) || (has_old && seen == full);
+    job->has_more |= seen < db_rows(page) || seen == full;
 }
 
 /* A receipt's history stays for as long as its body, even once the log has gone past it. */
@@ -86,6 +111,11 @@ static void remove_body(const struct step *step, struct db_value receipt)
     DB_RUN(step->commit->db, NULL, "DELETE FROM events WHERE receipt = $1 AND sequence <= $2",
            receipt, db_integer(step->bounds.pruned));
 }
+
+/* One whose end has no credible time is old once the log has been pruned past it. */
+#define IS_YOUNG                                                                                   \
+    "r.changed_ms > $4 AND (r.changed_ms <= $8"                                                    \
+    " OR (SELECT max(e.sequence + 0) FROM events e WHERE e.receipt = r.sequence) > $9)"
 
 /* What may still need the body of `r`. The drives of a held pool may yet show a duplicate. */
 #define IS_UNDER_REVIEW                                                                            \
@@ -114,7 +144,7 @@ static void prune_bodies(struct step *step)
 
     DB_ASK(step->commit->db, &page,
            "SELECT r.sequence, r.accepted_ms, b.size, CASE"
-           " WHEN r.state < $3 OR r.changed_ms > $4 THEN 0 WHEN " IS_UNDER_REVIEW " THEN 0"
+           " WHEN r.state < $3 THEN 0 WHEN " IS_YOUNG " THEN 0 WHEN " IS_UNDER_REVIEW " THEN 0"
            " WHEN " IS_IN_HELD_POOL " THEN 0 WHEN " IS_ATTEMPTED " THEN 0"
            " WHEN " IS_UNRECONCILED " THEN 0 WHEN " DIFFERS " THEN 0"
            " WHEN " IS_UNDELIVERED " THEN 0 ELSE 1 END"
@@ -123,7 +153,8 @@ static void prune_bodies(struct step *step)
            " LEFT JOIN receipts r ON r.sequence = b.receipt AND r.sequence > $1 ORDER BY b.receipt",
            db_integer(place->body), db_integer(BODIES_MAX), db_integer(STATE_DONE),
            db_integer(step->cutoff_ms), db_integer(step->passed), db_integer(step->first_aside),
-           db_integer(step->job->policy.reconcile_ms));
+           db_integer(step->job->policy.reconcile_ms), db_integer(step->horizon_ms),
+           db_integer(step->bounds.pruned));
     prune_page(step, &page, BODIES_MAX, &place->body, remove_body);
 }
 
@@ -165,7 +196,7 @@ static void prune_events(struct step *step)
            "SELECT min(sequence) FROM events WHERE sequence > $1 AND sequence <= $2"
            " AND at_ms > $3 AND at_ms <= $4",
            db_integer(after), db_integer(through), db_integer(step->cutoff_ms),
-           db_integer(step->job->job.now_ms + HOUR_MS));
+           db_integer(step->horizon_ms));
     if (db_first_integer(&young) != 0)
         through = most = db_first_integer(&young) - 1;
     if (through == after)
@@ -184,13 +215,14 @@ static void prune_events(struct step *step)
 static void prune(struct commit *commit, struct job *base)
 {
     struct prune_job *job = CONTAINER_OF(base, struct prune_job, job);
-    struct step step = {commit, job, base->now_ms - job->policy.retention_ms};
+    struct step step = {commit, job};
 
     job->to = job->from;
     job->has_more = false;
     job->removed = job->spared = 0;
     if (!is_in_charge(commit, job->node))
         return;
+    advance_clock(&step);
     step.bounds = journal_bounds(commit);
     find_readers(&step);
     prune_bodies(&step);

@@ -4,6 +4,10 @@
  * A receipt's own row is never touched, so its key, fingerprint, state and document stay for good.
  * A pass goes through bodies, rejected commands and events, one bounded step to a commit. It looks
  * only at what has not been pruned, so its cost does not depend on history.
+ *
+ * Ages go by a clock of retention's own, which the store keeps. It follows the wall clock, but
+ * never back, and at most twice as fast as time passes. So a clock that is wrong for a day, by
+ * however much, takes nothing more than a day early.
  */
 #pragma once
 
@@ -19,6 +23,7 @@ struct prune_job {
     struct job job;
     const char *node; /* it does nothing unless it is the first of those alive, by name */
     struct policy policy;
+    int64_t elapsed_ms; /* since this node's step before, by the monotonic clock */
     struct prune_place from;
     bool scrubs; /* the files are to lose what earlier steps have removed */
 
@@ -28,3 +33,7 @@ struct prune_job {
 };
 
 void store_prune(struct store *store, struct prune_job *job);
+
+/* Within the store. The next step takes the wall clock's word for the time. */
+struct commit;
+void retention_stop_clock(struct commit *commit);

@@ -17,10 +17,11 @@ static const char *const migrations[] = {
     "CREATE TABLE installation ("
     "  salt BLOB NOT NULL,"
     "  incarnation INTEGER NOT NULL,"
-    "  pruned_through INTEGER NOT NULL DEFAULT 0," /* the log starts after this event */
-    "  folded_through INTEGER NOT NULL DEFAULT 0," /* the last event that is in `totals` */
-    "  went_back INTEGER NOT NULL DEFAULT 0,"      /* it may have forgotten what it did */
-    "  moved_to TEXT,"                             /* the server that has taken this file's place */
+    "  pruned_through INTEGER NOT NULL DEFAULT 0,"     /* the log starts after this event */
+    "  folded_through INTEGER NOT NULL DEFAULT 0,"     /* the last event that is in `totals` */
+    "  retention_clock_ms INTEGER NOT NULL DEFAULT 0," /* see retention.h; 0 while it is off */
+    "  went_back INTEGER NOT NULL DEFAULT 0,"          /* it may have forgotten what it did */
+    "  moved_to TEXT," /* the server that has taken this file's place */
     "  roster INTEGER NOT NULL DEFAULT 0,"
     "  starts INTEGER NOT NULL);"
 
@@ -130,9 +131,10 @@ static const char *const migrations[] = {
     "  clock_s INTEGER,"
     "  ofd_backlog INTEGER,"
     "  ofd_oldest_s INTEGER,"
-    "  reconciled_ms INTEGER," /* this and the next nine: see core/reconciliation.h */
+    "  reconciled_ms INTEGER," /* this and the next ten: see core/reconciliation.h */
     "  reconciled_number INTEGER NOT NULL DEFAULT 0,"
     "  reconciled_skipped INTEGER NOT NULL DEFAULT 0,"
+    "  compared_number INTEGER NOT NULL DEFAULT 0,"
     "  revisited_number INTEGER NOT NULL DEFAULT 0,"
     "  pass_version INTEGER NOT NULL DEFAULT 0,"
     "  pass_stage INTEGER NOT NULL DEFAULT 0,"

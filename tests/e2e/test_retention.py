@@ -15,7 +15,9 @@ from test_restore import await_read, cancel, release, restore
 from ways import Outbox, with_sources
 
 SHORT = {"retention": "1s", "reconcile_ms": 0}
+MONTH = SHORT | {"retention": "30d"}
 CONTACT = b"buyer@example.com"
+DAY_MS = 24 * 3600 * 1000
 
 
 def value(server, sql):
@@ -35,6 +37,30 @@ def await_empty_log(server):
 def await_pass(server, key="witness"):
     """Returns once retention has had its chance at all that had ended before the call."""
     await_pruned(server, form(server, key))
+
+
+def await_readers(server):
+    wait_until(lambda: value(server, "SELECT folded_through FROM installation")
+               == value(server, "SELECT max(sequence) FROM events"), "the totals")
+    settle(server, "atol-callbacks")
+
+
+def await_step(server, rack):
+    """With a period of MONTH, where only a reload brings the next step on."""
+    clock = "SELECT retention_clock_ms FROM installation"
+    await_readers(server)
+    before = value(server, clock)
+    wait_until(lambda: (server.reload(config(rack, **PATIENT | MONTH)),
+                        value(server, clock) != before)[1], "a step of retention")
+
+
+def dated(days, receipts="1 = 1"):
+    """Statements that move the times of these receipts, and of the log up to their end."""
+    by = days * DAY_MS
+    return [f"UPDATE events SET at_ms = at_ms + {by} WHERE sequence <= (SELECT max(e.sequence)"
+            f" FROM events e JOIN receipts r ON r.sequence = e.receipt WHERE {receipts})",
+            f"UPDATE receipts SET accepted_ms = accepted_ms + {by}, changed_ms = changed_ms + {by}"
+            f" WHERE {receipts}"]
 
 
 def is_whole(server, receipt):
@@ -83,21 +109,52 @@ def test_the_files_keep_no_contact_after_many_steps(lab):
 def test_age_counts_from_the_end_and_nothing_goes_by_default(lab):
     rack, server = start(lab, **PATIENT)
     old, slow, young = (form(server, key) for key in ("old", "slow", "young"))
-    days = 24 * 3600 * 1000
-    alter(server, f"UPDATE receipts SET accepted_ms = accepted_ms - {31 * days}"
+    alter(server, f"UPDATE receipts SET accepted_ms = accepted_ms - {31 * DAY_MS}"
                   " WHERE external_id <> 'young'",
-          f"UPDATE receipts SET changed_ms = changed_ms - {31 * days} WHERE external_id = 'old'")
-    form(server, "later")
-    wait_until(lambda: value(server, "SELECT folded_through FROM installation")
-               == value(server, "SELECT max(sequence) FROM events"), "the totals")
-    settle(server, "atol-callbacks")
+          f"UPDATE receipts SET changed_ms = changed_ms - {31 * DAY_MS} WHERE external_id = 'old'")
+    await_readers(server)
     assert is_whole(server, old)
 
-    server.reload(config(rack, **PATIENT | SHORT | {"retention": "30d"}))
+    server.reload(config(rack, **PATIENT | MONTH))
 
     await_pruned(server, old)
     assert is_whole(server, slow) and is_whole(server, young)
     assert value(server, "SELECT pruned_through FROM installation") == 0
+
+
+@pytest.mark.parametrize("days", [400, -400])
+def test_a_clock_that_jumps_ages_nothing(lab, days):
+    rack, server = start(lab, **PATIENT | MONTH)
+    fresh = form(server, "fresh")
+    await_step(server, rack)
+
+    # To the server, a store whose every time has moved is a clock that has moved the other way.
+    alter(server, *dated(-days), "UPDATE installation SET retention_clock_ms ="
+                                 f" retention_clock_ms - {days * DAY_MS}")
+    await_readers(server)
+    alter(server)
+    server.wait_for_slots(1)
+    server.stop()
+
+    assert value(server, "SELECT count(*) FROM bodies") == 1
+    assert value(server, "SELECT pruned_through FROM installation") == 0
+    if days > 0:
+        server.configure(config(rack, **PATIENT))
+        server.start()
+        server.reload(config(rack, **PATIENT | MONTH))
+        await_pruned(server, fresh)
+
+
+def test_what_a_wrong_clock_has_dated_goes_in_its_turn(lab):
+    rack, server = start(lab, **PATIENT)
+    ahead, young, behind = (form(server, key) for key in ("ahead", "young", "behind"))
+    alter(server, *dated(400, "external_id = 'ahead'"),
+          "UPDATE receipts SET accepted_ms = 1, changed_ms = 1 WHERE external_id = 'behind'")
+    await_readers(server)
+
+    wait_until(lambda: await_step(server, rack) or "pruned" in server.receipt(ahead["id"]))
+
+    assert is_whole(server, young) and is_whole(server, behind)
 
 
 def test_an_unfinished_receipt_and_one_under_repair_keep_their_bodies_and_history(lab):
