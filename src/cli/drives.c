@@ -9,7 +9,7 @@
 static void add_head(struct table *table)
 {
     table_head(table, "DRIVE", "INN", "STATE", "SLOT", "LAST", "UNREAD", "ADOPTED", "RETIRED",
-               "EXPIRES", "RECONCILED", "THROUGH", NULL);
+               "EXPIRES", "RECONCILED", "THROUGH", "UNRECONCILED", NULL);
 }
 
 static void add_row(struct table *table, const struct json *drive)
@@ -24,7 +24,7 @@ static void add_row(struct table *table, const struct json *drive)
 
         table_format(table, "%.10s", time != NULL ? time : "");
     }
-    table_add_members(table, drive, "reconciled_through", NULL);
+    table_add_members(table, drive, "reconciled_through", "unreconciled", NULL);
     table_end_row(table);
 }
 

@@ -40,7 +40,7 @@ int64_t reconciliation_due_ms(const struct reconciliation *state, int64_t attach
 /* The last one reconciled is new again: a drive that has gone back past it has changed it. */
 static uint32_t last_old(const struct reconciliation *state, const struct pass_limits *limits)
 {
-    return (uint32_t)greater((int64_t)state->through - 1, limits->first_number);
+    return (uint32_t)greater(lesser(state->through, limits->last_number) - 1, limits->first_number);
 }
 
 static void begin(struct reconciliation *state, const struct pass_limits *limits)
@@ -52,6 +52,8 @@ static void begin(struct reconciliation *state, const struct pass_limits *limits
     state->goal = (uint32_t)greater(limits->last_number, state->reached);
     state->stage = state->reached > first ? PASS_OLD : PASS_NEW;
     state->skipping = 0;
+    if (state->is_whole || state->skipped == 0)
+        state->compared = state->reached;
 }
 
 static uint32_t stride_of(const struct reconciliation *state, const struct pass_limits *limits)
@@ -83,6 +85,11 @@ struct number_span reconciliation_plan(struct reconciliation *state,
         return span_from(state->reached, state->goal, stride_of(state, limits));
     state->stage = PASS_BEYOND;
     return (struct number_span){(uint32_t)greater(state->reached, limits->last_number), UINT32_MAX};
+}
+
+struct number_span reconciliation_catch_up(const struct reconciliation *state)
+{
+    return span_from((uint32_t)lesser(state->compared, state->through), state->through, 1);
 }
 
 /* A number that two receipts claim is never skipped, for one of them must be wrong. */
@@ -122,11 +129,25 @@ size_t reconciliation_choose(struct number_span *span, const struct check *recei
     return chosen;
 }
 
+static void finish(struct reconciliation *state, int64_t now_ms)
+{
+    *state =
+        (struct reconciliation){.version = state->version,
+                                .finished_ms = now_ms,
+                                .through = state->goal,
+                                .skipped = state->is_whole ? 0 : state->skipped + state->skipping,
+                                .compared = state->compared,
+                                .revisited = state->revisited};
+}
+
 void reconciliation_advance(struct reconciliation *state, const struct number_span *span,
                             bool has_news, int64_t now_ms)
 {
     if (has_news && !state->is_whole) {
         state->stage = PASS_ASKED;
+    } else if (state->stage == PASS_NONE) {
+        state->compared = span->through;
+        state->skipped = lesser(state->skipped, state->through - state->compared);
     } else if (state->stage == PASS_OLD) {
         state->revisited = span->through;
         state->stage = PASS_NEW;
@@ -134,11 +155,7 @@ void reconciliation_advance(struct reconciliation *state, const struct number_sp
         state->reached = span->through;
         state->skipping += span->skipped;
     } else {
-        *state = (struct reconciliation){.version = state->version,
-                                         .finished_ms = now_ms,
-                                         .through = state->goal,
-                                         .skipped = state->skipping,
-                                         .revisited = state->revisited};
+        finish(state, now_ms);
     }
 }
 
@@ -151,12 +168,18 @@ static bool agrees(const struct check *check, const struct attributes *found)
            (found->operation == OPERATION_UNKNOWN || found->operation == check->operation);
 }
 
+/* The archive has no receipt there. */
+static enum discord absence(const struct check *check)
+{
+    return check->receipt == 0 ? DISCORD_NONE : DISCORD_MISSING;
+}
+
 static struct difference compare(const struct check *check, const struct document *document)
 {
     struct difference difference = {.recorded = *check};
 
     if (document->kind != DOCUMENT_RECEIPT && document->kind != DOCUMENT_CORRECTION) {
-        difference.discord = check->receipt == 0 ? DISCORD_NONE : DISCORD_MISSING;
+        difference.discord = absence(check);
         return difference;
     }
     difference.found = (struct stray){.is_short = document->is_short,
@@ -177,8 +200,9 @@ static bool add_failure(struct inquiry *inquiry, const struct check *check,
     if (reply->outcome == OUTCOME_NOT_SENT || reply->fault.blame == BLAME_LINK ||
         ++inquiry->failures < REFUSALS_MAX)
         return false;
-    inquiry->difference = (struct difference){
-        check->number > ledger->last_number ? DISCORD_MISSING : DISCORD_UNREADABLE, *check};
+    inquiry->difference = (struct difference){DISCORD_UNREADABLE, *check};
+    if (check->number > ledger->last_number)
+        inquiry->difference.discord = absence(check);
     return true;
 }
 

@@ -4,13 +4,12 @@
  * The slot protocol only looks beyond the last number that is accounted for. A pass goes over the
  * numbers before it, a span at a time:
  *
- *     a span of OLD ones, in rotation  ->  all that are NEW  ->  the store's receipts BEYOND the
- * last
+ *     some OLD ones, in rotation  ->  all that are NEW  ->  the store's receipts BEYOND the last
  *
  * Every number for which the store has no receipt is read, and must not be one. Every other is read
  * too, unless that would take more than half the period: then they are sampled evenly, and the rest
- * are counted as skipped. A whole pass reads everything since first contact. An operator can ask
- * for one, and a difference brings one on.
+ * are caught up on between passes. A whole pass reads everything since first contact. An operator
+ * can ask for one, and a difference brings one on.
  */
 #pragma once
 
@@ -28,7 +27,10 @@ struct reconciliation {
     /* Of the last pass that was finished; 0 before the first. */
     int64_t finished_ms;
     uint32_t through;
+
+    /* At most so many receipts up to `through` have never been read, and none up to `compared`. */
     int64_t skipped;
+    uint32_t compared;
 
     uint32_t revisited; /* where the rotation stands */
 
@@ -88,6 +90,9 @@ int64_t reconciliation_due_ms(const struct reconciliation *state, int64_t attach
 /* The next span. It begins a pass if none is under way. */
 struct number_span reconciliation_plan(struct reconciliation *state,
                                        const struct pass_limits *limits);
+
+/* The next span of what passes have skipped. Only between passes, and if there is any. */
+struct number_span reconciliation_catch_up(const struct reconciliation *state);
 
 /*
  * Chooses what to read, and returns how many. `receipts` are all of the span's, by number. The span

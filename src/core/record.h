@@ -62,7 +62,8 @@ struct drive_record {
     struct wear wear;
 
     /* Its last finished reconciliation, or 0. */
-    int64_t reconciled_ms, reconciled_number, reconciled_skipped;
+    int64_t reconciled_ms, reconciled_number;
+    int64_t unreconciled; /* at most so many of its documents have never been compared */
     bool is_being_reconciled;
 };
 

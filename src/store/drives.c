@@ -31,8 +31,11 @@ void drives_take(struct db_row *row, struct drive_record *drive)
     wear->pace_ms = db_take_integer(row);
     drive->reconciled_ms = db_take_integer(row);
     drive->reconciled_number = db_take_integer(row);
-    drive->reconciled_skipped = db_take_integer(row);
-    drive->is_being_reconciled = db_take_integer(row) != 0;
+
+    int64_t skipped = db_take_integer(row), first_number = db_take_integer(row);
+    drive->unreconciled =
+        skipped + greater(wear->last_number - greater(drive->reconciled_number, first_number), 0);
+    drive->is_being_reconciled = db_take_integer(row) != 0 && drive->is_in_slot;
 }
 
 bool drives_read(struct commit *commit, const char *serial, struct drive_record *drive)

@@ -25,7 +25,7 @@ struct db_row;
     " d.is_unread, d.shift_number, d.format, d.attached_ms, d.retired_ms, d.written_off_ms,"       \
     " d.checked_ms, d.last_number, d.warnings, d.expires_s, d.clock_s, d.ofd_oldest_s,"            \
     " d.ofd_backlog, d.pace_number, d.pace_ms, d.reconciled_ms, d.reconciled_number,"              \
-    " d.reconciled_skipped, d.pass_stage"
+    " d.reconciled_skipped, d.first_number, d.pass_stage"
 
 void drives_take(struct db_row *row, struct drive_record *drive);
 

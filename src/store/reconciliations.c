@@ -8,8 +8,8 @@
 enum { STRETCH = 1024, RADIUS_MIN = 4, RADIUS_GROWTH = 8 };
 
 #define STATE_COLUMNS                                                                              \
-    "pass_version, reconciled_ms, reconciled_number, reconciled_skipped, revisited_number,"        \
-    " pass_stage, pass_is_whole, pass_reached, pass_goal, pass_skipped"
+    "pass_version, reconciled_ms, reconciled_number, reconciled_skipped, compared_number,"         \
+    " revisited_number, pass_stage, pass_is_whole, pass_reached, pass_goal, pass_skipped"
 
 static struct reconciliation take_state(struct db_row *row)
 {
@@ -19,6 +19,7 @@ static struct reconciliation take_state(struct db_row *row)
     state.finished_ms = db_take_integer(row);
     state.through = (uint32_t)db_take_integer(row);
     state.skipped = db_take_integer(row);
+    state.compared = (uint32_t)db_take_integer(row);
     state.revisited = (uint32_t)db_take_integer(row);
     state.stage = (enum pass_stage)db_take_integer(row);
     state.is_whole = db_take_integer(row) != 0;
@@ -101,14 +102,16 @@ static void plan(struct commit *commit, struct job *base)
     struct reconciliation state = take_state(&row);
     query->due_ms =
         reconciliation_due_ms(&state, db_take_integer(&row), query->period_ms, base->now_ms);
-    if (query->due_ms > base->now_ms)
+
+    bool is_due = query->due_ms <= base->now_ms;
+    if (!is_due && (state.skipped == 0 || query->period_ms == 0))
         return;
     limits.first_number = (uint32_t)db_take_integer(&row);
     limits.last_number = (uint32_t)db_take_integer(&row);
 
     struct span_work *work = arena_new(&commit->arena, 1, sizeof *work);
     work->drive = query->drive;
-    work->span = reconciliation_plan(&state, &limits);
+    work->span = is_due ? reconciliation_plan(&state, &limits) : reconciliation_catch_up(&state);
     work->state = state;
     choose(commit, query, db_take_integer(&row), work);
     query->work = work;
@@ -140,12 +143,12 @@ static void save(struct commit *commit, struct job *base)
         differences_add(commit, work->drive, job->differences, job->difference_count, base->now_ms);
     reconciliation_advance(&state, &work->span, job->news > 0, base->now_ms);
     DB_RUN(commit->db, NULL,
-           "UPDATE drives SET (" STATE_COLUMNS ") = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11)"
-           " WHERE id = $1",
+           "UPDATE drives SET (" STATE_COLUMNS ")"
+           " = ($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) WHERE id = $1",
            db_integer(work->drive), db_integer(state.version + 1), db_key(state.finished_ms),
-           db_integer(state.through), db_integer(state.skipped), db_integer(state.revisited),
-           db_integer(state.stage), db_integer(state.is_whole), db_integer(state.reached),
-           db_integer(state.goal), db_integer(state.skipping));
+           db_integer(state.through), db_integer(state.skipped), db_integer(state.compared),
+           db_integer(state.revisited), db_integer(state.stage), db_integer(state.is_whole),
+           db_integer(state.reached), db_integer(state.goal), db_integer(state.skipping));
 }
 
 void store_save_span(struct store *store, struct span_job *job)

@@ -12,10 +12,9 @@ static void put_if_known(struct buffer *out, const char *key, int64_t number)
 static void put_reconciliation(struct buffer *out, const struct drive_record *drive)
 {
     records_put_time(out, "reconciled_at", drive->reconciled_ms);
-    if (drive->reconciled_ms != 0) {
+    if (drive->reconciled_ms != 0)
         json_put_integer(out, "reconciled_through", drive->reconciled_number);
-        json_put_integer(out, "reconciled_skipped", drive->reconciled_skipped);
-    }
+    json_put_integer(out, "unreconciled", drive->unreconciled);
     if (drive->is_being_reconciled)
         json_put_boolean(out, "reconciling", true);
 }

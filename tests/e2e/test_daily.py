@@ -129,9 +129,10 @@ def test_what_the_slot_protocol_has_shown_and_short_records_are_no_difference(la
 
     done = reconcile(server)
 
-    assert (done["reconciled_through"], done["reconciled_skipped"]) == (number_of(last), 0)
+    assert (done["reconciled_through"], done["unreconciled"]) == (number_of(last), 0)
     assert differences(server) == []
-    assert kvit(server, "drives").split()[-2:] == [done["reconciled_at"][:10], str(number_of(last))]
+    assert kvit(server, "drives").split()[-3:] == [done["reconciled_at"][:10],
+                                                   str(number_of(last)), "0"]
 
 
 def test_a_pass_goes_on_after_a_restart_from_where_the_store_has_it(lab):
@@ -146,6 +147,20 @@ def test_a_pass_goes_on_after_a_restart_from_where_the_store_has_it(lab):
 
     await_end(server)
     assert differences(server) == [(numbers[-1], "missing")]
+
+
+def test_what_a_pass_has_skipped_is_read_before_the_next_is_due(lab):
+    rack, server = start(lab, **PATIENT)
+    numbers = sorted(map(number_of, send_all(server, *orders(4))))
+    reconcile(server)
+    tell(rack, "plant", {"number": numbers[1], "total": 1})
+
+    # As if that pass had read only the first and the last.
+    alter(server, f"UPDATE drives SET reconciled_skipped = 2, compared_number = {numbers[0]}")
+
+    await_review(server, KIND)
+    assert await_end(server)["unreconciled"] == 0
+    assert differences(server) == [(numbers[1], "altered")]
 
 
 @pytest.mark.own_store
@@ -194,10 +209,18 @@ def test_a_body_stays_until_it_is_reconciled_and_its_difference_decided(lab):
 
 
 @pytest.mark.own_store
-def test_a_drive_that_is_in_no_slot_cannot_be_asked_for(lab):
+def test_a_drive_that_has_left_tells_what_was_never_compared_and_cannot_be_asked_for(lab):
     _, server = start(lab, **PATIENT)
+    form(server, "compared")
+    through = reconcile(server)["reconciled_through"]
+    form(server, "not compared")
     order(server, "retire", "rack1/1")
     await_slot(server, mode="vacant")
+    alter(server, "UPDATE drives SET pass_stage = 1")  # as if it had left in the midst of a pass
 
-    assert "no slot" in kvit(server, "drives", "reconcile", drive(server)["fn_number"], status=1)
+    left = drive(server)
+
+    assert "reconciling" not in left
+    assert left["unreconciled"] == left["last_document_number"] - through >= 2
+    assert "no slot" in kvit(server, "drives", "reconcile", left["fn_number"], status=1)
     assert server.operator.post("/v1/drives/1/reconcile", {}).status == 404

@@ -17,10 +17,9 @@ static bool is_report(const struct model *f, uint32_t number)
     return number % f->report_every == 0;
 }
 
-static void read_span(struct model *f, bool has_news)
+static void read_numbers(struct model *f, struct number_span span, bool has_news)
 {
     static struct check receipts[NUMBERS_MAX];
-    struct number_span span = reconciliation_plan(&f->state, &f->limits);
     struct check checks[CHECKS_MAX];
     size_t count = 0;
 
@@ -34,6 +33,11 @@ static void read_span(struct model *f, bool has_news)
     }
     f->read_count += (int64_t)count;
     reconciliation_advance(&f->state, &span, has_news, 1);
+}
+
+static void read_span(struct model *f, bool has_news)
+{
+    read_numbers(f, reconciliation_plan(&f->state, &f->limits), has_news);
 }
 
 static void pass(struct model *f)
@@ -92,6 +96,35 @@ static void a_busy_drive_is_sampled_within_its_time_and_no_report_is_skipped(voi
         assert_int_equal(f->read_count + f->state.skipped, 120000);
         assert_true(f->read_count * cases[i].pace_ms <= DAY_MS / 2 + DAY_MS / 200);
     }
+}
+
+static void what_was_skipped_is_counted_until_it_has_been_caught_up_on(void **state)
+{
+    struct model *f = drive_with(state, (struct pass_limits){7, 5000, DAY_MS, HOUR_MS}, 999);
+
+    pass(f);
+    int64_t skipped = f->state.skipped;
+    read_numbers(f, reconciliation_catch_up(&f->state), false);
+    f->limits.last_number += 10;
+    pass(f);
+    assert_true(skipped > 0 && f->state.skipped > skipped - CHECKS_MAX);
+
+    memset(f->reads, 0, sizeof f->reads);
+    while (f->state.skipped > 0)
+        read_numbers(f, reconciliation_catch_up(&f->state), false);
+    for (uint32_t n = 1; n <= 5000; n++)
+        assert_int_equal(f->reads[n], n > 7 + CHECKS_MAX);
+    assert_int_equal(f->state.stage, PASS_NONE);
+}
+
+static void all_that_a_drive_has_gone_back_past_is_beyond_its_last(void **state)
+{
+    struct model *f = drive_with(state, (struct pass_limits){0, 100, DAY_MS}, 100);
+
+    pass(f);
+    f->limits.last_number = 90;
+    pass(f);
+    assert_int_equal(f->reads[90], 1);
 }
 
 static void a_difference_makes_the_pass_whole(void **state)
@@ -179,6 +212,10 @@ static void only_refusals_make_a_document_unreadable(void **state)
     for (int i = 1; i <= 5; i++)
         assert_int_equal(inquiry_add(&inquiry, &check, &refusal, ledger), i == 5);
     assert_int_equal(inquiry.difference.discord, DISCORD_UNREADABLE);
+
+    /* Neither side has a receipt there. */
+    assert_true(inquiry_add(&inquiry, &(struct check){.number = LAST + 1}, &refusal, ledger));
+    assert_int_equal(inquiry.difference.discord, DISCORD_NONE);
 }
 
 static void reads_keep_to_their_share_of_a_drive_and_of_a_node(void **state)
@@ -254,6 +291,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(with_time_enough_each_number_since_first_contact_is_read_once),
         TEST(a_busy_drive_is_sampled_within_its_time_and_no_report_is_skipped),
+        TEST(what_was_skipped_is_counted_until_it_has_been_caught_up_on),
+        TEST(all_that_a_drive_has_gone_back_past_is_beyond_its_last),
         TEST(a_difference_makes_the_pass_whole),
         TEST(old_numbers_come_round_and_the_last_is_always_read_again),
         TEST(both_claims_to_a_number_are_checked_even_in_a_sample),

@@ -72,7 +72,7 @@
  * @typedef {{warnings: string[], fn_number?: string, last_document_number?: number,
  *   unread?: boolean, format?: string, shift_number?: number, expires_at?: string,
  *   documents_left?: number, documents_a_day?: number, days_left?: number, ofd_backlog?: number,
- *   reconciled_at?: string, reconciled_through?: number, reconciled_skipped?: number,
+ *   reconciled_at?: string, reconciled_through?: number, unreconciled?: number,
  *   reconciling?: boolean, ofd_oldest_at?: string, clock_drift_s?: number, age_ms?: number}} Health
  * @typedef {Health & {name: string, pool: string, state: string, mode: string, node?: string,
  *   reason?: string, detail?: string}} Slot

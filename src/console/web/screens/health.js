@@ -67,6 +67,6 @@ export function healthFacts(health, first) {
         [t('drive.checked'), age_ms !== undefined && t('time.ago', {time: duration(age_ms)})],
         [t('drive.reconciled'), health.fn_number
             && [reconciled, ' ', health.reconciling && badge('busy', t('drive.reconciling'))]],
-        [t('drive.reconciled_skipped'), health.reconciled_skipped || undefined],
+        [t('drive.unreconciled'), health.unreconciled || undefined],
     ]);
 }

@@ -12,8 +12,10 @@ const STEPS = ['retire', 'drain', 'replace', 'adopt'];
  * @param {import('../types.js').Slot} slot
  * @param {string} step
  */
-function controls({name, ofd_backlog, reason, state}, step) {
-    if (step === 'retire') return orderButton([name], 'retire', state === 'spent' ? 'primary' : '');
+function controls({name, ofd_backlog, reason, state, unreconciled}, step) {
+    if (step === 'retire') return [
+        Boolean(unreconciled) && h('p', {}, t('swap.unreconciled')),
+        orderButton([name], 'retire', state === 'spent' ? 'primary' : '')];
     if (step === 'adopt') return orderButton([name], 'adopt', 'primary');
     return step === 'drain' && [
         h('p', {}, h('b', {}, ofd_backlog ? t('swap.backlog', {count: ofd_backlog})
