@@ -1,6 +1,5 @@
 #include "brokers/kafka.h"
 
-#include "base/calendar.h"
 #include "brokers/probes.h"
 
 /* How long a look at the cluster may keep the thread from noticing the stop. */

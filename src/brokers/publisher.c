@@ -110,8 +110,3 @@ void publisher_send(struct publisher *publisher, const struct publication *publi
     parcels_add(&letters, &letter->parcel);
     courier_send(publisher->courier, &letters);
 }
-
-struct broker_status publisher_status(const struct publisher *publisher)
-{
-    return courier_status(publisher->courier);
-}

@@ -40,5 +40,3 @@ void publisher_free(struct publisher *publisher);
 /* Copies the publication. While the broker is down the answer is PUBLISH_FAILED, and comes soon. */
 void publisher_send(struct publisher *publisher, const struct publication *publication,
                     void *token);
-
-struct broker_status publisher_status(const struct publisher *publisher);

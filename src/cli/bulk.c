@@ -54,7 +54,7 @@ void bulk_add(struct bulk *bulk, const char *name, struct buffer *json)
     buffer_clear(json);
 }
 
-size_t bulk_count(const struct bulk *bulk)
+static size_t bulk_count(const struct bulk *bulk)
 {
     return BUFFER_COUNT(&bulk->parts, struct part);
 }

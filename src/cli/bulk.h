@@ -23,7 +23,6 @@ struct bulk {
 
 /* `json` names the thing to the server, and is cleared. `name` names it to a person. */
 void bulk_add(struct bulk *bulk, const char *name, struct buffer *json);
-size_t bulk_count(const struct bulk *bulk);
 
 /* Prints what became of each, in as many requests as it takes. True if all were done. */
 bool bulk_send(const struct bulk *bulk, struct client *client, bool as_json);

@@ -4,7 +4,6 @@
 
 #include "base/calendar.h"
 #include "base/memory.h"
-#include "core/policy.h"
 #include "store/alarms.h"
 
 struct vigil {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "core/review.h"
 #include "store/commit.h"
 #include "store/db_shared.h"
 #include "store/schema.h"

@@ -93,7 +93,7 @@ int64_t machine_now_ms(const struct machine *machine)
     return loop_now_ms(machine->till->site->loop);
 }
 
-bool machine_uses_paper(const struct machine *machine)
+static bool machine_uses_paper(const struct machine *machine)
 {
     return machine->till->settings.prints && !machine->skips_paper_once;
 }

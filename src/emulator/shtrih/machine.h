@@ -101,7 +101,6 @@ void machine_reset(struct machine *machine);
 
 int64_t machine_now_ms(const struct machine *machine);
 uint8_t machine_submode(const struct machine *machine);
-bool machine_uses_paper(const struct machine *machine);
 uint8_t machine_error_of(const struct refusal *refusal);
 
 /* The `error_code` setting, or else one of these. */
