@@ -7,7 +7,7 @@
 
 struct consumer {
     struct courier *courier;
-    struct parcels held;
+    struct packets held;
     loop_callback *callback;
     void *context;
 };
@@ -62,17 +62,17 @@ void inflow_drop(struct inflow *inflow, struct message *message)
     message_free(message);
 }
 
-struct parcels inflow_take_settled(struct inflow *inflow)
+struct packets inflow_take_settled(struct inflow *inflow)
 {
-    struct parcels all = {0}, current = {0};
+    struct packets all = {0}, current = {0};
 
     courier_take(inflow->courier, &all);
     if (all.first != NULL)
         inflow->moved_ms = courier_now_ms();
-    for (struct message *message; (message = parcels_take(&all)) != NULL;) {
+    for (struct message *message; (message = packets_take(&all)) != NULL;) {
         forget(inflow, message);
         if (message->epoch == inflow->epoch)
-            parcels_add(&current, &message->parcel);
+            packets_add(&current, &message->packet);
         else
             message_free(message);
     }
@@ -121,7 +121,7 @@ static void run(struct courier *courier)
 
 /* On the loop's thread */
 
-static void on_parcels(void *context)
+static void on_packets(void *context)
 {
     struct consumer *consumer = context;
 
@@ -139,7 +139,7 @@ struct consumer *consumer_new(struct loop *loop, const char *name,
     consumer->context = context;
     consumer->courier =
         courier_new(loop, &(struct courier_options){name, NULL, settings, run, message_free,
-                                                    on_parcels, consumer});
+                                                    on_packets, consumer});
     return consumer;
 }
 
@@ -153,7 +153,7 @@ void consumer_free(struct consumer *consumer)
     if (consumer == NULL)
         return;
     courier_free(consumer->courier);
-    for (void *message; (message = parcels_take(&consumer->held)) != NULL;)
+    for (void *message; (message = packets_take(&consumer->held)) != NULL;)
         message_free(message);
     free(consumer);
 }
@@ -165,15 +165,15 @@ struct message *consumer_first(struct consumer *consumer)
 
 struct message *consumer_next(const struct message *message)
 {
-    return (struct message *)message->parcel.next;
+    return (struct message *)message->packet.next;
 }
 
 void consumer_settle(struct consumer *consumer, size_t count)
 {
-    struct parcels settled = {0};
+    struct packets settled = {0};
 
     for (size_t i = 0; i < count; i++)
-        parcels_add(&settled, parcels_take(&consumer->held));
+        packets_add(&settled, packets_take(&consumer->held));
     courier_send(consumer->courier, &settled);
 }
 

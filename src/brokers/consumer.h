@@ -19,7 +19,7 @@ enum {
 };
 
 struct message {
-    struct parcel parcel;
+    struct packet packet;
     struct bytes body;
     size_t size;    /* as it was sent */
     char place[80]; /* where it lay, for people: "partition 2, offset 17". It may be empty */

@@ -38,40 +38,40 @@ struct courier {
     int64_t rest_ms, rest_until_ms;
 
     pthread_mutex_t mutex; /* guards all that follows */
-    struct parcels to_thread, to_loop;
+    struct packets to_thread, to_loop;
     struct broker_status status;
 };
 
-void parcels_add(struct parcels *list, struct parcel *parcel)
+void packets_add(struct packets *list, struct packet *packet)
 {
-    parcel->next = NULL;
-    parcels_move_all(&(struct parcels){parcel, parcel}, list);
+    packet->next = NULL;
+    packets_move_all(&(struct packets){packet, packet}, list);
 }
 
-void parcels_move_all(struct parcels *from, struct parcels *to)
+void packets_move_all(struct packets *from, struct packets *to)
 {
     if (from->first == NULL)
         return;
     *(to->first == NULL ? &to->first : &to->last->next) = from->first;
     to->last = from->last;
-    *from = (struct parcels){0};
+    *from = (struct packets){0};
 }
 
-void *parcels_take(struct parcels *list)
+void *packets_take(struct packets *list)
 {
-    struct parcel *parcel = list->first;
+    struct packet *packet = list->first;
 
-    if (parcel != NULL)
-        list->first = parcel->next;
-    return parcel;
+    if (packet != NULL)
+        list->first = packet->next;
+    return packet;
 }
 
 /* Returns whether that made `to` other than empty. */
-static bool move_locked(struct courier *courier, struct parcels *from, struct parcels *to)
+static bool move_locked(struct courier *courier, struct packets *from, struct packets *to)
 {
     pthread_mutex_lock(&courier->mutex);
     bool is_news = to->first == NULL && from->first != NULL;
-    parcels_move_all(from, to);
+    packets_move_all(from, to);
     pthread_mutex_unlock(&courier->mutex);
     return is_news;
 }
@@ -90,9 +90,9 @@ static void let_go(struct courier *courier)
 {
     if (atomic_fetch_sub(&courier->owners, 1) > 1)
         return;
-    parcels_move_all(&courier->to_loop, &courier->to_thread);
-    for (void *parcel; (parcel = parcels_take(&courier->to_thread)) != NULL;)
-        courier->options.release(parcel);
+    packets_move_all(&courier->to_loop, &courier->to_thread);
+    for (void *packet; (packet = packets_take(&courier->to_thread)) != NULL;)
+        courier->options.release(packet);
     close(courier->loop_bell);
     close(courier->thread_bell);
     arena_clear(&courier->arena);
@@ -115,7 +115,7 @@ static void on_bell(void *context)
     struct courier *courier = context;
 
     silence(courier->loop_bell);
-    courier->options.on_parcels(courier->options.context);
+    courier->options.on_packets(courier->options.context);
 }
 
 struct courier *courier_new(struct loop *loop, const struct courier_options *options)
@@ -158,15 +158,15 @@ void courier_free(struct courier *courier)
     let_go(courier);
 }
 
-void courier_send(struct courier *courier, struct parcels *parcels)
+void courier_send(struct courier *courier, struct packets *packets)
 {
-    if (move_locked(courier, parcels, &courier->to_thread))
+    if (move_locked(courier, packets, &courier->to_thread))
         ring(courier->thread_bell);
 }
 
-void courier_collect(struct courier *courier, struct parcels *parcels)
+void courier_collect(struct courier *courier, struct packets *packets)
 {
-    move_locked(courier, &courier->to_loop, parcels);
+    move_locked(courier, &courier->to_loop, packets);
 }
 
 /* On either thread */
@@ -209,14 +209,14 @@ bool courier_is_stopping(struct courier *courier)
     return atomic_load(&courier->is_stopping);
 }
 
-void courier_take(struct courier *courier, struct parcels *parcels)
+void courier_take(struct courier *courier, struct packets *packets)
 {
-    move_locked(courier, &courier->to_thread, parcels);
+    move_locked(courier, &courier->to_thread, packets);
 }
 
-void courier_post(struct courier *courier, struct parcels *parcels)
+void courier_post(struct courier *courier, struct packets *packets)
 {
-    if (move_locked(courier, parcels, &courier->to_loop))
+    if (move_locked(courier, packets, &courier->to_loop))
         ring(courier->loop_bell);
 }
 

@@ -13,20 +13,20 @@
 struct courier;
 
 /* The first member of whatever crosses between the threads. */
-struct parcel {
-    struct parcel *next;
+struct packet {
+    struct packet *next;
 };
 
 /* First in, first out. Zeroed, it is empty. */
-struct parcels {
-    struct parcel *first, *last;
+struct packets {
+    struct packet *first, *last;
 };
 
-void parcels_add(struct parcels *list, struct parcel *parcel);
-void parcels_move_all(struct parcels *from, struct parcels *to);
+void packets_add(struct packets *list, struct packet *packet);
+void packets_move_all(struct packets *from, struct packets *to);
 
 /* NULL if there is none. */
-void *parcels_take(struct parcels *list);
+void *packets_take(struct packets *list);
 
 /* On the loop's thread */
 
@@ -34,8 +34,8 @@ struct courier_options {
     const char *source, *subscription; /* one of the two names it in the log */
     const struct broker_settings *settings;
     void (*run)(struct courier *courier); /* the thread; it returns once courier_is_stopping */
-    void (*release)(void *parcel);        /* for those that are left over, on either thread */
-    loop_callback *on_parcels;
+    void (*release)(void *packet);        /* for those that are left over, on either thread */
+    loop_callback *on_packets;
     void *context;
 };
 
@@ -48,8 +48,8 @@ void courier_stop(struct courier *courier);
 void courier_free(struct courier *courier);
 
 /* Both move whole lists. */
-void courier_send(struct courier *courier, struct parcels *parcels);
-void courier_collect(struct courier *courier, struct parcels *parcels);
+void courier_send(struct courier *courier, struct packets *packets);
+void courier_collect(struct courier *courier, struct packets *packets);
 
 /* On either thread */
 
@@ -64,8 +64,8 @@ int64_t courier_now_ms(void);
 /* What was sent before the stop can be taken after this has turned true. */
 bool courier_is_stopping(struct courier *courier);
 
-void courier_take(struct courier *courier, struct parcels *parcels);
-void courier_post(struct courier *courier, struct parcels *parcels);
+void courier_take(struct courier *courier, struct packets *packets);
+void courier_post(struct courier *courier, struct packets *packets);
 
 enum { COURIER_TICK_MS = 250 };
 

@@ -24,7 +24,7 @@ void message_free(void *message);
 void inflow_drop(struct inflow *inflow, struct message *message);
 
 /* The messages of this epoch that have been settled since the last call. The caller frees them. */
-struct parcels inflow_take_settled(struct inflow *inflow);
+struct packets inflow_take_settled(struct inflow *inflow);
 
 bool inflow_has_room(const struct inflow *inflow);
 

@@ -24,14 +24,14 @@ struct session {
 
 static void store_offsets(struct session *session)
 {
-    struct parcels settled = inflow_take_settled(session->inflow);
+    struct packets settled = inflow_take_settled(session->inflow);
 
     if (settled.first == NULL)
         return;
 
     const char *topic = session->kafka.settings->target;
     rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
-    for (struct message *message; (message = parcels_take(&settled)) != NULL;) {
+    for (struct message *message; (message = packets_take(&settled)) != NULL;) {
         const struct message *next = (const struct message *)settled.first;
         int32_t partition = (int32_t)message->partition;
 
@@ -106,14 +106,14 @@ static struct message *take_record(struct session *session, const rd_kafka_messa
 static bool receive(struct session *session)
 {
     struct kafka *kafka = &session->kafka;
-    struct parcels messages = {0};
+    struct packets messages = {0};
     rd_kafka_message_t *record;
 
     while (kafka->failure.text[0] == '\0' &&
            (!session->is_member || inflow_has_room(session->inflow)) &&
            (record = rd_kafka_consumer_poll(kafka->client, 0)) != NULL) {
         if (record->err == RD_KAFKA_RESP_ERR_NO_ERROR)
-            parcels_add(&messages, &take_record(session, record)->parcel);
+            packets_add(&messages, &take_record(session, record)->packet);
         else
             TEXT_COPY(kafka->failure.text, rd_kafka_message_errstr(record));
         rd_kafka_message_destroy(record);

@@ -4,7 +4,7 @@
 
 struct session {
     struct kafka kafka;
-    struct parcels answered;
+    struct packets answered;
 };
 
 static void answer(struct session *session, struct letter *letter, rd_kafka_resp_err_t code)
@@ -15,7 +15,7 @@ static void answer(struct session *session, struct letter *letter, rd_kafka_resp
         letter_judge(letter, PUBLISH_REFUSED, rd_kafka_err2str(code));
     else if (code != RD_KAFKA_RESP_ERR_NO_ERROR)
         letter_judge(letter, PUBLISH_FAILED, failure[0] != '\0' ? failure : rd_kafka_err2str(code));
-    parcels_add(&session->answered, &letter->parcel);
+    packets_add(&session->answered, &letter->packet);
 }
 
 static void on_report(rd_kafka_t *client, const rd_kafka_message_t *record, void *kafka)
@@ -50,11 +50,11 @@ static bool serve(struct session *session)
     kafka_watch(kafka, rd_kafka_queue_get_main(kafka->client));
     courier_report(kafka->courier, BROKER_UP);
     while (!courier_is_stopping(kafka->courier)) {
-        struct parcels letters = {0};
+        struct packets letters = {0};
 
         courier_take(kafka->courier, &letters);
         while (letters.first != NULL)
-            produce(session, parcels_take(&letters));
+            produce(session, packets_take(&letters));
         rd_kafka_poll(kafka->client, 0);
         courier_post(kafka->courier, &session->answered);
         if (!kafka_check(kafka))

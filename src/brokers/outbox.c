@@ -271,13 +271,13 @@ static void write_mark(struct buffer *out, const struct message *message)
 
 static bool mark_settled(struct session *session)
 {
-    struct parcels settled = inflow_take_settled(session->inflow);
+    struct packets settled = inflow_take_settled(session->inflow);
     struct buffer marks = {0};
 
     if (settled.first == NULL)
         return true;
     json_open_array(&marks, NULL);
-    for (struct message *message; (message = parcels_take(&settled)) != NULL;) {
+    for (struct message *message; (message = packets_take(&settled)) != NULL;) {
         write_mark(&marks, message);
         message_free(message);
     }
@@ -292,7 +292,7 @@ static bool mark_settled(struct session *session)
 
 static bool read_rows(struct session *session)
 {
-    struct parcels messages = {0};
+    struct packets messages = {0};
 
     if (!ask(session, session->read_sql, NULL))
         return false;
@@ -305,7 +305,7 @@ static bool read_rows(struct session *session)
         message_add(message, PQgetvalue(session->result, row, 3),
                     (size_t)PQgetlength(session->result, row, 3));
         TEXT_FORMAT(message->place, "row %lld", (long long)message->position);
-        parcels_add(&messages, &message->parcel);
+        packets_add(&messages, &message->packet);
     }
     courier_post(session->inflow->courier, &messages);
     return true;

@@ -6,7 +6,7 @@
 
 /* It goes to the thread with a publication, and comes back with the answer. */
 struct letter {
-    struct parcel parcel;
+    struct packet packet;
     struct publication publication;
     void *token;
 
@@ -24,7 +24,7 @@ struct letter {
 void letter_judge(struct letter *letter, enum publish_result result, const char *reason);
 
 /* Answers them all with PUBLISH_FAILED. */
-void letters_fail(struct courier *courier, struct parcels *letters, const char *reason);
+void letters_fail(struct courier *courier, struct packets *letters, const char *reason);
 
 /* One connection each. They return when it is lost or stopped, having answered all they took. */
 void rabbit_publish(struct courier *courier);

@@ -24,10 +24,10 @@ void letter_judge(struct letter *letter, enum publish_result result, const char 
     letter->reason = memory_copy_text(reason);
 }
 
-void letters_fail(struct courier *courier, struct parcels *letters, const char *reason)
+void letters_fail(struct courier *courier, struct packets *letters, const char *reason)
 {
-    for (struct parcel *parcel = letters->first; parcel != NULL; parcel = parcel->next)
-        letter_judge((struct letter *)parcel, PUBLISH_FAILED, reason);
+    for (struct packet *packet = letters->first; packet != NULL; packet = packet->next)
+        letter_judge((struct letter *)packet, PUBLISH_FAILED, reason);
     courier_post(courier, letters);
 }
 
@@ -41,7 +41,7 @@ static void run(struct courier *courier)
 
         struct broker_status status = courier_status(courier);
         do {
-            struct parcels letters = {0};
+            struct packets letters = {0};
 
             courier_take(courier, &letters);
             letters_fail(courier, &letters, status.failure.text);
@@ -51,13 +51,13 @@ static void run(struct courier *courier)
 
 /* On the loop's thread */
 
-static void on_parcels(void *context)
+static void on_packets(void *context)
 {
     struct publisher *publisher = context;
-    struct parcels letters = {0};
+    struct packets letters = {0};
 
     courier_collect(publisher->courier, &letters);
-    for (struct letter *letter; (letter = parcels_take(&letters)) != NULL;) {
+    for (struct letter *letter; (letter = packets_take(&letters)) != NULL;) {
         publisher->callback(publisher->context, letter->token, letter->result, letter->reason);
         letter_free(letter);
     }
@@ -74,7 +74,7 @@ struct publisher *publisher_new(struct loop *loop, const char *name,
     publisher->context = context;
     publisher->courier =
         courier_new(loop, &(struct courier_options){NULL, name, settings, run, letter_free,
-                                                    on_parcels, publisher});
+                                                    on_packets, publisher});
     return publisher;
 }
 
@@ -90,7 +90,7 @@ void publisher_send(struct publisher *publisher, const struct publication *publi
 {
     struct publication copy = *publication;
     const char **texts[] = {&copy.id, &copy.key, &copy.content_type};
-    struct parcels letters = {0};
+    struct packets letters = {0};
     size_t size = copy.body.size;
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -107,6 +107,6 @@ void publisher_send(struct publisher *publisher, const struct publication *publi
     }
     letter->publication = copy;
     letter->token = token;
-    parcels_add(&letters, &letter->parcel);
+    packets_add(&letters, &letter->packet);
     courier_send(publisher->courier, &letters);
 }

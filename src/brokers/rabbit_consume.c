@@ -45,10 +45,10 @@ static bool begin_consuming(struct session *session)
 /* They are settled in order, so one acknowledgement covers them all. */
 static bool acknowledge(struct session *session)
 {
-    struct parcels settled = inflow_take_settled(session->inflow);
+    struct packets settled = inflow_take_settled(session->inflow);
     uint64_t last_tag = 0;
 
-    for (struct message *message; (message = parcels_take(&settled)) != NULL;) {
+    for (struct message *message; (message = packets_take(&settled)) != NULL;) {
         last_tag = (uint64_t)message->position;
         message_free(message);
     }
@@ -94,7 +94,7 @@ static void begin_message(struct session *session, const amqp_frame_t *header)
         TEXT_FORMAT(session->partial->place, "message_id %.*s", (int)id.size, id.data);
 }
 
-static bool take_frame(struct session *session, const amqp_frame_t *frame, struct parcels *whole)
+static bool take_frame(struct session *session, const amqp_frame_t *frame, struct packets *whole)
 {
     const amqp_bytes_t *piece = &frame->payload.body_fragment;
 
@@ -110,7 +110,7 @@ static bool take_frame(struct session *session, const amqp_frame_t *frame, struc
         return FAIL(&session->rabbit.failure, "the broker sent a frame out of its turn");
     }
     if (session->missing_bytes == 0) {
-        parcels_add(whole, &session->partial->parcel);
+        packets_add(whole, &session->partial->packet);
         session->partial = NULL;
     }
     return true;
@@ -123,7 +123,7 @@ static bool may_read(const struct session *session)
 
 static bool receive(struct session *session)
 {
-    struct parcels whole = {0};
+    struct packets whole = {0};
     amqp_frame_t frame;
     bool is_fine = true;
 

@@ -8,7 +8,7 @@
 struct session {
     struct courier *courier;
     struct rabbit rabbit;
-    struct parcels unconfirmed; /* by rising tag */
+    struct packets unconfirmed; /* by rising tag */
     uint64_t last_tag;
 };
 
@@ -25,7 +25,7 @@ static bool send_letter(struct session *session, struct letter *letter)
 
     letter->sent_ms = courier_now_ms();
     letter->tag = ++session->last_tag;
-    parcels_add(&session->unconfirmed, &letter->parcel);
+    packets_add(&session->unconfirmed, &letter->packet);
     return rabbit_check(
         rabbit,
         amqp_basic_publish(rabbit->connection, RABBIT_CHANNEL,
@@ -36,20 +36,20 @@ static bool send_letter(struct session *session, struct letter *letter)
 
 static bool send_all(struct session *session)
 {
-    struct parcels letters = {0};
+    struct packets letters = {0};
     bool is_fine = true;
 
     courier_take(session->courier, &letters);
     while (is_fine && letters.first != NULL)
-        is_fine = send_letter(session, parcels_take(&letters));
-    parcels_move_all(&letters, &session->unconfirmed);
+        is_fine = send_letter(session, packets_take(&letters));
+    packets_move_all(&letters, &session->unconfirmed);
     return is_fine;
 }
 
 /* If two unconfirmed letters have the id, both count as returned: to send one again is safe. */
 static void take_return(struct session *session, struct bytes id)
 {
-    for (struct parcel *each = session->unconfirmed.first; each != NULL; each = each->next) {
+    for (struct packet *each = session->unconfirmed.first; each != NULL; each = each->next) {
         struct letter *letter = (struct letter *)each;
 
         if (bytes_equal(id, bytes_of_text(letter->publication.id)))
@@ -59,25 +59,25 @@ static void take_return(struct session *session, struct bytes id)
 
 /* `refusal` is NULL for an acknowledgement. */
 static void take_verdict(struct session *session, uint64_t tag, bool covers_earlier,
-                         const char *refusal, struct parcels *answered)
+                         const char *refusal, struct packets *answered)
 {
-    struct parcels *rest = &session->unconfirmed, passed = {0};
+    struct packets *rest = &session->unconfirmed, passed = {0};
 
     while (rest->first != NULL && ((struct letter *)rest->first)->tag <= tag) {
-        struct letter *letter = parcels_take(rest);
+        struct letter *letter = packets_take(rest);
         bool is_meant = covers_earlier || letter->tag == tag;
 
         if (is_meant && refusal != NULL)
             letter_judge(letter, PUBLISH_FAILED, refusal);
-        parcels_add(is_meant ? answered : &passed, &letter->parcel);
+        packets_add(is_meant ? answered : &passed, &letter->packet);
     }
-    parcels_move_all(rest, &passed);
+    packets_move_all(rest, &passed);
     *rest = passed;
 }
 
 static bool receive(struct session *session)
 {
-    struct parcels answered = {0};
+    struct packets answered = {0};
     amqp_frame_t frame;
     bool is_fine;
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* The one that failed longest ago, so that a slot which nobody reaches is tried by all in turn. */
-static const struct bidder *best_bidder(const struct place *place, const size_t *loads)
+static const struct bidder *best_bidder(const struct placement *place, const size_t *loads)
 {
     const struct bidder *best = NULL;
 
@@ -19,7 +19,7 @@ static const struct bidder *best_bidder(const struct place *place, const size_t 
     return best;
 }
 
-static bool holder_bids(const struct place *place)
+static bool holder_bids(const struct placement *place)
 {
     for (size_t i = 0; i < place->bidder_count; i++)
         if ((int64_t)place->bidders[i].node == place->holder)
@@ -29,13 +29,13 @@ static bool holder_bids(const struct place *place)
 
 /* Where each slot is bound for, and how many that makes for each node. */
 struct plan {
-    const struct place *places;
+    const struct placement *places;
     size_t count, node_count;
     int64_t *targets;
     size_t *loads;
 };
 
-static bool is_at_work(const struct place *place)
+static bool is_at_work(const struct placement *place)
 {
     return place->holder != NO_NODE && !place->is_recalled;
 }
@@ -85,7 +85,7 @@ static bool level(struct plan *plan, bool moves_work)
     return has_moved;
 }
 
-void placement_make(struct place *places, size_t count, size_t node_count)
+void placement_make(struct placement *places, size_t count, size_t node_count)
 {
     struct plan plan = {places, count, node_count, memory_new(count, sizeof *plan.targets),
                         memory_new(node_count, sizeof *plan.loads)};

@@ -15,7 +15,7 @@ struct bidder {
 
 enum { NO_NODE = -1 };
 
-struct place {
+struct placement {
     const struct bidder *bidders;
     size_t bidder_count;
     int64_t holder; /* the index of a live node, or NO_NODE */
@@ -24,4 +24,4 @@ struct place {
 
 /* Gives each slot that has no holder one, if it has a bidder, and recalls those that should move.
  */
-void placement_make(struct place *places, size_t count, size_t node_count);
+void placement_make(struct placement *places, size_t count, size_t node_count);

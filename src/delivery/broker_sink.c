@@ -24,7 +24,7 @@ static void pack(struct sink *base, const struct event_record *event, struct uui
 
 static void send_shipment(struct sink *base, struct shipment *shipment)
 {
-    const struct message *message = shipment->messages[0];
+    const struct packed_event *message = shipment->messages[0];
 
     CHECK(shipment->count == 1);
     publisher_send(CONTAINER_OF(base, struct broker_sink, sink)->publisher,

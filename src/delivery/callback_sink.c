@@ -73,7 +73,7 @@ static void host_free(struct host *host)
 static void post(struct host *host, struct shipment *shipment)
 {
     static const struct http_header headers[] = {{"User-Agent", "kvit/" KVIT_VERSION}, {0}};
-    const struct message *message = shipment->messages[0];
+    const struct packed_event *message = shipment->messages[0];
 
     host->flying++;
     host->moved_ms = loop_now_ms(host->callbacks->loop);

@@ -15,7 +15,7 @@ struct flight {
     struct shipment shipment;
     struct dispatcher *dispatcher;
     LIST_ENTRY(flight) link;
-    const struct message *messages[];
+    const struct packed_event *messages[];
 };
 
 static struct sink *open_sink(struct loop *loop, const struct subscription *subscription)
@@ -101,7 +101,8 @@ void dispatcher_add(struct dispatcher *dispatcher, const struct event_record *ev
     dispatcher->body.size = dispatcher->key.size = 0;
     dispatcher->sink->pack(dispatcher->sink, event, id, &dispatcher->body, &dispatcher->key);
 
-    struct message message = {id, buffer_text(&dispatcher->key), buffer_bytes(&dispatcher->body)};
+    struct packed_event message = {id, buffer_text(&dispatcher->key),
+                                   buffer_bytes(&dispatcher->body)};
     struct parcel *parcel = parcel_new(&message, &note, &caption);
     parcel->fetched_ms = loop_now_ms(dispatcher->loop);
 
@@ -239,7 +240,7 @@ static void land(struct shipment *shipment, const struct landing *landing)
 /* An event that has failed goes alone, so that it cannot take others down with it again. */
 static void send_from(struct dispatcher *dispatcher, struct parcel *first, size_t most)
 {
-    struct flight *flight = memory_new(1, sizeof *flight + most * sizeof(struct message *));
+    struct flight *flight = memory_new(1, sizeof *flight + most * sizeof(struct packed_event *));
     struct shipment *shipment = &flight->shipment;
 
     *shipment = (struct shipment){flight->messages, 0, first->note.attempts > 0, land};

@@ -12,14 +12,14 @@
 #include "net/loop.h"
 
 /* One event, ready to go. */
-struct message {
+struct packed_event {
     struct uuid id;
     const char *key; /* what the sink routes by, or NULL */
     struct bytes body;
 };
 
 struct shipment {
-    const struct message **messages;
+    const struct packed_event **messages;
     size_t count; /* up to the subscription's batch */
     bool is_retry;
 

@@ -12,7 +12,7 @@ static const char *append(char **end, const char *text)
     return copy;
 }
 
-struct parcel *parcel_new(const struct message *message, const struct delivery_note *note,
+struct parcel *parcel_new(const struct packed_event *message, const struct delivery_note *note,
                           const struct caption *caption)
 {
     const char *key = message->key != NULL ? message->key : "";
@@ -23,7 +23,7 @@ struct parcel *parcel_new(const struct message *message, const struct delivery_n
     char *end = mempcpy(parcel->text, message->body.data, message->body.size);
 
     parcel->message =
-        (struct message){message->id, NULL, bytes_of(parcel->text, message->body.size)};
+        (struct packed_event){message->id, NULL, bytes_of(parcel->text, message->body.size)};
     if (key[0] != '\0')
         parcel->message.key = append(&end, key);
     parcel->note = *note;

@@ -18,7 +18,7 @@ struct caption {
 };
 
 struct parcel {
-    struct message message;
+    struct packed_event message;
     struct delivery_note note;
     struct caption caption;
     int64_t fetched_ms;
@@ -40,7 +40,7 @@ struct window {
 };
 
 /* Copies all that the message, the note and the caption point to. */
-struct parcel *parcel_new(const struct message *message, const struct delivery_note *note,
+struct parcel *parcel_new(const struct packed_event *message, const struct delivery_note *note,
                           const struct caption *caption);
 
 void window_init(struct window *window);

@@ -162,22 +162,22 @@ static bool sell_foreign(const struct order *order)
 }
 
 /* Only the time of the document that was there is kept. */
-static bool replace(const struct order *order, struct ledger_entry entry)
+static bool replace(const struct order *order, struct archived_document entry)
 {
     struct till *till = order->till;
     int64_t number;
 
-    if (!read_integer(order, "number", 1, ledger_last(&till->ledger), &number))
+    if (!read_integer(order, "number", 1, till_archive_last(&till->archive), &number))
         return false;
-    entry.time_s = ledger_read(&till->ledger, (uint32_t)number).time_s;
+    entry.time_s = till_archive_read(&till->archive, (uint32_t)number).time_s;
     entry.sign = (uint32_t)(1 + faults_roll(&till->faults, UINT32_MAX));
-    ledger_replace(&till->ledger, (uint32_t)number, &entry);
+    till_archive_replace(&till->archive, (uint32_t)number, &entry);
     return true;
 }
 
 static bool plant(const struct order *order)
 {
-    struct ledger_entry sale = {SHEET_RECEIPT, OPERATION_SELL};
+    struct archived_document sale = {SHEET_RECEIPT, OPERATION_SELL};
 
     return read_integer(order, "total", 0, FOREIGN_KOPECKS_MAX, &sale.total_kopecks) &&
            replace(order, sale);
@@ -185,7 +185,7 @@ static bool plant(const struct order *order)
 
 static bool erase(const struct order *order)
 {
-    return replace(order, (struct ledger_entry){SHEET_OPEN_SHIFT});
+    return replace(order, (struct archived_document){SHEET_OPEN_SHIFT});
 }
 
 static bool expire_shift(const struct order *order)
@@ -196,7 +196,7 @@ static bool expire_shift(const struct order *order)
 
 static bool shorten(const struct order *order)
 {
-    ledger_shorten(&order->till->ledger, 1);
+    till_archive_shorten(&order->till->archive, 1);
     return true;
 }
 
@@ -341,7 +341,8 @@ static void put_report(struct buffer *out, struct scope scope)
 {
     const struct till *end = scope.first + scope.count;
 
-    json_put_integer(out, "uptime_ms", loop_now_ms(scope.rack->site.loop) - scope.rack->started_ms);
+    json_put_integer(out, "uptime_ms",
+                     loop_now_ms(scope.rack->shared.loop) - scope.rack->started_ms);
     put_counters(out, scope.first, scope.count);
     json_open_object(out, "faults");
     for (enum fault_kind kind = 0; kind < FAULT_NONE; kind++) {
@@ -357,7 +358,7 @@ static void put_report(struct buffer *out, struct scope scope)
         json_open_object(out, NULL);
         json_put_integer(out, "slot", till->slot);
         json_put_text(out, "serial", till->serial);
-        json_put_integer(out, "last_number", ledger_last(&till->ledger));
+        json_put_integer(out, "last_number", till_archive_last(&till->archive));
         put_counters(out, till, 1);
         json_close_object(out);
     }

@@ -66,7 +66,7 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
     if (rack->face == NULL)
         return FAIL(error, "there is no emulator for the driver \"%s\"; use atol or shtrih",
                     options->driver);
-    if (!check_options(options, error) || !seller_init(&rack->site.seller, options, error))
+    if (!check_options(options, error) || !seller_init(&rack->shared.seller, options, error))
         return false;
     if (options->control != NULL && rack->face == &service_face)
         return FAIL(error, "the atol emulator has its control API on its own port");
@@ -74,8 +74,8 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
         rack->journal = journal_open(options->journal, error);
         if (rack->journal == NULL)
             return false;
-        rack->site.witness = journal_record;
-        rack->site.context = rack->journal;
+        rack->shared.witness = journal_record;
+        rack->shared.context = rack->journal;
     }
     return rack->face->start(rack, options, error);
 }
@@ -86,7 +86,7 @@ struct emulator *emulator_new(struct loop *loop, const struct emulator_options *
     struct emulator *emulator = memory_new(1, sizeof *emulator);
     struct rack *rack = &emulator->rack;
 
-    rack->site = (struct site){
+    rack->shared = (struct till_shared){
         .loop = loop, .jitter_percent = options->jitter_percent, .shift_ms = options->shift_ms};
     if (!start(rack, options, error)) {
         emulator_free(emulator);
@@ -125,11 +125,11 @@ struct emulator_counters emulator_counters(const struct emulator *emulator)
 bool emulator_read(const struct emulator *emulator, int slot, uint32_t number, struct bytes *tags)
 {
     CHECK(slot >= 1 && slot <= emulator->rack.count && number >= 1);
-    const struct ledger *ledger = &emulator->rack.tills[slot - 1].ledger;
+    const struct till_archive *archive = &emulator->rack.tills[slot - 1].archive;
 
-    if (number > ledger_last(ledger))
+    if (number > till_archive_last(archive))
         return false;
-    *tags = ledger_read(ledger, number).tags;
+    *tags = till_archive_read(archive, number).tags;
     return true;
 }
 

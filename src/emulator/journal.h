@@ -12,5 +12,5 @@ struct journal;
 struct journal *journal_open(const char *path, struct error *error);
 void journal_close(struct journal *journal);
 
-/* A site's witness, with the journal as its context. */
+/* The witness of a rack's registers, with the journal as its context. */
 void journal_record(void *context, const struct imprint *imprint);

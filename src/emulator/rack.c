@@ -9,17 +9,17 @@ enum { DRIVE_LIFE_DAYS = 470 };
 void rack_power_up(struct rack *rack, const struct emulator_options *options, int port)
 {
     uint64_t seed = options->seed >= 0 ? (uint64_t)options->seed
-                                       : loop_random_below(rack->site.loop, UINT32_MAX);
+                                       : loop_random_below(rack->shared.loop, UINT32_MAX);
 
     rack->count = (int)options->slots;
     rack->port = port;
     TEXT_FORMAT(rack->address, "%.*s:%d", (int)(strrchr(options->listen, ':') - options->listen),
                 options->listen, port);
-    rack->started_ms = loop_now_ms(rack->site.loop);
+    rack->started_ms = loop_now_ms(rack->shared.loop);
     rack->tills = memory_new((size_t)rack->count, sizeof *rack->tills);
     for (int i = 0; i < rack->count; i++) {
         rack->tills[i] = (struct till){
-            .site = &rack->site,
+            .shared = &rack->shared,
             .slot = i + 1,
             .port = port,
             .settings = {options->delay_ms, options->late_ms, options->capacity, DRIVE_LIFE_DAYS},
@@ -34,7 +34,7 @@ void rack_power_down(struct rack *rack)
     for (int i = 0; i < rack->count; i++)
         till_clear(&rack->tills[i]);
     free(rack->tills);
-    buffer_clear(&rack->site.report.tags);
+    buffer_clear(&rack->shared.report.tags);
 }
 
 struct till *rack_find(const struct rack *rack, const char *slot)

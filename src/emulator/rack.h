@@ -14,7 +14,7 @@ enum darkness {
 };
 
 struct rack {
-    struct site site;
+    struct till_shared shared;
     struct till *tills; /* slot N is at N - 1 */
     int count, port;
     char address[300];     /* HOST:PORT, with the port that was taken */

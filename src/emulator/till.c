@@ -21,7 +21,7 @@ static uint64_t hash_text(const char *text)
 
 struct local_time till_clock_at(const struct till *till, int64_t at_ms)
 {
-    struct loop *loop = till->site->loop;
+    struct loop *loop = till->shared->loop;
     int64_t gained_ms = (at_ms - till->drift_since_ms) * till->settings.clock_drift_ppm / 1000000;
     int64_t unix_s = (loop_wall_ms(loop) + at_ms - loop_now_ms(loop) + gained_ms) / SECOND_MS;
 
@@ -31,14 +31,14 @@ struct local_time till_clock_at(const struct till *till, int64_t at_ms)
 
 struct local_time till_clock(const struct till *till)
 {
-    return till_clock_at(till, loop_now_ms(till->site->loop));
+    return till_clock_at(till, loop_now_ms(till->shared->loop));
 }
 
 static uint32_t last_confirmed(const struct till *till)
 {
-    int64_t passed_ms = loop_now_ms(till->site->loop) - till->confirmed_ms;
+    int64_t passed_ms = loop_now_ms(till->shared->loop) - till->confirmed_ms;
     int64_t each_ms = till->settings.ofd_confirm_ms;
-    uint32_t last = ledger_last(&till->ledger);
+    uint32_t last = till_archive_last(&till->archive);
 
     if (till->settings.ofd_silent_days > 0)
         return till->confirmed;
@@ -50,8 +50,8 @@ static void note_confirmed(struct till *till)
 {
     uint32_t confirmed = last_confirmed(till);
 
-    if (confirmed == ledger_last(&till->ledger) || till->settings.ofd_silent_days > 0)
-        till->confirmed_ms = loop_now_ms(till->site->loop);
+    if (confirmed == till_archive_last(&till->archive) || till->settings.ofd_silent_days > 0)
+        till->confirmed_ms = loop_now_ms(till->shared->loop);
     else
         till->confirmed_ms += (confirmed - till->confirmed) * till->settings.ofd_confirm_ms;
     till->confirmed = confirmed;
@@ -59,27 +59,28 @@ static void note_confirmed(struct till *till)
 
 struct till_backlog till_backlog(const struct till *till)
 {
-    uint32_t first = last_confirmed(till) + 1, last = ledger_last(&till->ledger);
+    uint32_t first = last_confirmed(till) + 1, last = till_archive_last(&till->archive);
     int64_t silent_s = till->settings.ofd_silent_days * TILL_DAY_S;
 
     if (first > last)
         return (struct till_backlog){0};
     return (struct till_backlog){last - first + 1, first,
                                  silent_s > 0 ? till_clock(till).seconds - silent_s
-                                              : ledger_read(&till->ledger, first).time_s};
+                                              : till_archive_read(&till->archive, first).time_s};
 }
 
 enum shift_state till_shift_state(const struct till *till)
 {
     if (!till->shift_is_open)
         return SHIFT_CLOSED;
-    return loop_now_ms(till->site->loop) < till->shift_ends_ms ? SHIFT_OPEN : SHIFT_EXPIRED;
+    return loop_now_ms(till->shared->loop) < till->shift_ends_ms ? SHIFT_OPEN : SHIFT_EXPIRED;
 }
 
 unsigned till_warnings(const struct till *till)
 {
     const struct till_settings *settings = &till->settings;
-    bool is_nearly_full = ledger_last(&till->ledger) * INT64_C(100) >= settings->capacity * 99;
+    bool is_nearly_full =
+        till_archive_last(&till->archive) * INT64_C(100) >= settings->capacity * 99;
 
     return (settings->days_left <= 3 ? WARNING_REPLACE_NOW : 0U) |
            (settings->days_left <= 30 ? WARNING_REPLACE_SOON : 0U) |
@@ -90,7 +91,7 @@ unsigned till_warnings(const struct till *till)
 
 int64_t till_duration_ms(struct till *till)
 {
-    int64_t spread_ms = till->settings.delay_ms * till->site->jitter_percent / 100;
+    int64_t spread_ms = till->settings.delay_ms * till->shared->jitter_percent / 100;
 
     return till->settings.delay_ms - spread_ms + faults_roll(&till->faults, 2 * spread_ms + 1);
 }
@@ -107,7 +108,7 @@ bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *
         return till->shift_is_open || REFUSE(refusal, REFUSAL_SHIFT_CLOSED, "no shift is open");
     if (settings->days_left <= 0)
         return REFUSE(refusal, REFUSAL_DRIVE_EXPIRED, "the drive's life is over");
-    if (ledger_last(&till->ledger) + opens_shift >= settings->capacity)
+    if (till_archive_last(&till->archive) + opens_shift >= settings->capacity)
         return REFUSE(refusal, REFUSAL_DRIVE_FULL, "the drive is full");
     if (settings->ofd_silent_days >= OFD_BLOCKING_DAYS)
         return REFUSE(refusal, REFUSAL_OFD_OVERDUE, "the OFD has confirmed nothing for 30 days");
@@ -118,11 +119,12 @@ bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *
     return true;
 }
 
-bool till_prepare(const struct till *till, const struct draft *draft, struct sheet *sheet,
+bool till_prepare(const struct till *till, const struct till_draft *draft, struct sheet *sheet,
                   struct refusal *refusal)
 {
     return till_allows(till, draft->kind, refusal) &&
-           draft_complete(draft, &till->site->seller, till_clock(till).seconds, sheet, refusal);
+           till_draft_complete(draft, &till->shared->seller, till_clock(till).seconds, sheet,
+                               refusal);
 }
 
 /* The one place where a document moves the shift. */
@@ -189,16 +191,16 @@ static void add_stamp(const struct till *till, const struct attributes *attribut
 static void announce(struct till *till, const struct sheet *sheet,
                      const struct attributes *attributes, int64_t took_ms)
 {
-    struct site *site = till->site;
+    struct till_shared *shared = till->shared;
 
     till->counters.documents++;
     till->counters.receipts += sheet_has_money(sheet->kind);
-    if (site->witness != NULL) {
-        int64_t now_ms = loop_wall_ms(site->loop);
+    if (shared->witness != NULL) {
+        int64_t now_ms = loop_wall_ms(shared->loop);
 
-        site->witness(site->context,
-                      &(struct imprint){till->slot, sheet->kind, attributes,
-                                        buffer_bytes(&sheet->tags), now_ms - took_ms, now_ms});
+        shared->witness(shared->context,
+                        &(struct imprint){till->slot, sheet->kind, attributes,
+                                          buffer_bytes(&sheet->tags), now_ms - took_ms, now_ms});
     }
 }
 
@@ -210,10 +212,10 @@ static struct attributes sign(struct till *till, struct sheet *sheet, int64_t to
     note_confirmed(till);
     count_document(till, sheet->kind);
     if (sheet->kind == SHEET_OPEN_SHIFT)
-        till->shift_ends_ms = loop_now_ms(till->site->loop) + till->site->shift_ms;
+        till->shift_ends_ms = loop_now_ms(till->shared->loop) + till->shared->shift_ms;
 
     struct attributes attributes = {
-        .number = ledger_last(&till->ledger) + 1,
+        .number = till_archive_last(&till->archive) + 1,
         .sign = (uint32_t)(1 + faults_roll(&till->faults, UINT32_MAX)),
         .shift = till->shift,
         .number_in_shift = till->shift_receipts,
@@ -225,10 +227,10 @@ static struct attributes sign(struct till *till, struct sheet *sheet, int64_t to
     memcpy(attributes.serial, till->serial, sizeof attributes.serial);
     add_stamp(till, &attributes, &sheet->tags);
     CHECK(sheet->tags.size - unsigned_size <= DRAFT_STAMP_BYTES);
-    ledger_append(&till->ledger,
-                  &(struct ledger_entry){sheet->kind, sheet->operation,
-                                         (uint32_t)attributes.time.seconds, attributes.sign,
-                                         sheet->total_kopecks, buffer_bytes(&sheet->tags)});
+    till_archive_append(&till->archive,
+                        &(struct archived_document){
+                            sheet->kind, sheet->operation, (uint32_t)attributes.time.seconds,
+                            attributes.sign, sheet->total_kopecks, buffer_bytes(&sheet->tags)});
     if (sheet->kind != SHEET_REGISTRATION)
         announce(till, sheet, &attributes, took_ms);
     sheet->tags.size = unsigned_size;
@@ -237,11 +239,12 @@ static struct attributes sign(struct till *till, struct sheet *sheet, int64_t to
 
 static void sign_report(struct till *till, enum sheet_kind kind)
 {
-    struct site *site = till->site;
+    struct till_shared *shared = till->shared;
     struct refusal refusal;
 
-    CHECK(draft_complete(&(struct draft){kind}, &site->seller, 0, &site->report, &refusal));
-    (void)sign(till, &site->report, 0);
+    CHECK(till_draft_complete(&(struct till_draft){kind}, &shared->seller, 0, &shared->report,
+                              &refusal));
+    (void)sign(till, &shared->report, 0);
 }
 
 void till_begin_receipt(struct till *till)
@@ -258,17 +261,17 @@ struct attributes till_sign(struct till *till, struct sheet *sheet, int64_t took
 
     struct attributes attributes = sign(till, sheet, took_ms);
     if (faults_strike(&till->faults, FAULT_SHORT_RECORD, true))
-        ledger_shorten(&till->ledger, attributes.number);
+        till_archive_shorten(&till->archive, attributes.number);
     return attributes;
 }
 
-bool till_read(const struct till *till, int64_t number, struct ledger_entry *entry,
+bool till_read(const struct till *till, int64_t number, struct archived_document *entry,
                struct attributes *attributes, struct refusal *refusal)
 {
-    if (number < 1 || number > ledger_last(&till->ledger))
+    if (number < 1 || number > till_archive_last(&till->archive))
         return REFUSE(refusal, REFUSAL_NO_DOCUMENT, "the last document is %u",
-                      ledger_last(&till->ledger));
-    *entry = ledger_read(&till->ledger, (uint32_t)number);
+                      till_archive_last(&till->archive));
+    *entry = till_archive_read(&till->archive, (uint32_t)number);
     *attributes = (struct attributes){
         .number = (uint32_t)number,
         .sign = entry->sign,
@@ -284,7 +287,7 @@ bool till_read(const struct till *till, int64_t number, struct ledger_entry *ent
 static void fit_drive(struct till *till)
 {
     TEXT_FORMAT(till->serial, "9999%03u%05d%04d",
-                (unsigned)((hash_text(till->site->seller.inn) % 1000 + till->swaps) % 1000),
+                (unsigned)((hash_text(till->shared->seller.inn) % 1000 + till->swaps) % 1000),
                 till->port, till->slot);
     till->confirmed = 0;
     sign_report(till, SHEET_REGISTRATION);
@@ -295,27 +298,27 @@ void till_init(struct till *till, size_t archive_bytes)
 {
     TEXT_FORMAT(till->registration, "0000000%05d%04d", till->port, till->slot);
     till->fresh = till->settings;
-    ledger_init(&till->ledger, archive_bytes);
+    till_archive_init(&till->archive, archive_bytes);
     fit_drive(till);
 }
 
 void till_clear(struct till *till)
 {
-    ledger_clear(&till->spare.ledger);
-    ledger_clear(&till->ledger);
+    till_archive_clear(&till->spare.archive);
+    till_archive_clear(&till->archive);
 }
 
 void till_change(struct till *till, const struct till_settings *settings)
 {
     note_confirmed(till);
     if (settings->clock_drift_ppm != till->settings.clock_drift_ppm)
-        till->drift_since_ms = loop_now_ms(till->site->loop);
+        till->drift_since_ms = loop_now_ms(till->shared->loop);
     till->settings = *settings;
 }
 
 void till_expire_shift(struct till *till)
 {
-    till->shift_ends_ms = lesser(till->shift_ends_ms, loop_now_ms(till->site->loop));
+    till->shift_ends_ms = lesser(till->shift_ends_ms, loop_now_ms(till->shared->loop));
 }
 
 /* Puts `drive` in, and returns the one that was there. */
@@ -323,7 +326,7 @@ static struct loose_drive exchange_drive(struct till *till, const struct loose_d
 {
     struct till_settings *settings = &till->settings;
     struct loose_drive old = {
-        .ledger = till->ledger,
+        .archive = till->archive,
         .confirmed = last_confirmed(till),
         .shift = till->shift,
         .shift_receipts = till->shift_receipts,
@@ -336,9 +339,9 @@ static struct loose_drive exchange_drive(struct till *till, const struct loose_d
 
     TEXT_COPY(old.serial, till->serial);
     TEXT_COPY(till->serial, drive->serial);
-    till->ledger = drive->ledger;
+    till->archive = drive->archive;
     till->confirmed = drive->confirmed;
-    till->confirmed_ms = loop_now_ms(till->site->loop);
+    till->confirmed_ms = loop_now_ms(till->shared->loop);
     till->shift = drive->shift;
     till->shift_receipts = drive->shift_receipts;
     till->shift_is_open = drive->shift_is_open;
@@ -354,8 +357,8 @@ void till_swap_drive(struct till *till)
     struct loose_drive blank = {.capacity = till->fresh.capacity,
                                 .days_left = till->fresh.days_left};
 
-    ledger_clear(&till->spare.ledger);
-    ledger_init(&blank.ledger, till->ledger.budget_bytes);
+    till_archive_clear(&till->spare.archive);
+    till_archive_init(&blank.archive, till->archive.budget_bytes);
     till->spare = exchange_drive(till, &blank);
     till->swaps++;
     fit_drive(till);
@@ -371,19 +374,19 @@ bool till_swap_back(struct till *till)
 
 void till_fill(struct till *till, int64_t last_number)
 {
-    while (ledger_last(&till->ledger) < last_number)
+    while (till_archive_last(&till->archive) < last_number)
         sign_report(till, till->shift_is_open ? SHEET_CLOSE_SHIFT : SHEET_OPEN_SHIFT);
 }
 
 void till_wind_back(struct till *till, int64_t documents)
 {
-    uint32_t last = (uint32_t)greater(1, ledger_last(&till->ledger) - documents);
+    uint32_t last = (uint32_t)greater(1, till_archive_last(&till->archive) - documents);
 
     note_confirmed(till);
-    ledger_truncate(&till->ledger, last);
+    till_archive_truncate(&till->archive, last);
     till->confirmed = (uint32_t)lesser(till->confirmed, last);
     for (uint32_t number = 1; number <= last; number++)
-        count_document(till, ledger_read(&till->ledger, number).kind);
+        count_document(till, till_archive_read(&till->archive, number).kind);
 }
 
 static void add_foreign_item(struct buffer *tags, enum format format, int64_t kopecks)
@@ -404,12 +407,12 @@ static void add_foreign_item(struct buffer *tags, enum format format, int64_t ko
 bool till_sell_foreign(struct till *till, int64_t kopecks, struct bytes extra,
                        struct refusal *refusal)
 {
-    struct draft draft = {SHEET_RECEIPT, OPERATION_SELL, .payment_count = 1,
-                          .payments = {{TENDER_CASH, kopecks}}};
+    struct till_draft draft = {SHEET_RECEIPT, OPERATION_SELL, .payment_count = 1,
+                               .payments = {{TENDER_CASH, kopecks}}};
     struct buffer tags = {0};
     struct sheet sheet = {0};
 
-    add_foreign_item(&tags, till->site->seller.format, kopecks);
+    add_foreign_item(&tags, till->shared->seller.format, kopecks);
     buffer_add(&tags, extra.data, extra.size);
     draft.tags = buffer_bytes(&tags);
     if (till_shift_state(till) == SHIFT_EXPIRED && till_allows(till, SHEET_CLOSE_SHIFT, refusal))

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "emulator/faults.h"
-#include "emulator/ledger.h"
+#include "emulator/till_archive.h"
 #include "fiscal/drive.h"
 
 enum {
@@ -27,7 +27,7 @@ struct imprint {
 };
 
 /* What the registers of a rack share. */
-struct site {
+struct till_shared {
     struct loop *loop;
     struct seller seller;
     int64_t jitter_percent, shift_ms;
@@ -60,14 +60,14 @@ struct till_settings {
 /* A drive that has been taken out of its register, with the settings that were its own. */
 struct loose_drive {
     char serial[SERIAL_SIZE]; /* empty for none */
-    struct ledger ledger;
+    struct till_archive archive;
     uint32_t confirmed, shift, shift_receipts;
     bool shift_is_open, broken;
     int64_t shift_ends_ms, capacity, days_left;
 };
 
 struct till {
-    struct site *site;
+    struct till_shared *shared;
     int slot, port;
     char registration[17];
     struct till_settings settings;
@@ -81,7 +81,7 @@ struct till {
     /* The drive. */
     char serial[SERIAL_SIZE];
     unsigned swaps;
-    struct ledger ledger;
+    struct till_archive archive;
     uint32_t confirmed;   /* the last document that the OFD had at `confirmed_ms` */
     int64_t confirmed_ms; /* by loop_now_ms */
     uint32_t shift, shift_receipts;
@@ -120,8 +120,8 @@ int64_t till_duration_ms(struct till *till);
 MUST_USE bool till_allows(const struct till *till, enum sheet_kind kind, struct refusal *refusal);
 
 /* Whether it would sign the draft; if so, the sheet is ready for till_sign. Changes nothing. */
-MUST_USE bool till_prepare(const struct till *till, const struct draft *draft, struct sheet *sheet,
-                           struct refusal *refusal);
+MUST_USE bool till_prepare(const struct till *till, const struct till_draft *draft,
+                           struct sheet *sheet, struct refusal *refusal);
 
 /* Forms the document; a receipt first opens a closed shift. The work began `took_ms` ago. */
 struct attributes till_sign(struct till *till, struct sheet *sheet, int64_t took_ms);
@@ -130,7 +130,7 @@ struct attributes till_sign(struct till *till, struct sheet *sheet, int64_t took
 void till_begin_receipt(struct till *till);
 
 /* Reads the archive. The attributes are those of the short record. */
-MUST_USE bool till_read(const struct till *till, int64_t number, struct ledger_entry *entry,
+MUST_USE bool till_read(const struct till *till, int64_t number, struct archived_document *entry,
                         struct attributes *attributes, struct refusal *refusal);
 
 /* Appends the tags that a short record amounts to. */

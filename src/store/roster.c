@@ -161,10 +161,10 @@ static int merit_of(const struct post *post, const struct offer *offer)
            (text_equal(slot->endpoint, post->endpoint) && text_equal(slot->pool, post->pool));
 }
 
-static struct place place_of(const struct roster *roster, struct post *post)
+static struct placement place_of(const struct roster *roster, struct post *post)
 {
     struct bidder *bidders = arena_new(&roster->commit->arena, post->offer_count, sizeof *bidders);
-    struct place place = {.bidders = bidders, .holder = NO_NODE};
+    struct placement place = {.bidders = bidders, .holder = NO_NODE};
     const struct node *holder =
         post->holder == NULL ? NULL : map_get(&roster->nodes_by_name, post->holder);
 
@@ -234,7 +234,8 @@ static void desert(struct roster *roster, const char *slot)
     buffer_add(&roster->desertions, &job, sizeof(struct job *));
 }
 
-static void write_holder(struct roster *roster, const struct post *post, const struct place *place)
+static void write_holder(struct roster *roster, const struct post *post,
+                         const struct placement *place)
 {
     const char *slot = post->chosen->slot.name;
     const char *node = place->holder == NO_NODE ? NULL : roster->nodes[place->holder].name;
@@ -294,7 +295,7 @@ void roster_arrange(struct commit *commit, int64_t stamp, int64_t now_ms)
 
     read_roster(&roster);
 
-    struct place *places = arena_new(&commit->arena, roster.post_count, sizeof *places);
+    struct placement *places = arena_new(&commit->arena, roster.post_count, sizeof *places);
     for (size_t i = 0; i < roster.post_count; i++)
         places[i] = place_of(&roster, &roster.posts[i]);
     placement_make(places, roster.post_count, roster.node_count);

@@ -41,7 +41,7 @@ static struct world {
     struct timer timers[TIMERS_MAX];
     struct tcp_stream *stream;
     struct buffer sent;
-    struct site site;
+    struct till_shared shared;
     struct till till;
     struct socket socket;
     int replies;
@@ -336,7 +336,7 @@ static void start_command(struct link *link, uint8_t choice)
     if (choice % 8 < COUNT_OF(plain))
         plain[choice % 8](link);
     else if (choice % 8 <= 5)
-        shtrih_driver.form(link, attempt, buffer_bytes(&receipt), world.site.seller.format);
+        shtrih_driver.form(link, attempt, buffer_bytes(&receipt), world.shared.seller.format);
     else if (world.reading == 0)
         shtrih_driver.fence(link, attempt);
     else
@@ -374,10 +374,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     uint8_t choice = take_byte();
     world.layer = choice & 4 ? 2 : 1;
-    world.site = (struct site){.seller = {"1234567894", choice & 8 ? FORMAT_105 : FORMAT_12, 1, 1},
-                               .shift_ms = HOUR_MS};
+    world.shared = (struct till_shared){
+        .seller = {"1234567894", choice & 8 ? FORMAT_105 : FORMAT_12, 1, 1}, .shift_ms = HOUR_MS};
     world.till = (struct till){
-        &world.site, 1, 7778,
+        &world.shared, 1, 7778,
         .settings = {.late_ms = 10, .capacity = 1000, .days_left = 100, .prints = choice & 16}};
     till_init(&world.till, ARCHIVE_BYTES);
     socket_init(&world.socket, &world.till);
@@ -386,7 +386,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     socket_clear(&world.socket);
     till_clear(&world.till);
-    buffer_clear(&world.site.report.tags);
+    buffer_clear(&world.shared.report.tags);
     buffer_clear(&world.sent);
     return 0;
 }

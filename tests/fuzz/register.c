@@ -20,7 +20,7 @@ void register_form(struct buffer *out, const struct json *tasks, enum format for
 {
     const struct seller seller = {REGISTER_INN, format, ~0U, TAX_OSN};
     const uint32_t now_s = REGISTER_NOW_S + TILL_ZONE_S;
-    struct draft draft = {is_correction ? SHEET_CORRECTION : SHEET_RECEIPT, operation};
+    struct till_draft draft = {is_correction ? SHEET_CORRECTION : SHEET_RECEIPT, operation};
     struct buffer tags = {0};
     struct sheet sheet = {0};
     struct refusal refusal;
@@ -35,13 +35,13 @@ void register_form(struct buffer *out, const struct json *tasks, enum format for
                &refusal);
     }
     draft.tags = buffer_bytes(&tags);
-    expect(draft_complete(&draft, &seller, now_s, &sheet, &refusal), &refusal);
+    expect(till_draft_complete(&draft, &seller, now_s, &sheet, &refusal), &refusal);
 
     json_open_object(out, NULL);
-    readout_document(out, &(struct ledger_entry){sheet.kind, .tags = buffer_bytes(&sheet.tags)},
-                     &(struct attributes){"9999000000000001", REGISTER_NUMBER, .time = {now_s},
-                                          .operation = operation,
-                                          .total_kopecks = sheet.total_kopecks});
+    readout_document(
+        out, &(struct archived_document){sheet.kind, .tags = buffer_bytes(&sheet.tags)},
+        &(struct attributes){"9999000000000001", REGISTER_NUMBER, .time = {now_s},
+                             .operation = operation, .total_kopecks = sheet.total_kopecks});
     json_close_object(out);
     buffer_clear(&sheet.tags);
     buffer_clear(&tags);

@@ -74,7 +74,7 @@ static struct drive *drive_in(int slot)
 
 void racks_look(int slot)
 {
-    erase_after(drive_in(slot), ledger_last(&till_of(slot)->ledger));
+    erase_after(drive_in(slot), till_archive_last(&till_of(slot)->archive));
 }
 
 /* A reversal has the items of what it reverses, and that document's sign in tag 1192. */
@@ -187,10 +187,11 @@ void racks_begin(void)
         if (plan->racks[i].link != 0)
             options.late_ms = lesser(options.late_ms, PLAN_STREAM_TIMEOUTS_MAX * plan->timeout_ms);
         rack->face = plan->racks[i].link == 0 ? &service_face : &counter_face;
-        rack->site = (struct site){.loop = loop_new(), .witness = witness, .context = rack};
-        rack->site.jitter_percent = world_below(50);
-        rack->site.shift_ms = WORLD_PICK(shifts_ms);
-        CHECK(seller_init(&rack->site.seller, &options, &error));
+        rack->shared =
+            (struct till_shared){.loop = loop_new(), .witness = witness, .context = rack};
+        rack->shared.jitter_percent = world_below(50);
+        rack->shared.shift_ms = WORLD_PICK(shifts_ms);
+        CHECK(seller_init(&rack->shared.seller, &options, &error));
         CHECK(rack->face->start(rack, &options, &error));
         draw_faults(rack);
     }
@@ -228,7 +229,7 @@ void racks_darken(int rack, const char *mode, int64_t for_ms)
 void racks_set_clock(int rack)
 {
     book.has_rack_clock_jumped = true;
-    fleet.racks[rack].site.loop->wall_offset_ms = world_span(48 * HOUR_MS) * world_between(-1, 1);
+    fleet.racks[rack].shared.loop->wall_offset_ms = world_span(48 * HOUR_MS) * world_between(-1, 1);
 }
 
 void racks_arm(int slot)
@@ -271,7 +272,7 @@ bool racks_hides(const struct paper *paper)
 
     racks_look(slot);
     return paper->is_erased || paper->drive != book.slots[slot].drive ||
-           ledger_read(&till_of(slot)->ledger, paper->number).tags.size == 0;
+           till_archive_read(&till_of(slot)->archive, paper->number).tags.size == 0;
 }
 
 bool racks_is_at_rest(int slot)
@@ -292,7 +293,7 @@ int64_t racks_late_ms(int slot)
 void racks_calm(void)
 {
     for (int rack = 0; rack < plan->rack_count; rack++)
-        fleet.racks[rack].site.loop->wall_offset_ms = 0;
+        fleet.racks[rack].shared.loop->wall_offset_ms = 0;
     for (int slot = 0; slot < plan->slot_count; slot++) {
         racks_control(slot, "calm", "");
         for (enum fault_kind kind = 0; kind < FAULT_NONE; kind++)

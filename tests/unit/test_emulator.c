@@ -20,7 +20,7 @@ static const char receipt[] =
 /* One register with its queue, and no network. */
 struct bench {
     struct rack rack;
-    struct errand_desk desk;
+    struct task_desk desk;
     struct spool spool;
     struct buffer body, reply;
 };
@@ -33,8 +33,8 @@ static int set_up(void **state)
 
     options.delay_ms = 0;
     options.seed = 1;
-    bench->rack.site = (struct site){.loop = loop_new(), .shift_ms = options.shift_ms};
-    assert_true(seller_init(&bench->rack.site.seller, &options, &error));
+    bench->rack.shared = (struct till_shared){.loop = loop_new(), .shift_ms = options.shift_ms};
+    assert_true(seller_init(&bench->rack.shared.seller, &options, &error));
     rack_power_up(&bench->rack, &options, 1);
     spool_init(&bench->spool, bench->rack.tills, &bench->desk, 20000);
     return 0;
@@ -45,9 +45,9 @@ static int tear_down(void **state)
     struct bench *bench = *state;
 
     spool_clear(&bench->spool);
-    errand_clear_desk(&bench->desk);
+    task_clear_desk(&bench->desk);
     rack_power_down(&bench->rack);
-    loop_free(bench->rack.site.loop);
+    loop_free(bench->rack.shared.loop);
     buffer_clear(&bench->body);
     buffer_clear(&bench->reply);
     free(bench);
@@ -98,7 +98,7 @@ static void read_last(struct bench *bench, int uuid)
     char task[80];
 
     TEXT_FORMAT(task, "{'type':'getFnDocument','fiscalDocumentNumber':%u}",
-                ledger_last(&bench->rack.tills->ledger));
+                till_archive_last(&bench->rack.tills->archive));
     assert_int_equal(post(bench, uuid, task), 201);
     assert_int_equal(poll_job(bench, uuid), 200);
     assert_non_null(strstr(buffer_text(&bench->reply), "\"short\":false"));
@@ -133,29 +133,30 @@ static void test_old_documents_decay_to_short_records(void **state)
 {
     static const uint8_t tags[5000] = {1};
     static const size_t sizes[] = {10, 1000, sizeof tags};
-    static const uint32_t kept[] = {LEDGER_FULL_MIN + 100, 40, LEDGER_FULL_MIN};
+    static const uint32_t kept[] = {TILL_ARCHIVE_FULL_MIN + 100, 40, TILL_ARCHIVE_FULL_MIN};
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        struct ledger ledger;
+        struct till_archive archive;
 
-        ledger_init(&ledger, 40000);
+        till_archive_init(&archive, 40000);
         for (uint32_t number = 1; number <= 500; number++)
-            ledger_append(&ledger, &(struct ledger_entry){SHEET_CORRECTION, OPERATION_BUY_REFUND, 0,
-                                                          number, (INT64_C(1) << 48) - number,
-                                                          bytes_of(tags, sizes[i])});
+            till_archive_append(&archive,
+                                &(struct archived_document){SHEET_CORRECTION, OPERATION_BUY_REFUND,
+                                                            0, number, (INT64_C(1) << 48) - number,
+                                                            bytes_of(tags, sizes[i])});
         for (uint32_t number = 1; number <= 500; number++) {
-            struct ledger_entry entry = ledger_read(&ledger, number);
+            struct archived_document entry = till_archive_read(&archive, number);
 
             assert_true(entry.kind == SHEET_CORRECTION && entry.operation == OPERATION_BUY_REFUND);
             assert_int_equal(entry.sign, number);
             assert_int_equal(entry.total_kopecks, (INT64_C(1) << 48) - number);
             assert_int_equal(entry.tags.size, number > 500 - kept[i] ? sizes[i] : 0);
         }
-        ledger_truncate(&ledger, 3);
-        ledger_append(&ledger, &(struct ledger_entry){.tags = bytes_of(tags, 7)});
-        assert_int_equal(ledger_read(&ledger, 4).tags.size, 7);
-        assert_int_equal(ledger.bytes, 7);
-        ledger_clear(&ledger);
+        till_archive_truncate(&archive, 3);
+        till_archive_append(&archive, &(struct archived_document){.tags = bytes_of(tags, 7)});
+        assert_int_equal(till_archive_read(&archive, 4).tags.size, 7);
+        assert_int_equal(archive.bytes, 7);
+        till_archive_clear(&archive);
     }
 }
 
@@ -163,7 +164,7 @@ static void test_old_documents_decay_to_short_records(void **state)
 static void test_a_document_may_fill_a_drives_limit_exactly(void **state)
 {
     struct bench *bench = *state;
-    const struct ledger *ledger = &bench->rack.tills->ledger;
+    const struct till_archive *archive = &bench->rack.tills->archive;
     struct buffer task = {0};
     size_t largest = 0;
 
@@ -181,7 +182,7 @@ static void test_a_document_may_fill_a_drives_limit_exactly(void **state)
                           0);
         buffer_add_text(&task, "]}");
         assert_int_equal(post(bench, length, buffer_text(&task)), 201);
-        largest = ledger_read(ledger, ledger_last(ledger)).tags.size;
+        largest = till_archive_read(archive, till_archive_last(archive)).tags.size;
     }
     assert_int_equal(largest, DRAFT_BYTES_MAX);
     assert_in_range(bench->rack.tills->counters.receipts, 1, 127);
@@ -220,8 +221,8 @@ static void transcribe(const char *task, struct buffer *tags)
     struct refusal refusal;
 
     assert_true(json_parse(bytes_of_text(text), &json, &error));
-    assert_true(
-        transcript_write(json, grammar_receipt, FORMAT_12, tags, &(struct draft){0}, &refusal));
+    assert_true(transcript_write(json, grammar_receipt, FORMAT_12, tags, &(struct till_draft){0},
+                                 &refusal));
     json_free(json);
     free(text);
 }
@@ -241,8 +242,8 @@ static void test_any_tags_are_judged(void **state)
         buffer_add(&tags, valid.data, valid.size);
         mutate(&dice, &tags, NULL);
 
-        struct draft draft = {SHEET_RECEIPT, OPERATION_SELL, .tags = buffer_bytes(&tags),
-                              .payment_count = 1, .payments = {{TENDER_CASH, 300}}};
+        struct till_draft draft = {SHEET_RECEIPT, OPERATION_SELL, .tags = buffer_bytes(&tags),
+                                   .payment_count = 1, .payments = {{TENDER_CASH, 300}}};
         if (till_prepare(till, &draft, &sheet, &refusal)) {
             assert_in_range(till_sign(till, &sheet, 0).total_kopecks, 299, 300);
             read_last(bench, round);

@@ -9,7 +9,7 @@ enum { NODES_MAX = 6, SLOTS_MAX = 60, SEEDS = 2000, ROUNDS_MAX = 60 };
 struct fleet {
     size_t node_count, count;
     struct bidder bidders[SLOTS_MAX][NODES_MAX];
-    struct place places[SLOTS_MAX];
+    struct placement places[SLOTS_MAX];
     unsigned short seed[3];
 };
 
@@ -20,14 +20,14 @@ static size_t below(struct fleet *fleet, size_t bound)
 
 static void bid(struct fleet *fleet, size_t slot, size_t node, int64_t failures)
 {
-    struct place *place = &fleet->places[slot];
+    struct placement *place = &fleet->places[slot];
 
     place->bidders = fleet->bidders[slot];
     fleet->bidders[slot][place->bidder_count++] = (struct bidder){node, failures};
 }
 
 /* Of a node that does not bid, -1. */
-static int64_t failures_of(const struct place *place, int64_t node)
+static int64_t failures_of(const struct placement *place, int64_t node)
 {
     for (size_t i = 0; i < place->bidder_count; i++)
         if ((int64_t)place->bidders[i].node == node)
@@ -44,7 +44,7 @@ static size_t load_of(const struct fleet *fleet, int64_t node)
     return load;
 }
 
-static bool has_sound_rival(const struct place *place)
+static bool has_sound_rival(const struct placement *place)
 {
     for (size_t i = 0; i < place->bidder_count; i++)
         if ((int64_t)place->bidders[i].node != place->holder && place->bidders[i].failures == 0)
@@ -52,7 +52,7 @@ static bool has_sound_rival(const struct place *place)
     return false;
 }
 
-static void check_step(const struct place *before, const struct place *after)
+static void check_step(const struct placement *before, const struct placement *after)
 {
     if (before->holder != NO_NODE) {
         assert_int_equal(after->holder, before->holder);
@@ -80,12 +80,12 @@ static size_t settle(struct fleet *fleet)
 
         placement_make(fleet->places, fleet->count, fleet->node_count);
         for (size_t i = 0; i < fleet->count; i++) {
-            struct place *place = &fleet->places[i];
+            struct placement *place = &fleet->places[i];
 
             check_step(&before.places[i], place);
             is_settled &= !place->is_recalled;
             if (place->is_recalled && below(fleet, 2) == 0) {
-                *place = (struct place){place->bidders, place->bidder_count, NO_NODE};
+                *place = (struct placement){place->bidders, place->bidder_count, NO_NODE};
                 moves++;
             }
         }
@@ -120,7 +120,8 @@ static void any_fleet_comes_to_rest_where_no_move_would_even_it(void **state)
         settle(&fleet);
 
         assert_int_equal(settle(&fleet), 0);
-        for (const struct place *place = fleet.places; place < fleet.places + fleet.count; place++)
+        for (const struct placement *place = fleet.places; place < fleet.places + fleet.count;
+             place++)
             for (size_t i = 0; i < place->bidder_count; i++)
                 if (place->bidders[i].failures == 0)
                     assert_true(load_of(&fleet, place->holder) <=

@@ -38,8 +38,8 @@ static void put_warnings(struct buffer *out, const struct till *till)
 
 static void put_formats(struct buffer *out, const struct till *till)
 {
-    json_put_text(out, "ffdVersion", seller_format_name(&till->site->seller));
-    json_put_text(out, "fnFfdVersion", seller_format_name(&till->site->seller));
+    json_put_text(out, "ffdVersion", seller_format_name(&till->shared->seller));
+    json_put_text(out, "fnFfdVersion", seller_format_name(&till->shared->seller));
 }
 
 static void put_words(struct buffer *out, const char *key, const struct word *words, unsigned bits)
@@ -54,7 +54,7 @@ static void put_words(struct buffer *out, const char *key, const struct word *wo
 void readout_fn_status(struct buffer *out, const struct till *till)
 {
     json_open_object(out, "fnStatus");
-    json_put_integer(out, "fiscalDocumentNumber", ledger_last(&till->ledger));
+    json_put_integer(out, "fiscalDocumentNumber", till_archive_last(&till->archive));
     json_put_integer(out, "fiscalReceiptNumber", till->shift_receipts);
     put_warnings(out, till);
     json_close_object(out);
@@ -137,7 +137,7 @@ void readout_ofd_status(struct buffer *out, const struct till *till)
 
 void readout_registration(struct buffer *out, const struct till *till)
 {
-    const struct seller *seller = &till->site->seller;
+    const struct seller *seller = &till->shared->seller;
 
     json_open_object(out, "organization");
     json_put_text(out, "name", SELLER_NAME);
@@ -236,7 +236,7 @@ static void put_tags(struct buffer *out, struct bytes list, struct buffer *text)
 
 /* NOLINTEND(misc-no-recursion) */
 
-void readout_document(struct buffer *out, const struct ledger_entry *entry,
+void readout_document(struct buffer *out, const struct archived_document *entry,
                       const struct attributes *attributes)
 {
     struct buffer text = {0}, short_tags = {0};

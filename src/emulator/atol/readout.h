@@ -12,7 +12,7 @@ void readout_ofd_status(struct buffer *out, const struct till *till);
 void readout_registration(struct buffer *out, const struct till *till);
 
 /* `documentTLV`: one key per tag, or those of the short record. */
-void readout_document(struct buffer *out, const struct ledger_entry *entry,
+void readout_document(struct buffer *out, const struct archived_document *entry,
                       const struct attributes *attributes);
 
 /* `fiscalParams`. A partial one has only what the drive says of any last document. */

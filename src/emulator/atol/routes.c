@@ -16,7 +16,7 @@ struct visit {
 int routes_refuse(struct buffer *out, int status, const char *why)
 {
     json_open_object(out, NULL);
-    errand_put_error(out, CODE_BAD_REQUEST, why);
+    task_put_error(out, CODE_BAD_REQUEST, why);
     json_close_object(out);
     return status;
 }
@@ -47,7 +47,7 @@ static const char *find_flaw(const struct json *request)
     for (size_t i = 0; i < json_count(tasks); i++) {
         if (json_kind(json_at(tasks, i)) != JSON_OBJECT)
             return "a task must be an object";
-        fiscal_tasks += errand_is_fiscal(json_at(tasks, i));
+        fiscal_tasks += task_is_fiscal(json_at(tasks, i));
     }
     return fiscal_tasks > 1 ? "a job may hold only one fiscal task" : NULL;
 }
@@ -98,7 +98,7 @@ static int get_job(const struct visit *visit)
     json_open_object(visit->out, NULL);
     json_open_array(visit->out, "results");
     for (size_t i = 0; i < job->count; i++)
-        errand_put(visit->out, &job->errands[i], visit->spool->till);
+        task_put(visit->out, &job->tasks[i], visit->spool->till);
     json_close_array(visit->out);
     json_close_object(visit->out);
     return 200;
@@ -132,7 +132,7 @@ static int post_operation(const struct visit *visit)
 {
     if (!till_is_reachable(visit->spool->till))
         return routes_refuse(visit->out, 409, "the register is not connected");
-    if (!errand_query(visit->out, visit->spool->till, visit->rest))
+    if (!task_query(visit->out, visit->spool->till, visit->rest))
         return routes_refuse(visit->out, 404, "there is no such operation");
     return 200;
 }
@@ -210,7 +210,7 @@ bool routes_has_receipt(const struct routes_call *call)
     if (!text_equal(call->method, "POST") || !json_parse(call->body, &request, &error))
         return false;
 
-    bool has_receipt = errand_has_receipt(json_get(request, "request"));
+    bool has_receipt = task_has_receipt(json_get(request, "request"));
     json_free(request);
     return has_receipt;
 }

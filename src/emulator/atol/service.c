@@ -39,7 +39,7 @@ struct service {
     struct http_server *server;  /* NULL while it refuses connections */
     struct buffer authorization; /* the header that is expected, or empty */
     struct spool *spools;
-    struct errand_desk desk;
+    struct task_desk desk;
     struct buffer reply;
     enum darkness darkness;
     struct timer *dusk, *dawn;
@@ -100,7 +100,7 @@ static void deliver_late(struct service *service, const struct routes_call *call
     straggler->call = (struct routes_call){arena_copy_text(arena, call->method),
                                            arena_copy_text(arena, call->path), call->spool,
                                            arena_copy(arena, call->body)};
-    straggler->timer = timer_new(service->rack->site.loop, on_arrival, straggler);
+    straggler->timer = timer_new(service->rack->shared.loop, on_arrival, straggler);
     timer_start(straggler->timer, call->spool->till->settings.late_ms);
     LIST_INSERT_HEAD(&service->stragglers, straggler, link);
 }
@@ -183,7 +183,7 @@ static bool listen_on(struct service *service, const char *address, int64_t slot
         .context = service,
     };
 
-    service->server = http_server_new(service->rack->site.loop, &options, error);
+    service->server = http_server_new(service->rack->shared.loop, &options, error);
     return service->server != NULL;
 }
 
@@ -249,7 +249,7 @@ static void stop(void *front)
     free(service->spools);
     timer_free(service->dawn);
     timer_free(service->dusk);
-    errand_clear_desk(&service->desk);
+    task_clear_desk(&service->desk);
     buffer_clear(&service->reply);
     buffer_clear(&service->authorization);
     free(service);
@@ -271,8 +271,8 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
 
     rack->front = service;
     service->rack = rack;
-    service->dusk = timer_new(rack->site.loop, stop_listening, service);
-    service->dawn = timer_new(rack->site.loop, on_dawn, service);
+    service->dusk = timer_new(rack->shared.loop, stop_listening, service);
+    service->dawn = timer_new(rack->shared.loop, on_dawn, service);
     if (options->user != NULL)
         expect_user(service, options->user, options->password);
     if (!listen_on(service, options->listen, options->slots, error))

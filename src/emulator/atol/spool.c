@@ -26,10 +26,10 @@ struct spool_job *spool_find(const struct spool *spool, const char *uuid)
 
 static size_t size_of(const struct spool_job *job)
 {
-    size_t size = sizeof *job + job->count * sizeof *job->errands;
+    size_t size = sizeof *job + job->count * sizeof *job->tasks;
 
     for (size_t i = 0; i < job->count; i++)
-        size += job->errands[i].text == NULL ? 0 : strlen(job->errands[i].text);
+        size += job->tasks[i].text == NULL ? 0 : strlen(job->tasks[i].text);
     return size;
 }
 
@@ -40,7 +40,7 @@ static void forget(struct spool *spool, struct spool_job *job)
     spool->bytes -= size_of(job);
     spool->remembered--;
     for (size_t i = 0; i < job->count; i++)
-        free(job->errands[i].text);
+        free(job->tasks[i].text);
     shelf_give_back(job);
 }
 
@@ -58,10 +58,10 @@ static void trim(struct spool *spool, size_t budget_bytes, int64_t least)
 }
 
 /* The tasks that have not run get the status `rest`. */
-static void finish(struct spool *spool, struct spool_job *job, enum errand_status rest)
+static void finish(struct spool *spool, struct spool_job *job, enum task_status rest)
 {
     for (; job->done < job->count; job->done++)
-        errand_skip(&job->errands[job->done], rest);
+        task_skip(&job->tasks[job->done], rest);
     TAILQ_REMOVE(&spool->queue, job, link);
     TAILQ_INSERT_TAIL(&spool->finished, job, link);
     spool->queued--;
@@ -77,33 +77,33 @@ static void pause_in(struct spool *spool, enum spool_phase phase, int64_t delay_
 
 static void after_task(struct spool *spool, struct spool_job *job)
 {
-    enum errand_status status = job->errands[job->done].status;
+    enum task_status status = job->tasks[job->done].status;
 
     spool->phase = SPOOL_IDLE;
-    if (status == ERRAND_BLOCKED) {
+    if (status == TASK_BLOCKED) {
         pause_in(spool, SPOOL_BLOCKED, spool->till->settings.late_ms);
-    } else if (++job->done == job->count || status == ERRAND_ERROR) {
+    } else if (++job->done == job->count || status == TASK_ERROR) {
         spool->ready++;
-        finish(spool, job, ERRAND_INTERRUPTED);
+        finish(spool, job, TASK_INTERRUPTED);
     }
 }
 
 static void complete_task(struct spool *spool, struct spool_job *job, int64_t took_ms)
 {
     spool->till->counters.busy_ms += took_ms;
-    errand_run(&job->errands[job->done], spool->desk, spool->till, took_ms);
+    task_run(&job->tasks[job->done], spool->desk, spool->till, took_ms);
     after_task(spool, job);
 }
 
 static void begin_task(struct spool *spool, struct spool_job *job)
 {
-    int64_t duration_ms = errand_duration_ms(&job->errands[job->done], spool->till);
+    int64_t duration_ms = task_duration_ms(&job->tasks[job->done], spool->till);
 
-    job->errands[job->done].status = ERRAND_IN_PROGRESS;
+    job->tasks[job->done].status = TASK_IN_PROGRESS;
     if (duration_ms == 0) {
         complete_task(spool, job, 0);
     } else {
-        spool->task_started_ms = loop_now_ms(spool->till->site->loop);
+        spool->task_started_ms = loop_now_ms(spool->till->shared->loop);
         pause_in(spool, SPOOL_WORKING, duration_ms);
     }
 }
@@ -141,10 +141,10 @@ static void on_timer(void *context)
         spool->phase = SPOOL_IDLE;
         break;
     case SPOOL_WORKING:
-        complete_task(spool, job, loop_now_ms(spool->till->site->loop) - spool->task_started_ms);
+        complete_task(spool, job, loop_now_ms(spool->till->shared->loop) - spool->task_started_ms);
         break;
     case SPOOL_BLOCKED:
-        errand_recover(&job->errands[job->done], spool->till);
+        task_recover(&job->tasks[job->done], spool->till);
         after_task(spool, job);
         break;
     }
@@ -155,12 +155,12 @@ void spool_add(struct spool *spool, const struct json *request)
 {
     const struct json *tasks = json_get(request, "request");
     size_t count = json_count(tasks);
-    struct spool_job *job = shelf_take(&spool->shelf, sizeof *job + count * sizeof *job->errands);
+    struct spool_job *job = shelf_take(&spool->shelf, sizeof *job + count * sizeof *job->tasks);
 
     CHECK(count > 0 && count <= UINT16_MAX);
-    *job = (struct spool_job){.has_receipt = errand_has_receipt(tasks), .count = (uint16_t)count};
+    *job = (struct spool_job){.has_receipt = task_has_receipt(tasks), .count = (uint16_t)count};
     for (size_t i = 0; i < count; i++)
-        errand_init(&job->errands[i], spool->desk, spool->till, json_at(tasks, i));
+        task_init(&job->tasks[i], spool->desk, spool->till, json_at(tasks, i));
     TEXT_COPY(job->uuid, json_text(json_get(request, "uuid")));
 
     struct spool_job **place = place_of(spool, job->uuid);
@@ -173,25 +173,24 @@ void spool_add(struct spool *spool, const struct json *request)
 
 bool spool_cancel(struct spool *spool, struct spool_job *job)
 {
-    if (job->errands[0].status != ERRAND_WAIT)
+    if (job->tasks[0].status != TASK_WAIT)
         return false;
     if (job == TAILQ_FIRST(&spool->queue)) {
         timer_stop(spool->timer);
         spool->phase = SPOOL_IDLE;
     }
     spool->canceled++;
-    finish(spool, job, ERRAND_CANCELED);
+    finish(spool, job, TASK_CANCELED);
     spool_run(spool);
     return true;
 }
 
-void spool_init(struct spool *spool, struct till *till, struct errand_desk *desk,
-                size_t budget_bytes)
+void spool_init(struct spool *spool, struct till *till, struct task_desk *desk, size_t budget_bytes)
 {
     *spool = (struct spool){
         .till = till,
         .desk = desk,
-        .timer = timer_new(till->site->loop, on_timer, spool),
+        .timer = timer_new(till->shared->loop, on_timer, spool),
         .budget_bytes = budget_bytes,
         .shelf = shelf_make(budget_bytes),
         .bucket_count = SPOOL_REMEMBERED_MIN + budget_bytes / BYTES_PER_BUCKET,
@@ -205,7 +204,7 @@ void spool_clear(struct spool *spool)
 {
     for (struct spool_job *job = TAILQ_FIRST(&spool->queue), *next; job != NULL; job = next) {
         next = TAILQ_NEXT(job, link);
-        finish(spool, job, ERRAND_CANCELED);
+        finish(spool, job, TASK_CANCELED);
     }
     trim(spool, 0, 0);
     shelf_clear(&spool->shelf);

@@ -9,7 +9,7 @@
 
 #include <sys/queue.h>
 
-#include "emulator/atol/errand.h"
+#include "emulator/atol/task.h"
 
 enum {
     SPOOL_UUID_MAX = 36,
@@ -24,14 +24,14 @@ struct spool_job {
     bool has_receipt;
     bool has_begun; /* it has come to the head of the queue */
     uint16_t done, count;
-    struct errand errands[];
+    struct task tasks[];
 };
 
 enum spool_phase { SPOOL_IDLE, SPOOL_STALLED, SPOOL_WORKING, SPOOL_BLOCKED };
 
 struct spool {
     struct till *till;
-    struct errand_desk *desk;
+    struct task_desk *desk;
     struct timer *timer;
     enum spool_phase phase;
     int64_t task_started_ms;
@@ -43,7 +43,7 @@ struct spool {
     size_t bucket_count;
 };
 
-void spool_init(struct spool *spool, struct till *till, struct errand_desk *desk,
+void spool_init(struct spool *spool, struct till *till, struct task_desk *desk,
                 size_t budget_bytes);
 void spool_clear(struct spool *spool);
 

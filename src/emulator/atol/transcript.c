@@ -10,7 +10,7 @@
 struct scribe {
     enum format format;
     struct buffer *out;
-    struct draft *draft;
+    struct till_draft *draft;
     struct refusal *refusal;
 };
 
@@ -180,7 +180,7 @@ static bool write_decimal(struct scribe *scribe, const struct term *term, const 
 
 static bool write_payment(struct scribe *scribe, const struct json *object)
 {
-    struct draft *draft = scribe->draft;
+    struct till_draft *draft = scribe->draft;
 
     if (draft->payment_count == DRAFT_PAYMENTS_MAX)
         return refuse(scribe, "is one payment too many");
@@ -382,7 +382,7 @@ static bool write_object(struct scribe *scribe, const struct json *object, const
 }
 
 bool transcript_write(const struct json *task, const struct term *terms, enum format format,
-                      struct buffer *out, struct draft *draft, struct refusal *refusal)
+                      struct buffer *out, struct till_draft *draft, struct refusal *refusal)
 {
     struct scribe scribe = {format, out, draft, refusal};
 

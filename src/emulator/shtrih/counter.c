@@ -35,7 +35,7 @@ static int listen_from(struct counter *counter, int port, struct error *error)
         char address[300];
 
         TEXT_FORMAT(address, "%s:%d", counter->host, port + i);
-        counter->listeners[i] = tcp_listen(counter->rack->site.loop, address, socket_accept,
+        counter->listeners[i] = tcp_listen(counter->rack->shared.loop, address, socket_accept,
                                            &socket_handler, &counter->sockets[i], error);
         if (counter->listeners[i] == NULL) {
             stop_listening(counter);
@@ -54,8 +54,8 @@ static int listen_anywhere(struct counter *counter, struct error *error)
 
     for (int i = 0; port == 0 && i < SEARCHES_MAX; i++)
         port = listen_from(
-            counter, SEARCH_FIRST + (int)loop_random_below(counter->rack->site.loop, SEARCH_WIDTH),
-            error);
+            counter,
+            SEARCH_FIRST + (int)loop_random_below(counter->rack->shared.loop, SEARCH_WIDTH), error);
     return port;
 }
 
@@ -110,7 +110,7 @@ static bool start_control(struct counter *counter, const char *address, struct e
         .context = rack,
     };
 
-    counter->control = http_server_new(rack->site.loop, &options, error);
+    counter->control = http_server_new(rack->shared.loop, &options, error);
     if (counter->control == NULL)
         return false;
     TEXT_FORMAT(rack->control_url, "http://%.*s:%d", (int)(strrchr(address, ':') - address),
@@ -142,7 +142,7 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
     *counter = (struct counter){rack, (int)options->slots};
     counter->sockets = memory_new((size_t)counter->count, sizeof *counter->sockets);
     counter->listeners = memory_new((size_t)counter->count, sizeof(struct tcp_listener *));
-    counter->dawn = timer_new(rack->site.loop, on_dawn, counter);
+    counter->dawn = timer_new(rack->shared.loop, on_dawn, counter);
     if (options->user != NULL)
         return FAIL(error, "a Shtrih-M register has no user; its password is 30");
     if (colon == NULL || !text_to_integer(colon + 1, 0, UINT16_MAX + 1 - counter->count, &wanted))

@@ -76,7 +76,7 @@ uint8_t inquiry_long_status(struct machine_call *call)
 
     little_put(out, call->clerk, 1);
     buffer_add(out, (uint8_t[]){'C', '1', 1, 0, 1, 1, 26, 1}, 8); /* the firmware; till 1 */
-    little_put(out, ledger_last(&till->ledger) * INT64_C(7) % 10000,
+    little_put(out, till_archive_last(&till->archive) * INT64_C(7) % 10000,
                2); /* not the drive's number */
     put_state(call);
     little_put(out, 128, 1); /* the host is on TCP */
@@ -87,7 +87,7 @@ uint8_t inquiry_long_status(struct machine_call *call)
     little_put(out, till->slot, 4);
     little_put(out, till->shift - till->shift_is_open, 2);
     put_zeros(out, 4);
-    CHECK(text_to_integer(till->site->seller.inn, 0, INT64_MAX, &inn));
+    CHECK(text_to_integer(till->shared->seller.inn, 0, INT64_MAX, &inn));
     little_put(out, inn, 6);
     return ERROR_NONE;
 }
@@ -101,7 +101,7 @@ uint8_t inquiry_drive(struct machine_call *call)
                                         [WORK_BARE_CORRECTION] = 0x14};
     const struct till *till = call->till;
     unsigned warnings = till_warnings(till);
-    uint32_t last = ledger_last(&till->ledger);
+    uint32_t last = till_archive_last(&till->archive);
 
     little_put(call->reply, 3, 1); /* the fiscal phase */
     little_put(call->reply, documents[call->machine->work], 1);
@@ -113,7 +113,7 @@ uint8_t inquiry_drive(struct machine_call *call)
             (warnings & WARNING_MEMORY ? 0x04 : 0) | (warnings & WARNING_OFD_OVERDUE ? 0x08 : 0) |
             (warnings & WARNING_CRITICAL ? 0x80 : 0),
         1);
-    put_time(call->reply, ledger_read(&till->ledger, last).time_s, "ymdHM");
+    put_time(call->reply, till_archive_read(&till->archive, last).time_s, "ymdHM");
     buffer_add_text(call->reply, till->serial);
     little_put(call->reply, last, 4);
     return ERROR_NONE;
@@ -128,18 +128,18 @@ uint8_t inquiry_expiry(struct machine_call *call)
 
 static void put_owner(struct buffer *out, const struct till *till)
 {
-    buffer_format(out, "%-12s%-20s", till->site->seller.inn, till->registration);
-    little_put(out, till->site->seller.tax_systems, 1);
+    buffer_format(out, "%-12s%-20s", till->shared->seller.inn, till->registration);
+    little_put(out, till->shared->seller.tax_systems, 1);
     little_put(out, MODE_INTERNET, 1);
 }
 
 uint8_t inquiry_registration(struct machine_call *call)
 {
-    struct ledger_entry first = ledger_read(&call->till->ledger, 1);
+    struct archived_document first = till_archive_read(&call->till->archive, 1);
 
     put_time(call->reply, first.time_s, "ymdHM");
     put_owner(call->reply, call->till);
-    if (call->till->site->seller.format == FORMAT_12) {
+    if (call->till->shared->seller.format == FORMAT_12) {
         put_zeros(call->reply, 1);
         buffer_format(call->reply, "%-12s", SELLER_OFD_INN);
         put_zeros(call->reply, 4);
@@ -171,7 +171,7 @@ uint8_t inquiry_shift(struct machine_call *call)
 
 /* The archive */
 
-static bool find(const struct machine_call *call, struct ledger_entry *entry, uint32_t *number)
+static bool find(const struct machine_call *call, struct archived_document *entry, uint32_t *number)
 {
     struct attributes attributes;
     struct refusal refusal;
@@ -184,7 +184,7 @@ uint8_t inquiry_record(struct machine_call *call)
 {
     struct till_backlog backlog = till_backlog(call->till);
     struct buffer *out = call->reply;
-    struct ledger_entry entry;
+    struct archived_document entry;
     uint32_t number;
 
     if (!find(call, &entry, &number))
@@ -232,7 +232,7 @@ uint8_t inquiry_begin_reading(struct machine_call *call)
 {
     struct machine *machine = call->machine;
     struct faults *faults = &call->till->faults;
-    struct ledger_entry entry;
+    struct archived_document entry;
     uint32_t number;
 
     machine->reading.size = machine->read_size = machine->element_end = 0;

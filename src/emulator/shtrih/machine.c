@@ -90,7 +90,7 @@ static const struct command *find_command(unsigned code)
 
 int64_t machine_now_ms(const struct machine *machine)
 {
-    return loop_now_ms(machine->till->site->loop);
+    return loop_now_ms(machine->till->shared->loop);
 }
 
 static bool machine_uses_paper(const struct machine *machine)

@@ -265,7 +265,7 @@ static void deliver_late(struct socket *socket, struct request request)
     request.payload.data = memcpy(straggler->bytes, request.payload.data, request.payload.size);
     straggler->socket = socket;
     straggler->request = request;
-    straggler->timer = timer_new(till_of(socket)->site->loop, on_arrival, straggler);
+    straggler->timer = timer_new(till_of(socket)->shared->loop, on_arrival, straggler);
     timer_start(straggler->timer, till_of(socket)->settings.late_ms);
     LIST_INSERT_HEAD(&socket->stragglers, straggler, link);
     count_straggler(straggler, 1);
@@ -398,7 +398,7 @@ void socket_accept(void *context, struct tcp_stream *stream)
 void socket_init(struct socket *socket, struct till *till)
 {
     socket->machine.till = till;
-    socket->timer = timer_new(till->site->loop, on_finished, socket);
+    socket->timer = timer_new(till->shared->loop, on_finished, socket);
 }
 
 void socket_clear(struct socket *socket)

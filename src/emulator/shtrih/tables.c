@@ -55,7 +55,7 @@ uint8_t tables_read(struct machine_call *call)
     const int64_t numbers[] = {
         [VAT_SOURCE] = settings->vat_by_host,
         [PAPER] = settings->prints ? call->machine->skips_paper_once : 2,
-        [FORMAT] = call->till->site->seller.format == FORMAT_12 ? 4 : 2,
+        [FORMAT] = call->till->shared->seller.format == FORMAT_12 ? 4 : 2,
         [VAT_20_RULE] = settings->turns_vat_20 ? 1 : 2,
     };
     enum meaning meaning;

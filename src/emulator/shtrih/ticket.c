@@ -57,7 +57,7 @@ static uint8_t sign_report(struct machine_call *call, enum machine_work work, en
 
     if (error != ERROR_NONE)
         return error;
-    if (!till_prepare(call->till, &(struct draft){kind, .tags = buffer_bytes(&machine->tags)},
+    if (!till_prepare(call->till, &(struct till_draft){kind, .tags = buffer_bytes(&machine->tags)},
                       &machine->sheet, &refusal))
         return machine_error_of(&refusal);
     (void)till_sign(call->till, &machine->sheet, call->took_ms);
@@ -121,7 +121,7 @@ static uint8_t begin_receipt(struct machine_call *call, enum machine_work work)
 uint8_t ticket_open(struct machine_call *call)
 {
     uint8_t type = call->arguments.data[0];
-    bool takes_corrections = call->till->site->seller.format == FORMAT_12;
+    bool takes_corrections = call->till->shared->seller.format == FORMAT_12;
 
     if ((type & ~(takes_corrections ? IS_CORRECTION : 0)) >= (int)COUNT_OF(operations))
         return ERROR_ARGUMENTS;
@@ -135,7 +135,7 @@ uint8_t ticket_open(struct machine_call *call)
 
 uint8_t ticket_open_correction(struct machine_call *call)
 {
-    if (call->till->site->seller.format != FORMAT_105)
+    if (call->till->shared->seller.format != FORMAT_105)
         return ERROR_UNKNOWN_COMMAND;
     return begin_receipt(call, WORK_BARE_CORRECTION);
 }
@@ -220,7 +220,7 @@ static void end_item(struct machine *machine)
 {
     struct buffer *tags = &machine->tags;
 
-    if (machine->item != 0 && machine->till->site->seller.format == FORMAT_12 &&
+    if (machine->item != 0 && machine->till->shared->seller.format == FORMAT_12 &&
         !tlv_has(little_after(buffer_bytes(tags), machine->item), FFD_UNIT)) {
         tlv_put_number(tags, FFD_UNIT, 0);
         CHECK(tlv_close(tags, machine->item));
@@ -383,7 +383,7 @@ uint8_t ticket_check_mark(struct machine_call *call)
     struct bytes tags = little_after(in, 4 + code_size);
     bool is_part = in.data[0] == 2 || in.data[0] == 4;
 
-    if (call->till->site->seller.format != FORMAT_12)
+    if (call->till->shared->seller.format != FORMAT_12)
         return ERROR_UNKNOWN_COMMAND;
     if (in.data[1] != 0 || code_size == 0 || in.size != 4 + code_size + in.data[3] ||
         (is_part && !(tlv_has(tags, FFD_UNIT) && tlv_has(tags, FFD_QUANTITY))))
@@ -433,7 +433,7 @@ uint8_t ticket_bind_mark(struct machine_call *call)
     struct bytes code = little_after(call->arguments, 1);
     struct bytes tags = find_mark(machine, code, &(size_t){0});
 
-    if (call->till->site->seller.format != FORMAT_12)
+    if (call->till->shared->seller.format != FORMAT_12)
         return ERROR_UNKNOWN_COMMAND;
     if (code.size != call->arguments.data[0])
         return ERROR_ARGUMENTS;
@@ -451,7 +451,7 @@ uint8_t ticket_bind_mark(struct machine_call *call)
 /* Closing */
 
 /* Cash goes last, since only it may be more than is due. Returns the sum. */
-static int64_t read_payments(struct draft *draft, struct bytes sums, size_t count)
+static int64_t read_payments(struct till_draft *draft, struct bytes sums, size_t count)
 {
     int64_t paid[TENDER_COUNT] = {0}, total = 0;
 
@@ -500,8 +500,9 @@ static uint8_t sign_receipt(struct machine_call *call)
     struct till *till = call->till;
     enum fault_kind fault =
         faults_strike_one(&till->faults, FAULT_CONTENT_REFUSAL, FAULT_NOT_PRINTED, true);
-    uint32_t last = ledger_last(&till->ledger);
-    struct attributes document = {.number = last, .sign = ledger_read(&till->ledger, last).sign};
+    uint32_t last = till_archive_last(&till->archive);
+    struct attributes document = {.number = last,
+                                  .sign = till_archive_read(&till->archive, last).sign};
 
     if (fault == FAULT_BLOCKED_WITHOUT_DOCUMENT || fault == FAULT_BLOCKED_WITH_DOCUMENT)
         call->aftermath = AFTERMATH_RESTART;
@@ -526,7 +527,7 @@ static uint8_t sign_receipt(struct machine_call *call)
 }
 
 /* The tags from `kept_size` on are the closing command's, and go with it if it is refused. */
-static uint8_t finish(struct machine_call *call, struct draft *draft, size_t kept_size,
+static uint8_t finish(struct machine_call *call, struct till_draft *draft, size_t kept_size,
                       uint8_t tax_system)
 {
     struct buffer *tags = &call->machine->tags;
@@ -545,8 +546,8 @@ uint8_t ticket_close(struct machine_call *call)
 {
     struct machine *machine = call->machine;
     struct bytes in = call->arguments;
-    struct draft draft = {machine->type & IS_CORRECTION ? SHEET_CORRECTION : SHEET_RECEIPT,
-                          operations[machine->type & 3]};
+    struct till_draft draft = {machine->type & IS_CORRECTION ? SHEET_CORRECTION : SHEET_RECEIPT,
+                               operations[machine->type & 3]};
     int64_t paid = read_payments(&draft, in, 16), total = machine->items_kopecks - in.data[80];
 
     if (check_receipt(call) != ERROR_NONE)
@@ -567,7 +568,7 @@ uint8_t ticket_close_correction(struct machine_call *call)
 {
     struct buffer *tags = &call->machine->tags;
     struct bytes in = call->arguments;
-    struct draft draft = {SHEET_CORRECTION, in.data[1] == 3 ? OPERATION_BUY : OPERATION_SELL};
+    struct till_draft draft = {SHEET_CORRECTION, in.data[1] == 3 ? OPERATION_BUY : OPERATION_SELL};
     size_t kept_size = tags->size;
 
     if (call->machine->work != WORK_BARE_CORRECTION)

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "emulator/draft.h"
 #include "emulator/shelf.h"
+#include "emulator/till_draft.h"
 
-enum { LEDGER_FULL_MIN = 16 }; /* this many keep their tags, whatever the budget */
+enum { TILL_ARCHIVE_FULL_MIN = 16 }; /* this many keep their tags, whatever the budget */
 
-struct ledger {
+struct till_archive {
     struct buffer records;
     struct bytes *ring; /* the tags of document N are at N modulo ring_size */
     size_t ring_size;
@@ -18,7 +18,7 @@ struct ledger {
     struct shelf shelf;
 };
 
-struct ledger_entry {
+struct archived_document {
     enum sheet_kind kind;
     enum operation operation;
     uint32_t time_s; /* by the register's clock */
@@ -27,23 +27,24 @@ struct ledger_entry {
     struct bytes tags; /* empty if only the short record is left */
 };
 
-void ledger_init(struct ledger *ledger, size_t budget_bytes);
-void ledger_clear(struct ledger *ledger);
+void till_archive_init(struct till_archive *archive, size_t budget_bytes);
+void till_archive_clear(struct till_archive *archive);
 
 /* The number of the last document; they count from 1. */
-uint32_t ledger_last(const struct ledger *ledger);
+uint32_t till_archive_last(const struct till_archive *archive);
 
 /* Copies the entry. */
-void ledger_append(struct ledger *ledger, const struct ledger_entry *entry);
+void till_archive_append(struct till_archive *archive, const struct archived_document *entry);
 
-/* The document must exist. Its tags are valid until the ledger next changes. */
-struct ledger_entry ledger_read(const struct ledger *ledger, uint32_t number);
+/* The document must exist. Its tags are valid until the archive next changes. */
+struct archived_document till_archive_read(const struct till_archive *archive, uint32_t number);
 
 /* Leaves only the short record of each document from `first` on. */
-void ledger_shorten(struct ledger *ledger, uint32_t first);
+void till_archive_shorten(struct till_archive *archive, uint32_t first);
 
 /* Puts the short record of the entry in the place of a document, which must exist. */
-void ledger_replace(struct ledger *ledger, uint32_t number, const struct ledger_entry *entry);
+void till_archive_replace(struct till_archive *archive, uint32_t number,
+                          const struct archived_document *entry);
 
 /* Forgets the documents after `last`. */
-void ledger_truncate(struct ledger *ledger, uint32_t last);
+void till_archive_truncate(struct till_archive *archive, uint32_t last);

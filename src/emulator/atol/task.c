@@ -1,4 +1,4 @@
-#include "emulator/atol/errand.h"
+#include "emulator/atol/task.h"
 
 #include <stdlib.h>
 
@@ -45,20 +45,20 @@ static const struct task_type {
     {"continuePrint", grammar_bare_task},
 };
 
-struct errand_plan {
+struct task_plan {
     const struct task_type *type; /* NULL if the task is refused as it stands */
     enum refusal_kind refusal;
     int64_t number; /* of the document to read, or of the codes to check */
     bool wants_raw_data, waits_for_check;
-    struct draft draft;
+    struct till_draft draft;
     uint8_t bytes[]; /* the draft's tags, or the refusal's text */
 };
 
 static const char *const status_names[] = {
-    [ERRAND_WAIT] = "wait",         [ERRAND_IN_PROGRESS] = "inProgress",
-    [ERRAND_BLOCKED] = "blocked",   [ERRAND_READY] = "ready",
-    [ERRAND_ERROR] = "error",       [ERRAND_INTERRUPTED] = "interrupted",
-    [ERRAND_CANCELED] = "canceled",
+    [TASK_WAIT] = "wait",         [TASK_IN_PROGRESS] = "inProgress",
+    [TASK_BLOCKED] = "blocked",   [TASK_READY] = "ready",
+    [TASK_ERROR] = "error",       [TASK_INTERRUPTED] = "interrupted",
+    [TASK_CANCELED] = "canceled",
 };
 
 static const uint16_t refusal_codes[] = {
@@ -124,9 +124,9 @@ static const struct word descriptions[] = {
     {"Ошибка запроса", 505},
 };
 
-static const struct task_type *type_of(const struct json *task)
+static const struct task_type *type_of(const struct json *json)
 {
-    const char *name = json_text(json_get(task, "type"));
+    const char *name = json_text(json_get(json, "type"));
 
     for (size_t i = 0; i < COUNT_OF(task_types); i++)
         if (text_equal(name, task_types[i].name))
@@ -134,21 +134,21 @@ static const struct task_type *type_of(const struct json *task)
     return NULL;
 }
 
-void errand_clear_desk(struct errand_desk *desk)
+void task_clear_desk(struct task_desk *desk)
 {
     buffer_clear(&desk->tags);
     buffer_clear(&desk->text);
     buffer_clear(&desk->sheet.tags);
 }
 
-bool errand_is_fiscal(const struct json *task)
+bool task_is_fiscal(const struct json *json)
 {
-    const struct task_type *type = type_of(task);
+    const struct task_type *type = type_of(json);
 
     return type != NULL && type->family == TASK_FISCAL;
 }
 
-bool errand_has_receipt(const struct json *tasks)
+bool task_has_receipt(const struct json *tasks)
 {
     for (size_t i = 0; i < json_count(tasks); i++) {
         const struct task_type *type = type_of(json_at(tasks, i));
@@ -159,56 +159,56 @@ bool errand_has_receipt(const struct json *tasks)
     return false;
 }
 
-void errand_init(struct errand *errand, struct errand_desk *desk, const struct till *till,
-                 const struct json *task)
+void task_init(struct task *task, struct task_desk *desk, const struct till *till,
+               const struct json *json)
 {
-    struct errand_plan plan = {type_of(task)};
+    struct task_plan plan = {type_of(json)};
     struct refusal refusal;
 
     desk->tags.size = 0;
     if (plan.type == NULL ? REFUSE(&refusal, REFUSAL_FIELD, "type: is not a known task")
-                          : transcript_write(task, plan.type->terms, till->site->seller.format,
+                          : transcript_write(json, plan.type->terms, till->shared->seller.format,
                                              &desk->tags, &plan.draft, &refusal)) {
         plan.draft.kind = plan.type->kind;
         plan.draft.operation = plan.type->operation;
         if (plan.type->family == TASK_READ) {
             CHECK(
-                json_integer(json_get(task, "fiscalDocumentNumber"), 0, UINT32_MAX, &plan.number));
-            plan.wants_raw_data = json_is_true(json_get(task, "withRawData"));
+                json_integer(json_get(json, "fiscalDocumentNumber"), 0, UINT32_MAX, &plan.number));
+            plan.wants_raw_data = json_is_true(json_get(json, "withRawData"));
         } else if (plan.type->family == TASK_MARKS) {
-            const struct json *waits = json_get(task, "waitForResult");
+            const struct json *waits = json_get(json, "waitForResult");
 
-            plan.number = (int64_t)json_count(json_get(task, "params"));
+            plan.number = (int64_t)json_count(json_get(json, "params"));
             plan.waits_for_check = waits == NULL || json_is_true(waits);
         }
     } else {
-        plan = (struct errand_plan){.refusal = refusal.kind};
+        plan = (struct task_plan){.refusal = refusal.kind};
         desk->tags.size = 0;
         buffer_add_text(&desk->tags, refusal.text);
     }
 
     size_t size = desk->tags.size;
-    *errand = (struct errand){ERRAND_WAIT, .plan = memory_resize(NULL, 1, sizeof plan + size + 1)};
-    *errand->plan = plan;
-    errand->plan->draft.tags =
-        bytes_of(memcpy(errand->plan->bytes, buffer_text(&desk->tags), size + 1), size);
+    *task = (struct task){TASK_WAIT, .plan = memory_resize(NULL, 1, sizeof plan + size + 1)};
+    *task->plan = plan;
+    task->plan->draft.tags =
+        bytes_of(memcpy(task->plan->bytes, buffer_text(&desk->tags), size + 1), size);
 }
 
-static void drop_plan(struct errand *errand)
+static void drop_plan(struct task *task)
 {
-    free(errand->plan);
-    errand->plan = NULL;
+    free(task->plan);
+    task->plan = NULL;
 }
 
-void errand_skip(struct errand *errand, enum errand_status status)
+void task_skip(struct task *task, enum task_status status)
 {
-    errand->status = (uint8_t)status;
-    drop_plan(errand);
+    task->status = (uint8_t)status;
+    drop_plan(task);
 }
 
-int64_t errand_duration_ms(const struct errand *errand, struct till *till)
+int64_t task_duration_ms(const struct task *task, struct till *till)
 {
-    const struct task_type *type = errand->plan->type;
+    const struct task_type *type = task->plan->type;
     struct refusal refusal;
 
     if (type == NULL || type->family != TASK_FISCAL || till->settings.delay_ms == 0 ||
@@ -224,40 +224,39 @@ static uint16_t pick_code(struct till *till, const uint16_t *codes, size_t count
     return codes[faults_roll(&till->faults, (int64_t)count)];
 }
 
-static void fail(struct errand *errand, uint16_t code, const char *detail)
+static void fail(struct task *task, uint16_t code, const char *detail)
 {
-    errand->status = ERRAND_ERROR;
-    errand->code = code;
-    errand->text = memory_copy_text(detail);
+    task->status = TASK_ERROR;
+    task->code = code;
+    task->text = memory_copy_text(detail);
 }
 
-static void fail_refused(struct errand *errand, const struct refusal *refusal)
+static void fail_refused(struct task *task, const struct refusal *refusal)
 {
-    fail(errand, refusal_codes[refusal->kind], refusal->text);
+    fail(task, refusal_codes[refusal->kind], refusal->text);
 }
 
-static void keep_text(struct errand *errand, struct buffer *text)
+static void keep_text(struct task *task, struct buffer *text)
 {
-    errand->result = RESULT_TEXT;
-    errand->text = memory_copy_text(buffer_text(text));
+    task->result = RESULT_TEXT;
+    task->text = memory_copy_text(buffer_text(text));
 }
 
 /* Reports the drive's last document, whatever it is, if there is a new one. */
-static bool report_last(struct errand *errand, const struct till *till)
+static bool report_last(struct task *task, const struct till *till)
 {
-    struct ledger_entry entry;
+    struct archived_document entry;
     struct refusal refusal;
-    uint32_t last = ledger_last(&till->ledger);
+    uint32_t last = till_archive_last(&till->archive);
 
-    if (last <= errand->number_before)
+    if (last <= task->number_before)
         return false;
-    CHECK(till_read(till, last, &entry, &errand->document, &refusal));
-    errand->result = RESULT_PARTIAL_DOCUMENT;
+    CHECK(till_read(till, last, &entry, &task->document, &refusal));
+    task->result = RESULT_PARTIAL_DOCUMENT;
     return true;
 }
 
-static void end_receipt(struct errand *errand, struct till *till, struct sheet *sheet,
-                        int64_t took_ms)
+static void end_receipt(struct task *task, struct till *till, struct sheet *sheet, int64_t took_ms)
 {
     enum fault_kind fault =
         faults_strike_one(&till->faults, FAULT_CONTENT_REFUSAL, FAULT_RUN_TWICE, true);
@@ -268,94 +267,94 @@ static void end_receipt(struct errand *errand, struct till *till, struct sheet *
     if (fault == FAULT_RUN_TWICE)
         (void)till_sign(till, sheet, took_ms);
     if (forms)
-        errand->document = till_sign(till, sheet, fault == FAULT_RUN_TWICE ? 0 : took_ms);
+        task->document = till_sign(till, sheet, fault == FAULT_RUN_TWICE ? 0 : took_ms);
 
     if (fault == FAULT_NONE || fault == FAULT_RUN_TWICE)
-        errand->result = RESULT_DOCUMENT;
+        task->result = RESULT_DOCUMENT;
     else if (fault == FAULT_NOT_PRINTED)
-        errand->result = RESULT_UNPRINTED_DOCUMENT;
+        task->result = RESULT_UNPRINTED_DOCUMENT;
     else if (fault == FAULT_CONTENT_REFUSAL)
-        fail(errand, CODE_FROM(till, content_codes), NULL);
+        fail(task, CODE_FROM(till, content_codes), NULL);
     else if (fault == FAULT_ERROR_WITHOUT_DOCUMENT || fault == FAULT_ERROR_WITH_DOCUMENT)
-        fail(errand, CODE_FROM(till, device_codes), NULL);
+        fail(task, CODE_FROM(till, device_codes), NULL);
     else if (fault == FAULT_BLOCKED_WITHOUT_DOCUMENT || fault == FAULT_BLOCKED_WITH_DOCUMENT)
-        errand->status = ERRAND_BLOCKED;
+        task->status = TASK_BLOCKED;
     else if (fault == FAULT_READY_NO_RECEIPT)
-        (void)report_last(errand, till);
+        (void)report_last(task, till);
 }
 
-static void form(struct errand *errand, struct till *till, const struct draft *draft,
+static void form(struct task *task, struct till *till, const struct till_draft *draft,
                  struct sheet *sheet, int64_t took_ms)
 {
     struct refusal refusal;
 
     if (sheet_has_money(draft->kind) && till_allows(till, draft->kind, &refusal))
         till_tempt_fate(till);
-    errand->number_before = ledger_last(&till->ledger);
+    task->number_before = till_archive_last(&till->archive);
     if (!till_prepare(till, draft, sheet, &refusal)) {
-        fail_refused(errand, &refusal);
+        fail_refused(task, &refusal);
     } else if (sheet_has_money(draft->kind)) {
-        end_receipt(errand, till, sheet, took_ms);
+        end_receipt(task, till, sheet, took_ms);
     } else {
-        errand->document = till_sign(till, sheet, took_ms);
-        errand->result = RESULT_DOCUMENT;
+        task->document = till_sign(till, sheet, took_ms);
+        task->result = RESULT_DOCUMENT;
     }
 }
 
-static void read_document(struct errand *errand, struct errand_desk *desk, struct till *till)
+static void read_document(struct task *task, struct task_desk *desk, struct till *till)
 {
-    struct ledger_entry entry;
+    struct archived_document entry;
     struct attributes attributes;
     struct refusal refusal;
 
     if (faults_strike(&till->faults, FAULT_READ_ERROR, true)) {
-        fail(errand, CODE_FROM(till, read_codes), NULL);
+        fail(task, CODE_FROM(till, read_codes), NULL);
         return;
     }
-    if (!till_read(till, errand->plan->number, &entry, &attributes, &refusal)) {
-        fail_refused(errand, &refusal);
+    if (!till_read(till, task->plan->number, &entry, &attributes, &refusal)) {
+        fail_refused(task, &refusal);
         return;
     }
     json_open_object(&desk->text, NULL);
     readout_document(&desk->text, &entry, &attributes);
-    if (errand->plan->wants_raw_data && entry.tags.size > 0) {
+    if (task->plan->wants_raw_data && entry.tags.size > 0) {
         crypto_to_base64(&desk->tags, entry.tags);
         json_put_string(&desk->text, "rawData", buffer_bytes(&desk->tags));
     }
     json_close_object(&desk->text);
-    keep_text(errand, &desk->text);
+    keep_text(task, &desk->text);
 }
 
-void errand_run(struct errand *errand, struct errand_desk *desk, struct till *till, int64_t took_ms)
+void task_run(struct task *task, struct task_desk *desk, struct till *till, int64_t took_ms)
 {
-    const struct errand_plan *plan = errand->plan;
+    const struct task_plan *plan = task->plan;
 
     desk->tags.size = desk->text.size = 0;
-    errand->status = ERRAND_READY;
+    task->status = TASK_READY;
     if (plan->type == NULL) {
-        fail(errand, refusal_codes[plan->refusal], (const char *)plan->bytes);
+        fail(task, refusal_codes[plan->refusal], (const char *)plan->bytes);
     } else if (plan->type->family == TASK_FISCAL) {
-        form(errand, till, &plan->draft, &desk->sheet, took_ms);
+        form(task, till, &plan->draft, &desk->sheet, took_ms);
     } else if (plan->type->family == TASK_READ) {
-        read_document(errand, desk, till);
+        read_document(task, desk, till);
     } else if (plan->type->family == TASK_MARKS) {
         readout_mark_checks(&desk->text, plan->number, plan->waits_for_check ? FFD_MARK_PASSED : 0);
-        keep_text(errand, &desk->text);
+        keep_text(task, &desk->text);
     } else if (plan->type->put != NULL) {
         json_open_object(&desk->text, NULL);
         plan->type->put(&desk->text, till);
         json_close_object(&desk->text);
-        keep_text(errand, &desk->text);
+        keep_text(task, &desk->text);
     }
-    drop_plan(errand);
+    drop_plan(task);
 }
 
-void errand_recover(struct errand *errand, const struct till *till)
+void task_recover(struct task *task, const struct till *till)
 {
-    if (report_last(errand, till))
-        errand->status = ERRAND_READY;
+    if (report_last(task, till))
+        task->status = TASK_READY;
     else
-        fail(errand, CODE_NO_LINK, NULL);
+        fail(task, CODE_NO_LINK, NULL);
 }
 
 static const char *describe(int code)
@@ -374,7 +373,7 @@ static void put_error(struct buffer *out, int code, const char *description)
     json_close_object(out);
 }
 
-void errand_put_error(struct buffer *out, int code, const char *detail)
+void task_put_error(struct buffer *out, int code, const char *detail)
 {
     char text[640];
 
@@ -383,48 +382,47 @@ void errand_put_error(struct buffer *out, int code, const char *detail)
     put_error(out, code, detail == NULL ? describe(code) : text);
 }
 
-static void put_result(struct buffer *out, const struct errand *errand, const struct till *till)
+static void put_result(struct buffer *out, const struct task *task, const struct till *till)
 {
-    if (errand->result == RESULT_TEXT) {
-        json_put_raw(out, "result", bytes_of_text(errand->text));
-    } else if (errand->result != RESULT_NONE) {
+    if (task->result == RESULT_TEXT) {
+        json_put_raw(out, "result", bytes_of_text(task->text));
+    } else if (task->result != RESULT_NONE) {
         json_open_object(out, "result");
-        readout_fiscal_params(out, till, &errand->document,
-                              errand->result == RESULT_PARTIAL_DOCUMENT);
+        readout_fiscal_params(out, till, &task->document, task->result == RESULT_PARTIAL_DOCUMENT);
         json_put_raw(out, "warnings",
-                     bytes_of_text(errand->result == RESULT_UNPRINTED_DOCUMENT
+                     bytes_of_text(task->result == RESULT_UNPRINTED_DOCUMENT
                                        ? "{\"notPrinted\":true}"
                                        : "null"));
         json_close_object(out);
     }
 }
 
-void errand_put(struct buffer *out, const struct errand *errand, const struct till *till)
+void task_put(struct buffer *out, const struct task *task, const struct till *till)
 {
     json_open_object(out, NULL);
-    json_put_text(out, "status", status_names[errand->status]);
-    switch ((enum errand_status)errand->status) {
-    case ERRAND_WAIT:
-    case ERRAND_IN_PROGRESS:
-    case ERRAND_BLOCKED:
-    case ERRAND_CANCELED:
+    json_put_text(out, "status", status_names[task->status]);
+    switch ((enum task_status)task->status) {
+    case TASK_WAIT:
+    case TASK_IN_PROGRESS:
+    case TASK_BLOCKED:
+    case TASK_CANCELED:
         put_error(out, 0, "");
         break;
-    case ERRAND_READY:
-        errand_put_error(out, 0, NULL);
-        put_result(out, errand, till);
+    case TASK_READY:
+        task_put_error(out, 0, NULL);
+        put_result(out, task, till);
         break;
-    case ERRAND_ERROR:
-        errand_put_error(out, errand->code, errand->text);
+    case TASK_ERROR:
+        task_put_error(out, task->code, task->text);
         break;
-    case ERRAND_INTERRUPTED:
-        errand_put_error(out, CODE_SKIPPED, NULL);
+    case TASK_INTERRUPTED:
+        task_put_error(out, CODE_SKIPPED, NULL);
         break;
     }
     json_close_object(out);
 }
 
-bool errand_query(struct buffer *out, const struct till *till, const char *operation)
+bool task_query(struct buffer *out, const struct till *till, const char *operation)
 {
     for (size_t i = 0; i < COUNT_OF(task_types); i++) {
         if (text_equal(operation, task_types[i].query)) {

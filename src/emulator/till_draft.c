@@ -1,4 +1,4 @@
-#include "emulator/draft.h"
+#include "emulator/till_draft.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static const struct {
 };
 
 struct work {
-    const struct draft *draft;
+    const struct till_draft *draft;
     const struct seller *seller;
     struct buffer *out;
     struct refusal *refusal;
@@ -391,7 +391,7 @@ static bool add_tax_system(struct work *work)
 
 static bool check_correction(struct work *work, int64_t now_s)
 {
-    const struct draft *draft = work->draft;
+    const struct till_draft *draft = work->draft;
     struct tlv grounds = tlv_find(draft->tags, FFD_GROUNDS);
 
     if (!tlv_has(draft->tags, FFD_CORRECTION_TYPE))
@@ -410,7 +410,7 @@ static bool check_correction(struct work *work, int64_t now_s)
 
 static bool complete_receipt(struct work *work, int64_t now_s, int64_t *total_kopecks)
 {
-    const struct draft *draft = work->draft;
+    const struct till_draft *draft = work->draft;
     bool is_correction = draft->kind == SHEET_CORRECTION;
 
     if (is_correction && !check_correction(work, now_s))
@@ -427,8 +427,8 @@ static bool complete_receipt(struct work *work, int64_t now_s, int64_t *total_ko
            add_payments(work, *total_kopecks) && add_vat_totals(work);
 }
 
-bool draft_complete(const struct draft *draft, const struct seller *seller, int64_t now_s,
-                    struct sheet *sheet, struct refusal *refusal)
+bool till_draft_complete(const struct till_draft *draft, const struct seller *seller, int64_t now_s,
+                         struct sheet *sheet, struct refusal *refusal)
 {
     struct work work = {draft, seller, &sheet->tags, refusal};
 

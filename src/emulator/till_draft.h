@@ -34,7 +34,7 @@ static inline bool sheet_has_money(enum sheet_kind kind)
  * As the caller gave it. The total (1020) is optional, and so are the VAT totals: one 1119 a rate
  * at the top level, whatever the rate.
  */
-struct draft {
+struct till_draft {
     enum sheet_kind kind;
     enum operation operation;
     bool electronic;   /* no paper, so the buyer's contact is needed */
@@ -56,5 +56,5 @@ struct sheet {
 };
 
 /* `now_s` is the register's own clock. */
-MUST_USE bool draft_complete(const struct draft *draft, const struct seller *seller, int64_t now_s,
-                             struct sheet *sheet, struct refusal *refusal);
+MUST_USE bool till_draft_complete(const struct till_draft *draft, const struct seller *seller,
+                                  int64_t now_s, struct sheet *sheet, struct refusal *refusal);
