@@ -7,33 +7,33 @@
 #include "base/json_write.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "store/snapshot.h"
+#include "store/live_backup.h"
 
 enum { PIECE_BYTES = 1 << 20, FORGOTTEN_MS = MINUTE_MS, ENDING_POLL_MS = 20 };
 
 struct backups {
     struct loop *loop;
     char *location;
-    struct timer *timer; /* drops the snapshot */
+    struct timer *timer; /* drops the backup */
 
-    struct snapshot *snapshot; /* or NULL */
-    struct uuid_text id;       /* empty once it has been dropped */
+    struct live_backup *live; /* or NULL */
+    struct uuid_text id;      /* empty once it has been dropped */
 };
 
-/* The loop does not wait for the snapshot's thread. */
+/* The loop does not wait for the backup's thread. */
 static void drop(void *context)
 {
     struct backups *backups = context;
 
     backups->id = (struct uuid_text){""};
-    if (snapshot_status(backups->snapshot).state == SNAPSHOT_COPYING) {
-        snapshot_cancel(backups->snapshot);
+    if (live_backup_status(backups->live).state == LIVE_BACKUP_COPYING) {
+        live_backup_cancel(backups->live);
         timer_start(backups->timer, ENDING_POLL_MS);
         return;
     }
     timer_stop(backups->timer);
-    snapshot_free(backups->snapshot);
-    backups->snapshot = NULL;
+    live_backup_free(backups->live);
+    backups->live = NULL;
 }
 
 struct backups *backups_new(struct loop *loop, const char *location)
@@ -48,7 +48,7 @@ void backups_free(struct backups *backups)
 {
     if (backups == NULL)
         return;
-    snapshot_free(backups->snapshot);
+    live_backup_free(backups->live);
     timer_free(backups->timer);
     free(backups->location);
     free(backups);
@@ -56,18 +56,19 @@ void backups_free(struct backups *backups)
 
 static void reply_status(struct backups *backups, struct http_request *request, int code)
 {
-    static const char *const states[] = {
-        [SNAPSHOT_COPYING] = "copying", [SNAPSHOT_READY] = "ready", [SNAPSHOT_FAILED] = "failed"};
-    struct snapshot_status status = snapshot_status(backups->snapshot);
+    static const char *const states[] = {[LIVE_BACKUP_COPYING] = "copying",
+                                         [LIVE_BACKUP_READY] = "ready",
+                                         [LIVE_BACKUP_FAILED] = "failed"};
+    struct live_backup_status status = live_backup_status(backups->live);
     struct buffer body = {0};
 
     json_open_object(&body, NULL);
     json_put_text(&body, "id", backups->id.text);
     json_put_text(&body, "state", states[status.state]);
     json_put_integer(&body, "rows", status.rows);
-    if (status.state == SNAPSHOT_READY)
+    if (status.state == LIVE_BACKUP_READY)
         json_put_integer(&body, "bytes", status.size);
-    if (status.state == SNAPSHOT_FAILED)
+    if (status.state == LIVE_BACKUP_FAILED)
         json_put_text(&body, "error", status.error.text);
     json_close_object(&body);
     exchange_reply(request, code, &body);
@@ -77,13 +78,13 @@ void backups_order(const struct call *call)
 {
     struct backups *backups = call->services->backups;
 
-    if (backups->snapshot != NULL) {
+    if (backups->live != NULL) {
         problem_say(call->request, PROBLEM_BUSY,
                     "Another backup is being made or fetched. One that its client has left is "
                     "dropped within a minute.");
         return;
     }
-    backups->snapshot = snapshot_start(backups->location, loop_wall_ms(backups->loop));
+    backups->live = live_backup_start(backups->location, loop_wall_ms(backups->loop));
     backups->id = uuid_format(loop_random_uuid(backups->loop));
     timer_start(backups->timer, FORGOTTEN_MS);
     log_write(LEVEL_INFO, ABOUT(.operator_name = call->caller->account->name),
@@ -136,12 +137,12 @@ void backups_fetch(const struct call *call)
     if (backups == NULL)
         return;
 
-    struct snapshot_status status = snapshot_status(backups->snapshot);
-    if (status.state != SNAPSHOT_READY) {
+    struct live_backup_status status = live_backup_status(backups->live);
+    if (status.state != LIVE_BACKUP_READY) {
         problem_say(call->request, PROBLEM_BUSY, "The backup is not ready.");
         return;
     }
-    if (snapshot_read(backups->snapshot, lesser(offset, status.size), PIECE_BYTES, &piece, &error))
+    if (live_backup_read(backups->live, lesser(offset, status.size), PIECE_BYTES, &piece, &error))
         http_reply(call->request, 200, "application/octet-stream", buffer_bytes(&piece));
     else
         problem_say(call->request, PROBLEM_UNAVAILABLE, "The backup cannot be read: %s.",

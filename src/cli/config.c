@@ -8,9 +8,9 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "cli/config_device.h"
+#include "cli/config_file.h"
 #include "cli/config_sources.h"
 #include "cli/config_subscription.h"
-#include "cli/sheet.h"
 #include "store/db_shared.h"
 #include "store/store.h"
 
@@ -85,7 +85,7 @@ struct device {
 struct loader {
     struct config *config;
     struct arena *arena;
-    struct sheet sheet;
+    struct config_file file;
     struct map sections;  /* "pool main" to its section */
     struct map devices;   /* to a struct device */
     struct map pools;     /* to a struct pool */
@@ -154,7 +154,7 @@ static void read_store(struct loader *loader, const struct section *top)
     if (!db_is_url(location) && (strstr(location, "://") != NULL || strchr(location, '=') != NULL))
         setting_fail(section_get(top, "store"),
                      "give the path of a SQLite file, or a URL that starts with postgresql://");
-    config->store = db_is_url(location) ? location : sheet_path(&loader->sheet, location);
+    config->store = db_is_url(location) ? location : config_file_path(&loader->file, location);
     if (db_is_url(location) && config->node != NULL &&
         (strchr(config->node, '/') != NULL || strlen(config->node) > NODE_BYTES_MAX))
         setting_fail(section_get(top, "node"), "a node's name has no / and at most %d bytes",
@@ -298,7 +298,7 @@ static void add_range(struct loader *loader, const struct setting *entry,
                      entry->text, slot->device->name);
         return;
     }
-    for (int64_t unit = first; unit <= last && !loader->sheet.failed; unit++)
+    for (int64_t unit = first; unit <= last && !loader->file.failed; unit++)
         add_slot(loader, entry, *slot, decimal_format(unit, 0).text);
 }
 
@@ -513,7 +513,7 @@ static void read_sections(struct loader *loader)
         [KIND_ACCOUNT] = read_account, [KIND_OPERATOR] = read_account, [KIND_SOURCE] = read_source,
     };
     struct directory *directory = &loader->config->directory;
-    const struct section *top = &loader->sheet.top;
+    const struct section *top = &loader->file.top;
 
     for (const struct section *section = top->next; section != NULL; section = section->next) {
         check_title(loader, section);
@@ -523,7 +523,7 @@ static void read_sections(struct loader *loader)
     directory->pools = loader->next_pool;
     for (size_t kind = 0; kind < KIND_SUBSCRIPTION; kind++)
         for (const struct section *section = top; section != NULL; section = section->next)
-            if (section->kind == &kinds[kind] && !loader->sheet.failed)
+            if (section->kind == &kinds[kind] && !loader->file.failed)
                 readers[kind](loader, section);
 }
 
@@ -535,7 +535,7 @@ struct config *config_load(const char *path, struct error *error)
     struct map *indexes[] = {&loader.sections, &loader.devices,   &loader.pools,
                              &loader.tokens,   &loader.endpoints, &loader.shared};
 
-    if (sheet_read(&loader.sheet, &grammar))
+    if (config_file_read(&loader.file, &grammar))
         read_sections(&loader);
     config->fleet.slot_count = BUFFER_COUNT(&loader.slots, struct slot_settings);
     config->fleet.slots = settle(&config->arena, &loader.slots);
@@ -544,13 +544,13 @@ struct config *config_load(const char *path, struct error *error)
     config->source_count = BUFFER_COUNT(&loader.sources, struct source_settings);
     config->sources = settle(&config->arena, &loader.sources);
     config->account_tokens = settle(&config->arena, &loader.account_tokens);
-    if (!loader.sheet.failed)
+    if (!loader.file.failed)
         config->subscriptions =
-            config_read_subscriptions(&loader.sheet, &kinds[KIND_SUBSCRIPTION], &config->directory,
+            config_read_subscriptions(&loader.file, &kinds[KIND_SUBSCRIPTION], &config->directory,
                                       config->node, &config->subscription_count);
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         map_clear(indexes[i], NULL);
-    if (!loader.sheet.failed)
+    if (!loader.file.failed)
         return config;
     config_free(config);
     return NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "brokers/broker.h"
-#include "cli/sheet.h"
+#include "cli/config_file.h"
 
 /* The keys that config_read_broker reads, for a section_kind. */
 #define BROKER_KEYS                                                                                \

@@ -33,7 +33,7 @@ static const char *read_joined(const struct section *section, const char *key)
         buffer_format(&joined, "%s%s", entry->text, entry->next != NULL ? "," : "");
 
     const char *text =
-        joined.size == 0 ? NULL : arena_copy_text(section->sheet->arena, buffer_text(&joined));
+        joined.size == 0 ? NULL : arena_copy_text(section->file->arena, buffer_text(&joined));
     buffer_clear(&joined);
     return text;
 }
@@ -44,7 +44,7 @@ static void read_settings(const struct section *section, struct device_settings 
 
     device->ca_file = section_path(section, "ca_file");
     device->timeout_ms = section_number(section, "timeout_ms", 10, HOUR_MS, 30000);
-    device->trace_file = trace_file == NULL ? NULL : sheet_path(section->sheet, trace_file);
+    device->trace_file = trace_file == NULL ? NULL : config_file_path(section->file, trace_file);
     device->link_layer = section_number(section, "link", 1, 2, 1);
     device->quiet_ms = section_number(section, "quiet_ms", 10, HOUR_MS, 30000);
     device->vat_codes = read_joined(section, "vat_codes");
@@ -81,7 +81,7 @@ const char *config_read_device(const struct section *section, struct device_sett
         plain.size--;
 
     const char *endpoint =
-        arena_format(section->sheet->arena, "%s %s", driver->name, buffer_text(&plain));
+        arena_format(section->file->arena, "%s %s", driver->name, buffer_text(&plain));
     buffer_clear(&plain);
     return endpoint;
 }

@@ -1,7 +1,7 @@
 /* A device's section of the configuration. Each driver has a few keys of its own. */
 #pragma once
 
-#include "cli/sheet.h"
+#include "cli/config_file.h"
 #include "drivers/driver.h"
 
 #define DEVICE_KEYS                                                                                \

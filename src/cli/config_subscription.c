@@ -43,7 +43,7 @@ static void refuse_other_keys(const struct section *section, enum sink_kind kind
         if (section->is_emptied[i])
             section_fail(section, "%s is empty; give a value or remove the setting", key);
         if (setting != NULL &&
-            strstr(keys[kind], arena_format(section->sheet->arena, " %s ", key)) == NULL)
+            strstr(keys[kind], arena_format(section->file->arena, " %s ", key)) == NULL)
             setting_fail(setting, "it does not go with type \"%s\"; remove it",
                          sink_kind_name(kind));
     }
@@ -127,7 +127,7 @@ static struct names read_pools(const struct section *section, const struct direc
     }
     for (size_t i = 0; first == NULL && account != NULL && i < account->pool_count; i++)
         buffer_add(&list, &account->pools[i]->name, sizeof(const char *));
-    return sort_names(section->sheet->arena, &list);
+    return sort_names(section->file->arena, &list);
 }
 
 static struct names find_senders(struct arena *arena, const struct directory *directory,
@@ -163,7 +163,7 @@ static struct event_filter read_filter(const struct section *section,
                          "of some and a *",
                          entry->text, account != NULL ? " that an account may see" : "");
     filter.pools = read_pools(section, directory, account);
-    filter.senders = find_senders(section->sheet->arena, directory, filter.pools);
+    filter.senders = find_senders(section->file->arena, directory, filter.pools);
     return filter;
 }
 
@@ -182,7 +182,7 @@ static struct bytes read_key(const struct setting *setting, const char *secret)
                      "with `echo " SECRET_PREFIX "$(openssl rand -base64 32)`",
                      KEY_BYTES_MIN);
 
-    struct bytes copy = arena_copy(setting->section->sheet->arena, buffer_bytes(&key));
+    struct bytes copy = arena_copy(setting->section->file->arena, buffer_bytes(&key));
     buffer_clear(&key);
     return copy;
 }
@@ -193,7 +193,7 @@ static void read_webhook(const struct section *section, struct subscription *sub
     const struct setting *secret = section_get(section, "secret");
     const struct setting *file = section_get(section, "secret_file");
     const struct setting *old = section_get(section, "old_secret");
-    struct arena *arena = section->sheet->arena;
+    struct arena *arena = section->file->arena;
     struct url parts;
     struct error why;
 
@@ -281,32 +281,31 @@ static struct address_guard read_guard(const struct section *top)
     }
 
     struct address_guard guard = {
-        (const void *)arena_copy(top->sheet->arena, buffer_bytes(&networks)).data,
+        (const void *)arena_copy(top->file->arena, buffer_bytes(&networks)).data,
         BUFFER_COUNT(&networks, struct network)};
     buffer_clear(&networks);
     return guard;
 }
 
-const struct subscription *config_read_subscriptions(const struct sheet *sheet,
+const struct subscription *config_read_subscriptions(const struct config_file *file,
                                                      const struct section_kind *kind,
                                                      const struct directory *directory,
                                                      const char *node, size_t *count)
 {
     size_t most = 1;
 
-    for (const struct section *section = sheet->top.next; section != NULL; section = section->next)
+    for (const struct section *section = file->top.next; section != NULL; section = section->next)
         if (section->kind == kind && most++ > SUBSCRIPTIONS_MAX)
             section_fail(section, "a node has at most %d subscriptions", SUBSCRIPTIONS_MAX);
 
-    struct subscription *all = arena_new(sheet->arena, most, sizeof *all);
+    struct subscription *all = arena_new(file->arena, most, sizeof *all);
     all[0] =
         (struct subscription){SUBSCRIPTION_CALLBACKS, node,
                               SINK_CALLBACKS,         {event_types_final(), .needs_callback = true},
-                              .policy = usual_policy, .guard = read_guard(&sheet->top)};
+                              .policy = usual_policy, .guard = read_guard(&file->top)};
     *count = 1;
-    for (const struct section *section = sheet->top.next; section != NULL;
-         section = section->next) {
-        if (section->kind != kind || sheet->failed)
+    for (const struct section *section = file->top.next; section != NULL; section = section->next) {
+        if (section->kind != kind || file->failed)
             continue;
         if (text_equal(section->name, SUBSCRIPTION_CALLBACKS)) {
             tune_callbacks(section, &all[0]);

@@ -17,7 +17,7 @@ enum { SUBSCRIPTIONS_MAX = 1000 };
  * Reads every section of that kind, and the top level's allow_callbacks_to. The callbacks' own
  * subscription comes first, whether or not it has a section.
  */
-const struct subscription *config_read_subscriptions(const struct sheet *sheet,
+const struct subscription *config_read_subscriptions(const struct config_file *file,
                                                      const struct section_kind *kind,
                                                      const struct directory *directory,
                                                      const char *node, size_t *count);

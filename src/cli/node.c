@@ -8,7 +8,7 @@
 #include "api/session.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "cli/accord.h"
+#include "cli/config_digest.h"
 #include "cli/routes.h"
 #include "console/console.h"
 #include "delivery/delivery.h"
@@ -77,7 +77,7 @@ static bool apply(struct node *node, const struct config *config, struct error *
 
     for (size_t i = 0; i < directory->pool_count; i++)
         pools[i] = (struct enrolled_pool){directory->pools[i].name, directory->pools[i].seller.inn};
-    accord_write(&settings, config);
+    config_digest_write(&settings, config);
     bool is_applied =
         gateway_configure(node->gateway, &config->fleet,
                           &(struct enrolment){.pools = pools,

@@ -10,9 +10,9 @@
 #include "base/json_write.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/orders.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/send_file.h"
 #include "cli/table.h"
 
 enum {
@@ -25,17 +25,17 @@ enum {
 
 struct sending {
     struct client *client;
-    struct orders orders;
+    struct send_file file;
     bool is_dry_run;
     size_t batch_count_max, batch_bytes_max;
-    size_t taken;    /* orders that the server has accepted or refused for good */
-    size_t finished; /* orders whose receipts are in a final state */
+    size_t taken;    /* commands that the server has accepted or refused for good */
+    size_t finished; /* commands whose receipts are in a final state */
     bool is_put_off; /* in this pass, which therefore ends */
     bool is_paced;   /* by the account's rate, so that waiting is sure to help */
 };
 
 struct batch {
-    struct order *orders[BATCH_COUNT_MAX];
+    struct send_entry *entries[BATCH_COUNT_MAX];
     size_t count;
     struct buffer body;
 };
@@ -50,18 +50,18 @@ static bool is_put_off(int status)
     return status == 429 || status == 503;
 }
 
-static bool is_untaken(const struct order *order)
+static bool is_untaken(const struct send_entry *entry)
 {
-    return order->status == 0 || is_put_off(order->status);
+    return entry->status == 0 || is_put_off(entry->status);
 }
 
-static bool is_unfinished(const struct order *order)
+static bool is_unfinished(const struct send_entry *entry)
 {
-    return is_success(order->status) && !order->is_final;
+    return is_success(entry->status) && !entry->is_final;
 }
 
 /* The first success stays: it tells a new receipt from a repeat. */
-static void record(struct sending *sending, struct order *order, int status,
+static void record(struct sending *sending, struct send_entry *entry, int status,
                    const struct json *body)
 {
     const char *state = json_text(json_get(body, "state"));
@@ -69,18 +69,18 @@ static void record(struct sending *sending, struct order *order, int status,
 
     sending->is_put_off |= is_put_off(status);
     sending->is_paced |= text_equal(json_text(json_get(body, "code")), "rate_limited");
-    if (is_success(order->status) && !is_success(status))
+    if (is_success(entry->status) && !is_success(status))
         return;
-    if (is_untaken(order)) {
-        order->status = status;
+    if (is_untaken(entry)) {
+        entry->status = status;
         sending->taken += !is_put_off(status);
     }
     json_print(&text, body);
-    order->body = arena_copy(&sending->orders.arena, buffer_bytes(&text));
-    sending->finished -= order->is_final;
-    order->is_final =
+    entry->body = arena_copy(&sending->file.arena, buffer_bytes(&text));
+    sending->finished -= entry->is_final;
+    entry->is_final =
         text_equal(state, "done") || text_equal(state, "failed") || text_equal(state, "cancelled");
-    sending->finished += order->is_final;
+    sending->finished += entry->is_final;
     buffer_clear(&text);
 }
 
@@ -96,7 +96,7 @@ static bool record_items(struct sending *sending, const struct batch *batch,
 
         if (!json_integer(json_get(item, "status"), 200, 599, &status))
             return false;
-        record(sending, batch->orders[i], (int)status,
+        record(sending, batch->entries[i], (int)status,
                json_get(item, is_success((int)status) ? "receipt" : "error"));
     }
     return true;
@@ -113,26 +113,26 @@ static bool record_answer(struct sending *sending, const struct batch *batch,
         return false;
     }
     for (size_t i = 0; i < batch->count; i++)
-        record(sending, batch->orders[i], answer->status, answer->json);
+        record(sending, batch->entries[i], answer->status, answer->json);
     return true;
 }
 
-/* Fills the batch with the wanted orders from `next` on, and returns where the next one starts. */
+/* Fills the batch with the wanted commands from `next` on, and returns where the next one starts. */
 static size_t gather(const struct sending *sending, struct batch *batch, size_t next,
-                     bool (*is_wanted)(const struct order *))
+                     bool (*is_wanted)(const struct send_entry *))
 {
     batch->count = batch->body.size = 0;
     json_open_array(&batch->body, NULL);
-    for (; next < sending->orders.count && batch->count < sending->batch_count_max; next++) {
-        struct order *order = &sending->orders.items[next];
+    for (; next < sending->file.count && batch->count < sending->batch_count_max; next++) {
+        struct send_entry *entry = &sending->file.items[next];
 
-        if (!is_wanted(order))
+        if (!is_wanted(entry))
             continue;
         if (batch->count > 0 &&
-            batch->body.size + order->command.size + 2 > sending->batch_bytes_max)
+            batch->body.size + entry->command.size + 2 > sending->batch_bytes_max)
             break;
-        batch->orders[batch->count++] = order;
-        json_put_raw(&batch->body, NULL, order->command);
+        batch->entries[batch->count++] = entry;
+        json_put_raw(&batch->body, NULL, entry->command);
     }
     json_close_array(&batch->body);
     return next;
@@ -149,20 +149,20 @@ static bool post(const struct sending *sending, const struct batch *batch, int64
         TEXT_COPY(target, "/v1/receipts/batch?dry_run=true");
     else if (wait_s > 0)
         TEXT_FORMAT(target, "/v1/receipts/batch?wait=%d", (int)wait_s);
-    progress_show("sent: %zu of %zu, finished: %zu", sending->taken, sending->orders.count,
+    progress_show("sent: %zu of %zu, finished: %zu", sending->taken, sending->file.count,
                   sending->finished);
     return client_post(sending->client, target, buffer_bytes(&batch->body), wait_s, answer);
 }
 
 /* One pass over the file. A batch that is too large for the server is halved. */
-static bool post_all(struct sending *sending, bool (*is_wanted)(const struct order *),
+static bool post_all(struct sending *sending, bool (*is_wanted)(const struct send_entry *),
                      int64_t deadline_ms)
 {
     struct batch batch = {0};
     bool fine = true;
 
     sending->is_put_off = sending->is_paced = false;
-    for (size_t next = 0; fine && !sending->is_put_off && next < sending->orders.count;) {
+    for (size_t next = 0; fine && !sending->is_put_off && next < sending->file.count;) {
         size_t end = gather(sending, &batch, next, is_wanted);
         struct client_answer answer = {0};
 
@@ -187,15 +187,15 @@ static bool submit(struct sending *sending)
         if (!post_all(sending, is_untaken, 0))
             return false;
         idle_s = sending->taken > before || sending->is_paced ? 0 : idle_s + 1;
-        if (sending->taken == sending->orders.count || idle_s > PATIENCE_S)
+        if (sending->taken == sending->file.count || idle_s > PATIENCE_S)
             return true;
     }
 }
 
-static bool any_unfinished(const struct orders *orders)
+static bool any_unfinished(const struct send_file *file)
 {
-    for (size_t i = 0; i < orders->count; i++)
-        if (is_unfinished(&orders->items[i]))
+    for (size_t i = 0; i < file->count; i++)
+        if (is_unfinished(&file->items[i]))
             return true;
     return false;
 }
@@ -207,7 +207,7 @@ static bool await_results(struct sending *sending, int64_t wait_s)
     for (;; (void)sleep(1)) {
         if (!post_all(sending, is_unfinished, deadline_ms))
             return false;
-        if (!any_unfinished(&sending->orders) || client_now_ms(sending->client) >= deadline_ms)
+        if (!any_unfinished(&sending->file) || client_now_ms(sending->client) >= deadline_ms)
             return true;
     }
 }
@@ -216,22 +216,22 @@ enum result { RESULT_NEW, RESULT_REPEAT, RESULT_VALID, RESULT_REFUSED, RESULT_UN
 
 static const char *const result_names[] = {"accepted", "repeat", "valid", "refused", "unanswered"};
 
-static enum result result_of(const struct sending *sending, const struct order *order)
+static enum result result_of(const struct sending *sending, const struct send_entry *entry)
 {
-    if (!is_success(order->status))
-        return order->status == 0 ? RESULT_UNANSWERED : RESULT_REFUSED;
+    if (!is_success(entry->status))
+        return entry->status == 0 ? RESULT_UNANSWERED : RESULT_REFUSED;
     if (sending->is_dry_run)
         return RESULT_VALID;
-    return order->status == 202 ? RESULT_NEW : RESULT_REPEAT;
+    return entry->status == 202 ? RESULT_NEW : RESULT_REPEAT;
 }
 
 /* NULL if there is none. The caller frees it. */
-static struct json *body_of(const struct order *order)
+static struct json *body_of(const struct send_entry *entry)
 {
     struct json *body;
     struct error ignored;
 
-    return json_parse(order->body, &body, &ignored) ? body : NULL;
+    return json_parse(entry->body, &body, &ignored) ? body : NULL;
 }
 
 static const char *text_at(const struct json *object, const char *key)
@@ -241,20 +241,20 @@ static const char *text_at(const struct json *object, const char *key)
     return text == NULL ? "" : text;
 }
 
-static void show_remarks(const struct sending *sending, const struct order *order)
+static void show_remarks(const struct sending *sending, const struct send_entry *entry)
 {
-    struct json *body = body_of(order);
-    bool is_refused = result_of(sending, order) == RESULT_REFUSED;
+    struct json *body = body_of(entry);
+    bool is_refused = result_of(sending, entry) == RESULT_REFUSED;
     const struct json *problem = is_refused ? body : json_get(body, "error");
     const struct json *notes = json_get(body, is_refused ? "errors" : "warnings");
 
     if (is_refused || problem != NULL || json_count(notes) > 0) {
         (void)putchar('\n');
-        print_line("%s %zu (%s):", sending->orders.place_name, order->place,
-                   order->external_id == NULL ? "no external_id" : order->external_id);
+        print_line("%s %zu (%s):", sending->file.place_name, entry->place,
+                   entry->external_id == NULL ? "no external_id" : entry->external_id);
     }
     if (is_refused)
-        print_line("  refused with %d %s: %s", order->status, text_at(problem, "code"),
+        print_line("  refused with %d %s: %s", entry->status, text_at(problem, "code"),
                    text_at(problem, "detail"));
     else if (problem != NULL)
         print_line("  failed with %s: %s", text_at(problem, "code"), text_at(problem, "detail"));
@@ -265,12 +265,12 @@ static void show_remarks(const struct sending *sending, const struct order *orde
     json_free(body);
 }
 
-static void add_row(struct table *table, const struct order *order, enum result result)
+static void add_row(struct table *table, const struct send_entry *entry, enum result result)
 {
-    struct json *receipt = is_success(order->status) ? body_of(order) : NULL;
+    struct json *receipt = is_success(entry->status) ? body_of(entry) : NULL;
     const struct json *document = json_get(receipt, "document");
 
-    table_add(table, order->external_id);
+    table_add(table, entry->external_id);
     table_add(table, result_names[result]);
     table_add_json(table, json_get(receipt, "total"));
     table_add_json(table, json_get(receipt, "state"));
@@ -284,22 +284,22 @@ static void add_row(struct table *table, const struct order *order, enum result 
 
 static void show_tables(const struct sending *sending)
 {
-    const struct orders *orders = &sending->orders;
+    const struct send_file *file = &sending->file;
     size_t counts[COUNT_OF(result_names)] = {0};
     struct table table = {0};
     const char *separator = "\n";
 
     table_head(&table, "EXTERNAL ID", "RESULT", "TOTAL", "STATE", "ID", "DRIVE", "DOCUMENT", "SIGN",
                NULL);
-    for (size_t i = 0; i < orders->count; i++) {
-        enum result result = result_of(sending, &orders->items[i]);
+    for (size_t i = 0; i < file->count; i++) {
+        enum result result = result_of(sending, &file->items[i]);
 
-        add_row(&table, &orders->items[i], result);
+        add_row(&table, &file->items[i], result);
         counts[result]++;
     }
     table_print(&table);
-    for (size_t i = 0; i < orders->count; i++)
-        show_remarks(sending, &orders->items[i]);
+    for (size_t i = 0; i < file->count; i++)
+        show_remarks(sending, &file->items[i]);
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (counts[i] > 0) {
             (void)printf("%s%zu %s", separator, counts[i], result_names[i]);
@@ -309,19 +309,19 @@ static void show_tables(const struct sending *sending)
     (void)puts(sending->is_dry_run ? "; nothing was stored" : "");
 }
 
-static void show_json(const struct orders *orders)
+static void show_json(const struct send_file *file)
 {
     struct buffer out = {0};
 
     json_open_object(&out, NULL);
     json_open_array(&out, "items");
-    for (size_t i = 0; i < orders->count; i++) {
-        const struct order *order = &orders->items[i];
+    for (size_t i = 0; i < file->count; i++) {
+        const struct send_entry *entry = &file->items[i];
 
         json_open_object(&out, NULL);
-        json_put_integer(&out, "status", order->status);
-        if (order->status != 0)
-            json_put_raw(&out, is_success(order->status) ? "receipt" : "error", order->body);
+        json_put_integer(&out, "status", entry->status);
+        if (entry->status != 0)
+            json_put_raw(&out, is_success(entry->status) ? "receipt" : "error", entry->body);
         json_close_object(&out);
     }
     json_close_array(&out);
@@ -330,40 +330,39 @@ static void show_json(const struct orders *orders)
     buffer_clear(&out);
 }
 
-static bool is_done(const struct order *order)
+static bool is_done(const struct send_entry *entry)
 {
-    struct json *receipt = body_of(order);
+    struct json *receipt = body_of(entry);
     bool done = text_equal(text_at(receipt, "state"), "done");
 
     json_free(receipt);
     return done;
 }
 
-static int conclude(const struct orders *orders, bool has_waited)
+static int conclude(const struct send_file *file, bool has_waited)
 {
     size_t untaken = 0, refused = 0, not_done = 0;
 
-    for (size_t i = 0; i < orders->count; i++) {
-        const struct order *order = &orders->items[i];
+    for (size_t i = 0; i < file->count; i++) {
+        const struct send_entry *entry = &file->items[i];
 
-        untaken += is_untaken(order);
-        refused += !is_success(order->status);
-        not_done += has_waited && is_success(order->status) && !is_done(order);
+        untaken += is_untaken(entry);
+        refused += !is_success(entry->status);
+        not_done += has_waited && is_success(entry->status) && !is_done(entry);
     }
     if (untaken > 0)
         return print_failure("%zu of %zu are not known to be accepted; run the same command again, "
                              "which forms nothing twice",
-                             untaken, orders->count);
+                             untaken, file->count);
     if (not_done > 0)
         return print_failure("%zu of %zu were accepted but are not done; see `kvit status ID`",
-                             not_done, orders->count);
+                             not_done, file->count);
     return refused > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static int send_orders(struct sending *sending, const struct client_options *options,
-                       int64_t wait_s)
+static int send_all(struct sending *sending, const struct client_options *options, int64_t wait_s)
 {
-    sending->client = client_new(options, ROLE_SHOP, sending->orders.items[0].pool);
+    sending->client = client_new(options, ROLE_SHOP, sending->file.items[0].pool);
     if (sending->client == NULL)
         return EXIT_FAILURE;
 
@@ -374,10 +373,10 @@ static int send_orders(struct sending *sending, const struct client_options *opt
     progress_clear();
     client_free(sending->client);
     if (options->json != NULL)
-        show_json(&sending->orders);
+        show_json(&sending->file);
     else if (fine || sending->taken > 0)
         show_tables(sending);
-    return conclude(&sending->orders, wait_s > 0);
+    return conclude(&sending->file, wait_s > 0);
 }
 
 int send_main(int argc, char **argv)
@@ -407,10 +406,10 @@ int send_main(int argc, char **argv)
     struct sending sending = {.is_dry_run = dry_run != NULL};
     bool is_stdin = text_equal(path, "-");
     struct error error;
-    int status = orders_read(&sending.orders, is_stdin ? NULL : path, &error)
-                     ? send_orders(&sending, &options, wait_s)
+    int status = send_file_read(&sending.file, is_stdin ? NULL : path, &error)
+                     ? send_all(&sending, &options, wait_s)
                      : print_failure("%s: %s; nothing was sent", is_stdin ? "standard input" : path,
                                      error.text);
-    orders_clear(&sending.orders);
+    send_file_clear(&sending.file);
     return status;
 }

@@ -4,11 +4,11 @@
 
 #include "base/memory.h"
 #include "intake/allowance.h"
-#include "intake/commons.h"
+#include "intake/shared_limit.h"
 #include "intake/waiters.h"
 #include "store/accept.h"
 
-/* The first three are limits of commons. */
+/* The first three are shared limits. */
 enum {
     PENDING_MAX = 20000, /* receipts on their way to the store; more are told to come back */
     WAITING_BYTES_MAX = 64 << 20, /* held in all; past it, a submission does not wait */
@@ -24,7 +24,7 @@ struct intake {
     struct arena arena;
     struct buffer scratch;
     struct waiters *waiters;
-    struct commons pending, held_bytes;
+    struct shared_limit pending, held_bytes;
     int64_t unready_until_ms;
     bool is_closed;
 };
@@ -201,14 +201,14 @@ void submission_add(struct submission *submission, const struct json *json, stru
 /* With 1 as its job goes to the store, and -1 as it comes back. */
 static void count_pending(struct submission *submission, int64_t sign)
 {
-    commons_add(&submission->intake->pending, &submission->allowance->pending,
-                sign * (int64_t)submission->job.count);
+    shared_limit_add(&submission->intake->pending, &submission->allowance->pending,
+                     sign * (int64_t)submission->job.count);
 }
 
 static void count_held(struct submission *submission, int64_t sign)
 {
-    commons_add(&submission->intake->held_bytes, &submission->allowance->held_bytes,
-                sign * (int64_t)submission->held_bytes);
+    shared_limit_add(&submission->intake->held_bytes, &submission->allowance->held_bytes,
+                     sign * (int64_t)submission->held_bytes);
 }
 
 static void release(struct submission *submission)
@@ -302,7 +302,8 @@ static bool begin_waiting(struct submission *submission)
     size_t count = 0;
 
     if (submission->options.wait_ms == 0 || submission->options.is_dry_run || intake->is_closed ||
-        !commons_admits(&intake->held_bytes, submission->allowance->held_bytes, WAITING_BYTES_MAX))
+        !shared_limit_admits(&intake->held_bytes, submission->allowance->held_bytes,
+                             WAITING_BYTES_MAX))
         return false;
     for (size_t i = 0; i < submission->count; i++) {
         const struct answer *answer = &submission->answers[i];
@@ -381,8 +382,8 @@ static struct allowance *allowance_of(struct intake *intake, const char *account
 
 static bool has_room_for(const struct intake *intake, const struct allowance *allowance)
 {
-    return commons_admits(&intake->pending, allowance->pending, PENDING_MAX) &&
-           commons_admits(&intake->held_bytes, allowance->held_bytes, HELD_BYTES_MAX);
+    return shared_limit_admits(&intake->pending, allowance->pending, PENDING_MAX) &&
+           shared_limit_admits(&intake->held_bytes, allowance->held_bytes, HELD_BYTES_MAX);
 }
 
 struct submission *submission_new(struct intake *intake, const struct submission_options *options,

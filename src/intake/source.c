@@ -8,7 +8,7 @@
 #include "brokers/consumer.h"
 #include "core/backoff.h"
 #include "intake/refusal.h"
-#include "intake/vigil.h"
+#include "intake/source_watch.h"
 #include "store/rejections.h"
 #include "wire/rejection.h"
 
@@ -34,7 +34,7 @@ struct source {
     struct arena arena;
     struct source_settings settings;
     struct consumer *consumer;
-    struct vigil *vigil;
+    struct source_watch *watch;
     struct timer *timer;
     struct round round;
     bool is_in_store;
@@ -204,7 +204,7 @@ struct source *source_new(const struct services *services, const struct source_s
     source->timer = timer_new(services->loop, begin_round, source);
     source->consumer =
         consumer_new(services->loop, settings->name, &settings->broker, on_messages, source);
-    source->vigil = vigil_new(services, source->settings.name, source->consumer);
+    source->watch = source_watch_new(services, source->settings.name, source->consumer);
     return source;
 }
 
@@ -212,8 +212,8 @@ void source_stop(struct source *source)
 {
     if (source->is_in_store)
         store_drain(source->services->store);
-    vigil_free(source->vigil);
-    source->vigil = NULL;
+    source_watch_free(source->watch);
+    source->watch = NULL;
     timer_stop(source->timer);
     consumer_stop(source->consumer);
 }

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "store/db_shared.h"
-#include "store/lanes.h"
+#include "store/job_lanes.h"
 
 /* A commit takes no more new receipts once it has this many, so that drives do not wait long. */
 enum { INTAKE_PER_COMMIT = 256 };
@@ -22,7 +22,7 @@ struct worker {
     pthread_t thread;
 
     pthread_mutex_t mutex; /* guards all that follows */
-    struct lanes waiting;
+    struct job_lanes waiting;
     struct commit *finished, **finished_end;
     bool is_asleep, is_closing;
 };
@@ -31,7 +31,7 @@ struct worker {
 static bool take_jobs(struct worker *worker, struct job **jobs)
 {
     pthread_mutex_lock(&worker->mutex);
-    *jobs = lanes_take(&worker->waiting, worker->groups ? INTAKE_PER_COMMIT : 1);
+    *jobs = job_lanes_take(&worker->waiting, worker->groups ? INTAKE_PER_COMMIT : 1);
     worker->is_asleep = *jobs == NULL;
 
     bool goes_on = !worker->is_closing;
@@ -127,7 +127,7 @@ void worker_free(struct worker *worker)
 void worker_give(struct worker *worker, struct job *job)
 {
     pthread_mutex_lock(&worker->mutex);
-    lanes_add(&worker->waiting, job);
+    job_lanes_add(&worker->waiting, job);
     unlock_and_wake(worker);
 }
 

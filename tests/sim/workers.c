@@ -9,7 +9,7 @@
 #include "history.h"
 #include "host.h"
 #include "plan.h"
-#include "store/lanes.h"
+#include "store/job_lanes.h"
 #include "store/worker.h"
 #include "tally.h"
 #include "tenure.h"
@@ -22,7 +22,7 @@ struct worker {
     struct peers *peers;
     struct loop *loop;
     bool is_writer, has_committed, is_signalled;
-    struct lanes waiting;
+    struct job_lanes waiting;
     struct job *taken;
     int64_t taken_ms;
     struct commit *finished, **finished_end;
@@ -35,11 +35,11 @@ static bool has_failed;                           /* the latest commit of any pr
 
 static void take_jobs(struct worker *worker)
 {
-    if (worker->taken != NULL || lanes_are_empty(&worker->waiting))
+    if (worker->taken != NULL || job_lanes_are_empty(&worker->waiting))
         return;
     worker->taken_ms = clock_now_ms();
     worker->taken =
-        lanes_take(&worker->waiting, worker->is_writer ? world_span(INTAKE_PER_COMMIT) : 1);
+        job_lanes_take(&worker->waiting, worker->is_writer ? world_span(INTAKE_PER_COMMIT) : 1);
     timer_start(worker->commit_timer, hazard_strikes(HAZARD_COMMIT_SLOW)
                                           ? plan_trouble_ms() / 4
                                           : world_between(0, plan->commit_ms));
@@ -176,7 +176,7 @@ void worker_free(struct worker *worker)
 
 void worker_give(struct worker *worker, struct job *job)
 {
-    lanes_add(&worker->waiting, job);
+    job_lanes_add(&worker->waiting, job);
     take_jobs(worker);
 }
 

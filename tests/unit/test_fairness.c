@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "intake/commons.h"
 #include "intake/intake.h"
+#include "intake/shared_limit.h"
 #include "store/enrol.h"
-#include "store/lanes.h"
+#include "store/job_lanes.h"
 
 static const struct job_kind intake_kind = {.rank = RANK_ACCEPT}, turn_kind = {.rank = RANK_TURN};
 static const struct job_kind query_kind = {.is_query = true};
@@ -18,17 +18,17 @@ static void lanes_take_turns_by_weight_and_keep_their_own_order(void **state)
     enum { BATCHES = 4, BATCH = 1000, SINGLES = BATCHES * BATCH };
     static struct job jobs[BATCHES + SINGLES];
     struct job *expected[] = {jobs, jobs + BATCHES};
-    struct lanes lanes = {0};
+    struct job_lanes lanes = {0};
     int64_t lead = 0;
 
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         jobs[i] = (struct job){.account = i < BATCHES ? "batches" : "singles",
                                .kind = &intake_kind,
                                .weight = i < BATCHES ? BATCH : 1};
-        lanes_add(&lanes, &jobs[i]);
+        job_lanes_add(&lanes, &jobs[i]);
     }
-    while (!lanes_are_empty(&lanes)) {
-        for (struct job *job = lanes_take(&lanes, 256); job != NULL; job = job->next) {
+    while (!job_lanes_are_empty(&lanes)) {
+        for (struct job *job = job_lanes_take(&lanes, 256); job != NULL; job = job->next) {
             assert_ptr_equal(job, expected[job->weight == 1]++);
             lead += job->weight == 1 ? -1 : BATCH;
             assert_true(lead > -BATCH / 10 && lead < BATCH + BATCH / 10);
@@ -42,18 +42,19 @@ static void results_overtake_intake_and_queries_go_one_by_one(void **state)
 {
     struct job first = {.kind = &intake_kind, .weight = 300}, second = first;
     struct job result = {.kind = &turn_kind}, query = {.kind = &query_kind}, next = query;
-    struct lanes lanes = {0};
+    struct job_lanes lanes = {0};
 
-    lanes_add(&lanes, &first);
-    lanes_add(&lanes, &second);
-    lanes_add(&lanes, &result);
-    assert_true(lanes_take(&lanes, 256) == &result && result.next == &first && first.next == NULL);
-    assert_ptr_equal(lanes_take(&lanes, 256), &second);
+    job_lanes_add(&lanes, &first);
+    job_lanes_add(&lanes, &second);
+    job_lanes_add(&lanes, &result);
+    assert_true(job_lanes_take(&lanes, 256) == &result && result.next == &first &&
+                first.next == NULL);
+    assert_ptr_equal(job_lanes_take(&lanes, 256), &second);
 
-    lanes_add(&lanes, &query);
-    lanes_add(&lanes, &next);
-    assert_true(lanes_take(&lanes, 1) == &query && query.next == NULL);
-    assert_true(lanes_take(&lanes, 1) == &next && lanes_are_empty(&lanes));
+    job_lanes_add(&lanes, &query);
+    job_lanes_add(&lanes, &next);
+    assert_true(job_lanes_take(&lanes, 1) == &query && query.next == NULL);
+    assert_true(job_lanes_take(&lanes, 1) == &next && job_lanes_are_empty(&lanes));
 }
 
 static void a_beat_overtakes_a_fleet_that_no_one_commit_takes_whole(void **state)
@@ -61,30 +62,31 @@ static void a_beat_overtakes_a_fleet_that_no_one_commit_takes_whole(void **state
     static const struct job_kind beat_kind = {.rank = RANK_OTHER};
     static struct job turns[SLOT_JOBS_MAX + 1];
     struct job beat = {.kind = &beat_kind};
-    struct lanes lanes = {0};
+    struct job_lanes lanes = {0};
 
     for (size_t i = 0; i < COUNT_OF(turns); i++) {
         turns[i].kind = &turn_kind;
-        lanes_add(&lanes, &turns[i]);
+        job_lanes_add(&lanes, &turns[i]);
     }
-    lanes_add(&lanes, &beat);
-    assert_true(lanes_take(&lanes, 256) == &beat && beat.next == turns);
-    assert_true(turns[SLOT_JOBS_MAX - 1].next == NULL && !lanes_are_empty(&lanes));
-    assert_true(lanes_take(&lanes, 256) == &turns[SLOT_JOBS_MAX] && lanes_are_empty(&lanes));
+    job_lanes_add(&lanes, &beat);
+    assert_true(job_lanes_take(&lanes, 256) == &beat && beat.next == turns);
+    assert_true(turns[SLOT_JOBS_MAX - 1].next == NULL && !job_lanes_are_empty(&lanes));
+    assert_true(job_lanes_take(&lanes, 256) == &turns[SLOT_JOBS_MAX] &&
+                job_lanes_are_empty(&lanes));
 }
 
 static void a_shared_limit_is_bounded_however_many_share_it(void **state)
 {
-    struct commons commons = {0};
+    struct shared_limit shared = {0};
     int64_t own[1000] = {0};
 
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        while (commons_admits(&commons, own[i], 600))
-            commons_add(&commons, &own[i], 1);
-    assert_true(own[0] == 600 && own[1] == 300 && own[2] == 200 && commons.held == 1200);
+        while (shared_limit_admits(&shared, own[i], 600))
+            shared_limit_add(&shared, &own[i], 1);
+    assert_true(own[0] == 600 && own[1] == 300 && own[2] == 200 && shared.held == 1200);
     for (size_t i = 0; i < COUNT_OF(own); i++)
-        commons_add(&commons, &own[i], -own[i]);
-    assert_true(commons.held == 0 && commons.holders == 0);
+        shared_limit_add(&shared, &own[i], -own[i]);
+    assert_true(shared.held == 0 && shared.holders == 0);
 }
 
 /* The real intake and store, with the writer stopped while the receipts pile up. */

@@ -5,8 +5,8 @@
 #include "brokers/consumer.h"
 
 /* Borrows its arguments. */
-struct vigil *vigil_new(const struct services *services, const char *source,
-                        const struct consumer *consumer);
+struct source_watch *source_watch_new(const struct services *services, const char *source,
+                                      const struct consumer *consumer);
 
 /* Waits for the store, if it has a job there. */
-void vigil_free(struct vigil *vigil);
+void source_watch_free(struct source_watch *watch);

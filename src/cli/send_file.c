@@ -1,4 +1,4 @@
-#include "cli/orders.h"
+#include "cli/send_file.h"
 
 #include <stdlib.h>
 
@@ -7,9 +7,9 @@
 #include "cli/file.h"
 
 /* Parses a piece again behind blanks, so that the error has its place in the file. */
-static bool explain(struct orders *orders, struct bytes piece, size_t place, struct error *error)
+static bool explain(struct send_file *file, struct bytes piece, size_t place, struct error *error)
 {
-    uint8_t *start = orders->text.data;
+    uint8_t *start = file->text.data;
     size_t offset = (size_t)(piece.data - start);
     struct error why;
     struct json *none;
@@ -17,10 +17,10 @@ static bool explain(struct orders *orders, struct bytes piece, size_t place, str
     for (size_t i = 0; i < offset; i++)
         start[i] = start[i] == '\n' ? '\n' : ' ';
     CHECK(!json_parse(bytes_of(start, offset + piece.size), &none, &why));
-    return FAIL(error, "%s %zu is not JSON: %s", orders->place_name, place, why.text);
+    return FAIL(error, "%s %zu is not JSON: %s", file->place_name, place, why.text);
 }
 
-static bool add(struct orders *orders, struct bytes piece, size_t place, struct error *error)
+static bool add(struct send_file *file, struct bytes piece, size_t place, struct error *error)
 {
     struct json *json;
 
@@ -28,24 +28,24 @@ static bool add(struct orders *orders, struct bytes piece, size_t place, struct 
         return FAIL(error,
                     "%s %zu is not a command; expected a JSON object, an array of them, or one a "
                     "line",
-                    orders->place_name, place);
+                    file->place_name, place);
     if (!json_parse(piece, &json, error))
-        return explain(orders, piece, place, error);
-    if (orders->count == orders->capacity) {
-        orders->capacity = 2 * orders->capacity + 1;
-        orders->items = memory_resize(orders->items, orders->capacity, sizeof *orders->items);
+        return explain(file, piece, place, error);
+    if (file->count == file->capacity) {
+        file->capacity = 2 * file->capacity + 1;
+        file->items = memory_resize(file->items, file->capacity, sizeof *file->items);
     }
-    orders->items[orders->count++] = (struct order){
+    file->items[file->count++] = (struct send_entry){
         .command = piece,
         .place = place,
-        .pool = arena_copy_text(&orders->arena, json_text(json_get(json, "pool"))),
-        .external_id = arena_copy_text(&orders->arena, json_text(json_get(json, "external_id"))),
+        .pool = arena_copy_text(&file->arena, json_text(json_get(json, "pool"))),
+        .external_id = arena_copy_text(&file->arena, json_text(json_get(json, "external_id"))),
     };
     json_free(json);
     return true;
 }
 
-static bool read_array(struct orders *orders, struct bytes text, struct error *error)
+static bool read_array(struct send_file *file, struct bytes text, struct error *error)
 {
     size_t count;
 
@@ -55,19 +55,19 @@ static bool read_array(struct orders *orders, struct bytes text, struct error *e
     struct bytes *pieces = memory_new(count, sizeof *pieces);
     bool fine = json_split(text, pieces, count, &count);
     for (size_t i = 0; fine && i < count; i++)
-        fine = add(orders, pieces[i], i + 1, error);
+        fine = add(file, pieces[i], i + 1, error);
     free(pieces);
     return fine;
 }
 
-static bool read_lines(struct orders *orders, const char *line, struct error *error)
+static bool read_lines(struct send_file *file, const char *line, struct error *error)
 {
-    orders->place_name = "line";
+    file->place_name = "line";
     for (size_t number = 1; *line != '\0'; number++) {
         size_t size = strcspn(line, "\n");
         struct bytes piece = json_trim(bytes_of(line, size));
 
-        if (piece.size > 0 && !add(orders, piece, number, error))
+        if (piece.size > 0 && !add(file, piece, number, error))
             return false;
         line += size + (line[size] == '\n');
     }
@@ -85,31 +85,31 @@ static bool has_lines(const char *text)
     return is_whole;
 }
 
-static bool read_text(struct orders *orders, struct error *error)
+static bool read_text(struct send_file *file, struct error *error)
 {
-    const char *whole = buffer_text(&orders->text);
+    const char *whole = buffer_text(&file->text);
     struct bytes text = json_trim(bytes_of_text(whole));
 
-    orders->place_name = "command";
+    file->place_name = "command";
     if (text.size == 0)
         return true;
     if (text.data[0] == '[')
-        return read_array(orders, text, error);
+        return read_array(file, text, error);
     if (has_lines((const char *)text.data))
-        return read_lines(orders, whole, error);
-    return add(orders, text, 1, error);
+        return read_lines(file, whole, error);
+    return add(file, text, 1, error);
 }
 
-bool orders_read(struct orders *orders, const char *path, struct error *error)
+bool send_file_read(struct send_file *file, const char *path, struct error *error)
 {
-    return file_read(path, ORDERS_BYTES_MAX, &orders->text, error) && read_text(orders, error) &&
-           (orders->count > 0 || FAIL(error, "there are no commands in it"));
+    return file_read(path, SEND_FILE_BYTES_MAX, &file->text, error) && read_text(file, error) &&
+           (file->count > 0 || FAIL(error, "there are no commands in it"));
 }
 
-void orders_clear(struct orders *orders)
+void send_file_clear(struct send_file *file)
 {
-    free(orders->items);
-    buffer_clear(&orders->text);
-    arena_clear(&orders->arena);
-    *orders = (struct orders){0};
+    free(file->items);
+    buffer_clear(&file->text);
+    arena_clear(&file->arena);
+    *file = (struct send_file){0};
 }

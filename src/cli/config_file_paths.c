@@ -2,18 +2,18 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cli/config_file.h"
 #include "cli/file.h"
-#include "cli/sheet.h"
 
-const char *sheet_path(const struct sheet *sheet, const char *path)
+const char *config_file_path(const struct config_file *file, const char *path)
 {
-    const char *own = sheet->path, *slash = strrchr(own, '/');
+    const char *own = file->path, *slash = strrchr(own, '/');
 
     if (path[0] == '/')
         return path;
     if (slash == NULL)
-        return arena_format(sheet->arena, "./%s", path);
-    return arena_format(sheet->arena, "%.*s/%s", (int)(slash - own), own, path);
+        return arena_format(file->arena, "./%s", path);
+    return arena_format(file->arena, "%.*s/%s", (int)(slash - own), own, path);
 }
 
 const char *section_path(const struct section *section, const char *key)
@@ -23,7 +23,7 @@ const char *section_path(const struct section *section, const char *key)
     if (setting == NULL)
         return NULL;
 
-    const char *path = sheet_path(section->sheet, setting->text);
+    const char *path = config_file_path(section->file, setting->text);
     if (access(path, R_OK) != 0)
         setting_fail(setting, "cannot read that file: %s", strerror(errno));
     return path;
@@ -31,17 +31,17 @@ const char *section_path(const struct section *section, const char *key)
 
 const char *setting_secret(const struct setting *setting)
 {
-    const struct sheet *sheet = setting->section->sheet;
+    const struct config_file *file = setting->section->file;
     struct buffer content = {0};
     struct error why;
     const char *secret = NULL;
 
-    if (file_read(sheet_path(sheet, setting->text), SECRET_LENGTH_MAX, &content, &why)) {
+    if (file_read(config_file_path(file, setting->text), SECRET_LENGTH_MAX, &content, &why)) {
         const char *text = buffer_text(&content);
         size_t length = strcspn(text, "\r\n");
 
         if (length > 0 && length + strspn(text + length, "\r\n") == content.size)
-            secret = (const char *)arena_copy(sheet->arena, bytes_of(text, length)).data;
+            secret = (const char *)arena_copy(file->arena, bytes_of(text, length)).data;
         else
             setting_fail(setting, "the file must hold one line, the secret itself");
     } else {

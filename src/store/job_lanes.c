@@ -1,4 +1,4 @@
-#include "store/lanes.h"
+#include "store/job_lanes.h"
 
 #include <stdlib.h>
 
@@ -31,7 +31,7 @@ static struct job *line_move_one(struct line *from, struct line *to)
     return job;
 }
 
-static void queue_for_turn(struct lanes *lanes, struct lane *lane)
+static void queue_for_turn(struct job_lanes *lanes, struct lane *lane)
 {
     lane->credit += TURN_WEIGHT;
     lane->next = NULL;
@@ -39,7 +39,7 @@ static void queue_for_turn(struct lanes *lanes, struct lane *lane)
     lanes->last = lane;
 }
 
-static struct lane *lane_of(struct lanes *lanes, const char *account)
+static struct lane *lane_of(struct job_lanes *lanes, const char *account)
 {
     struct lane *lane = map_get(&lanes->by_account, account);
     size_t size = strlen(account) + 1;
@@ -53,7 +53,7 @@ static struct lane *lane_of(struct lanes *lanes, const char *account)
     return lane;
 }
 
-void lanes_add(struct lanes *lanes, struct job *job)
+void job_lanes_add(struct job_lanes *lanes, struct job *job)
 {
     if (job->kind->is_query || job->kind->rank == RANK_ACCEPT)
         line_add(&lane_of(lanes, job->account != NULL ? job->account : "")->jobs, job);
@@ -61,12 +61,12 @@ void lanes_add(struct lanes *lanes, struct job *job)
         line_add(job->kind->rank == RANK_OTHER ? &lanes->urgent : &lanes->of_slots, job);
 }
 
-bool lanes_are_empty(const struct lanes *lanes)
+bool job_lanes_are_empty(const struct job_lanes *lanes)
 {
     return lanes->urgent.first == NULL && lanes->of_slots.first == NULL && lanes->first == NULL;
 }
 
-static void end_turn(struct lanes *lanes)
+static void end_turn(struct job_lanes *lanes)
 {
     struct lane *lane = lanes->first;
 
@@ -79,7 +79,7 @@ static void end_turn(struct lanes *lanes)
     free(lane);
 }
 
-struct job *lanes_take(struct lanes *lanes, int64_t room)
+struct job *job_lanes_take(struct job_lanes *lanes, int64_t room)
 {
     struct line taken = {0};
 

@@ -21,14 +21,14 @@ struct line {
 };
 
 /* Zeroed, it is empty and ready. Once empty again it holds no memory. */
-struct lanes {
+struct job_lanes {
     struct line urgent, of_slots;
     struct map by_account;
     struct lane *first, *last; /* those with jobs, in the order of their turns */
 };
 
-void lanes_add(struct lanes *lanes, struct job *job);
-bool lanes_are_empty(const struct lanes *lanes);
+void job_lanes_add(struct job_lanes *lanes, struct job *job);
+bool job_lanes_are_empty(const struct job_lanes *lanes);
 
 /* Lists the jobs that go first, and others until they weigh `room`. Each weighs at least 1. */
-struct job *lanes_take(struct lanes *lanes, int64_t room);
+struct job *job_lanes_take(struct job_lanes *lanes, int64_t room);

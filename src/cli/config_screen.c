@@ -1,4 +1,4 @@
-#include "cli/screen.h"
+#include "cli/config_screen.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -135,7 +135,7 @@ static bool take_all(struct screen *screen)
     return FAIL(screen->error, "this { is never closed; is the file cut short?");
 }
 
-bool screen_config(char *text, int *line, struct error *error)
+bool config_screen(char *text, int *line, struct error *error)
 {
     struct screen screen = {text, 1, error};
 

@@ -7,9 +7,9 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-enum { ORDERS_BYTES_MAX = 256 << 20 };
+enum { SEND_FILE_BYTES_MAX = 256 << 20 };
 
-struct order {
+struct send_entry {
     struct bytes command;           /* a JSON object */
     size_t place;                   /* its line, or its number in the array, from 1 */
     const char *pool, *external_id; /* each may be NULL */
@@ -21,8 +21,8 @@ struct order {
 };
 
 /* Zeroed, it is empty. */
-struct orders {
-    struct order *items;
+struct send_file {
+    struct send_entry *items;
     size_t count, capacity;
     const char *place_name; /* "line" or "command" */
     struct buffer text;
@@ -30,5 +30,5 @@ struct orders {
 };
 
 /* A NULL path is standard input. */
-MUST_USE bool orders_read(struct orders *orders, const char *path, struct error *error);
-void orders_clear(struct orders *orders);
+MUST_USE bool send_file_read(struct send_file *file, const char *path, struct error *error);
+void send_file_clear(struct send_file *file);

@@ -9,25 +9,25 @@
 
 #include "base/text.h"
 
-struct snapshot_status {
-    enum snapshot_state { SNAPSHOT_COPYING, SNAPSHOT_READY, SNAPSHOT_FAILED } state;
+struct live_backup_status {
+    enum live_backup_state { LIVE_BACKUP_COPYING, LIVE_BACKUP_READY, LIVE_BACKUP_FAILED } state;
     int64_t rows;       /* copied so far */
     int64_t size;       /* in bytes, once it is ready */
     struct error error; /* if it has failed */
 };
 
-struct snapshot *snapshot_start(const char *location, int64_t now_ms);
-struct snapshot_status snapshot_status(struct snapshot *snapshot);
+struct live_backup *live_backup_start(const char *location, int64_t now_ms);
+struct live_backup_status live_backup_status(struct live_backup *live);
 
 /* Appends up to `size` bytes of one that is ready. */
-MUST_USE bool snapshot_read(const struct snapshot *snapshot, int64_t offset, size_t size,
-                            struct buffer *out, struct error *error);
+MUST_USE bool live_backup_read(const struct live_backup *live, int64_t offset, size_t size,
+                               struct buffer *out, struct error *error);
 
 /* Has one that is still copying fail soon. */
-void snapshot_cancel(struct snapshot *snapshot);
+void live_backup_cancel(struct live_backup *live);
 
 /*
  * One that is still copying may be freed only as the process ends. If its database has gone silent
  * it is left behind after a few seconds.
  */
-void snapshot_free(struct snapshot *snapshot);
+void live_backup_free(struct live_backup *live);

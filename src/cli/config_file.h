@@ -32,7 +32,7 @@ struct setting {
 };
 
 struct section {
-    struct sheet *sheet;
+    struct config_file *file;
     const struct section_kind *kind;
     const char *name; /* NULL at the top level */
     int line;
@@ -41,7 +41,7 @@ struct section {
     struct section *next;
 };
 
-struct sheet {
+struct config_file {
     struct arena *arena; /* owns the sections and the settings */
     const char *path;
     struct error *error;
@@ -49,8 +49,8 @@ struct sheet {
     struct section top; /* the others follow it in the file's order */
 };
 
-/* `sheet` has its arena, path and error set, and is otherwise zeroed. */
-MUST_USE bool sheet_read(struct sheet *sheet, const struct grammar *grammar);
+/* `file` has its arena, path and error set, and is otherwise zeroed. */
+MUST_USE bool config_file_read(struct config_file *file, const struct grammar *grammar);
 
 /* The first of the key's values, or NULL. The key must be one of the section's kind. */
 const struct setting *section_list(const struct section *section, const char *key);
@@ -62,8 +62,8 @@ const char *section_text(const struct section *section, const char *key, const c
 int64_t section_number(const struct section *section, const char *key, int64_t least, int64_t most,
                        int64_t fallback);
 
-/* A relative path counts from the folder of the sheet's own file. */
-const char *sheet_path(const struct sheet *sheet, const char *path);
+/* A relative path counts from the folder of the configuration file. */
+const char *config_file_path(const struct config_file *file, const char *path);
 
 /* Likewise, for a file that must be readable. NULL if the key is absent. */
 const char *section_path(const struct section *section, const char *key);

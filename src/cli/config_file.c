@@ -1,19 +1,19 @@
-#include "cli/sheet.h"
+#include "cli/config_file.h"
 
 #include <confuse.h>
 #include <inttypes.h>
 
+#include "cli/config_screen.h"
 #include "cli/file.h"
-#include "cli/screen.h"
 
 enum { FILE_BYTES_MAX = 16 << 20, WORD_MAX = 24 };
 
 struct parse {
-    struct sheet *sheet;
+    struct config_file *file;
     const struct grammar *grammar;
     const char *text;
     cfg_t *root;
-    struct section *last; /* in the sheet */
+    struct section *last; /* in the file */
     bool is_inside;       /* `last` has not met its closing brace */
     bool is_releasing;    /* the library is freeing values because we told it to */
 };
@@ -27,22 +27,22 @@ struct value {
 __attribute__((format(printf, 4, 0))) static void
 fail(const struct section *section, int line, const char *key, const char *format, va_list list)
 {
-    struct sheet *sheet = section->sheet;
+    struct config_file *file = section->file;
     struct buffer message = {0}, printable = {0};
 
-    if (sheet->failed)
+    if (file->failed)
         return;
-    sheet->failed = true;
-    buffer_add_text(&message, sheet->path);
+    file->failed = true;
+    buffer_add_text(&message, file->path);
     if (line > 0)
         buffer_format(&message, ":%d", line);
     if (section->name != NULL)
         buffer_format(&message, ": %s \"%s\"", section->kind->name, section->name);
     if (key != NULL)
         buffer_format(&message, ": %s", key);
-    buffer_format(&message, ": %s", arena_vformat(sheet->arena, format, list));
+    buffer_format(&message, ": %s", arena_vformat(file->arena, format, list));
     text_add_printable(&printable, buffer_text(&message));
-    TEXT_COPY(sheet->error->text, buffer_text(&printable));
+    TEXT_COPY(file->error->text, buffer_text(&printable));
     buffer_clear(&printable);
     buffer_clear(&message);
 }
@@ -133,17 +133,17 @@ static const struct section_kind *kind_of(const struct parse *parse, cfg_t *cfg)
 
 static struct section *section_of(struct parse *parse, cfg_t *cfg)
 {
-    struct sheet *sheet = parse->sheet;
+    struct config_file *file = parse->file;
 
     if (cfg == parse->root)
-        return &sheet->top;
+        return &file->top;
     if (!parse->is_inside) {
-        struct section *section = arena_new(sheet->arena, 1, sizeof *section);
+        struct section *section = arena_new(file->arena, 1, sizeof *section);
 
         /* While a section is being read, the root's line stays at its opening brace. */
         *section =
-            (struct section){sheet, kind_of(parse, cfg),
-                             arena_copy_text(sheet->arena, cfg_title(cfg)), parse->root->line};
+            (struct section){file, kind_of(parse, cfg),
+                             arena_copy_text(file->arena, cfg_title(cfg)), parse->root->line};
         parse->last = parse->last->next = section;
         parse->is_inside = true;
     }
@@ -161,7 +161,7 @@ static bool is_plain_text(const char *text)
 static int on_value(cfg_t *cfg, cfg_opt_t *option, const char *text, void *result)
 {
     struct parse *parse = parse_of(cfg);
-    struct arena *arena = parse->sheet->arena;
+    struct arena *arena = parse->file->arena;
     struct section *section = section_of(parse, cfg);
     size_t index = index_of(section->kind->keys, cfg_opt_name(option));
     struct value *value = arena_new(arena, 1, sizeof *value);
@@ -177,7 +177,7 @@ static int on_value(cfg_t *cfg, cfg_opt_t *option, const char *text, void *resul
         setting_fail(setting, "it is empty; give a value or remove the setting");
     if (!is_plain_text(text))
         setting_fail(setting, "it has a control character or is not UTF-8");
-    return parse->sheet->failed ? -1 : 0;
+    return parse->file->failed ? -1 : 0;
 }
 
 /* The library lets a repeated key win silently. Its only sign is that the old value is freed. */
@@ -263,7 +263,7 @@ __attribute__((format(printf, 2, 0))) static void on_error(cfg_t *cfg, const cha
 static cfg_opt_t *describe_keys(struct parse *parse, const struct section_kind *kind, size_t *count)
 {
     cfg_opt_t *options = arena_new(
-        parse->sheet->arena, SECTION_KEYS_MAX + parse->grammar->kind_count + 1, sizeof *options);
+        parse->file->arena, SECTION_KEYS_MAX + parse->grammar->kind_count + 1, sizeof *options);
 
     *count = 0;
     options[(*count)++] =
@@ -295,20 +295,20 @@ static void run_parser(struct parse *parse)
     cfg_free(parse->root);
 }
 
-bool sheet_read(struct sheet *sheet, const struct grammar *grammar)
+bool config_file_read(struct config_file *file, const struct grammar *grammar)
 {
     struct buffer text = {0};
     struct error why;
-    struct setting place = {.section = &sheet->top};
+    struct setting place = {.section = &file->top};
 
-    sheet->top = (struct section){sheet, grammar->kinds};
-    if (!file_read(sheet->path, FILE_BYTES_MAX, &text, &why) ||
-        !screen_config((char *)buffer_text(&text), &place.line, &why))
+    file->top = (struct section){file, grammar->kinds};
+    if (!file_read(file->path, FILE_BYTES_MAX, &text, &why) ||
+        !config_screen((char *)buffer_text(&text), &place.line, &why))
         setting_fail(&place, "%s", why.text);
     else if (strspn(buffer_text(&text), " \t\n") == text.size)
         setting_fail(&place, "it has no settings; `kvit init` writes a first configuration");
     else
-        run_parser(&(struct parse){sheet, grammar, buffer_text(&text), .last = &sheet->top});
+        run_parser(&(struct parse){file, grammar, buffer_text(&text), .last = &file->top});
     buffer_clear(&text);
-    return !sheet->failed;
+    return !file->failed;
 }

@@ -4,4 +4,4 @@
 #include "cli/config.h"
 
 /* Appends "\nNAME=DIGEST" for each part. No secret can be told from it. */
-void accord_write(struct buffer *out, const struct config *config);
+void config_digest_write(struct buffer *out, const struct config *config);

@@ -11,4 +11,4 @@
 #include "base/text.h"
 
 /* Changes `text` in place and keeps its lines. The error never quotes a value. */
-MUST_USE bool screen_config(char *text, int *line, struct error *error);
+MUST_USE bool config_screen(char *text, int *line, struct error *error);

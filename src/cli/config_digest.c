@@ -1,4 +1,4 @@
-#include "cli/accord.h"
+#include "cli/config_digest.h"
 
 #include <inttypes.h>
 
@@ -40,7 +40,7 @@ static void describe_account(struct buffer *content, const struct account *accou
         add_text(content, account->pools[i]->name);
 }
 
-void accord_write(struct buffer *out, const struct config *config)
+void config_digest_write(struct buffer *out, const struct config *config)
 {
     const struct directory *directory = &config->directory;
     struct buffer content = {0};
