@@ -40,7 +40,7 @@ int64_t reconciliation_due_ms(const struct reconciliation *state, int64_t attach
 /* The last one reconciled is new again: a drive that has gone back past it has changed it. */
 static uint32_t last_old(const struct reconciliation *state, const struct pass_limits *limits)
 {
-    return (uint32_t)greater(lesser(state->through, limits->last_number) - 1, limits->first_number);
+    return (uint32_t)greater((int64_t)state->through - 1, limits->first_number);
 }
 
 static void begin(struct reconciliation *state, const struct pass_limits *limits)
@@ -89,7 +89,7 @@ struct number_span reconciliation_plan(struct reconciliation *state,
 
 struct number_span reconciliation_catch_up(const struct reconciliation *state)
 {
-    return span_from((uint32_t)lesser(state->compared, state->through), state->through, 1);
+    return span_from(state->compared, state->through, 1);
 }
 
 /* A number that two receipts claim is never skipped, for one of them must be wrong. */
@@ -168,18 +168,12 @@ static bool agrees(const struct check *check, const struct attributes *found)
            (found->operation == OPERATION_UNKNOWN || found->operation == check->operation);
 }
 
-/* The archive has no receipt there. */
-static enum discord absence(const struct check *check)
-{
-    return check->receipt == 0 ? DISCORD_NONE : DISCORD_MISSING;
-}
-
 static struct difference compare(const struct check *check, const struct document *document)
 {
     struct difference difference = {.recorded = *check};
 
     if (document->kind != DOCUMENT_RECEIPT && document->kind != DOCUMENT_CORRECTION) {
-        difference.discord = absence(check);
+        difference.discord = check->receipt == 0 ? DISCORD_NONE : DISCORD_MISSING;
         return difference;
     }
     difference.found = (struct stray){.is_short = document->is_short,
@@ -195,24 +189,25 @@ static struct difference compare(const struct check *check, const struct documen
 
 /* Silence tells nothing of a document, however long it lasts. */
 static bool add_failure(struct inquiry *inquiry, const struct check *check,
-                        const struct reply *reply, const struct ledger *ledger)
+                        const struct reply *reply, const struct ledger *ledger, bool is_stuck)
 {
     if (reply->outcome == OUTCOME_NOT_SENT || reply->fault.blame == BLAME_LINK ||
         ++inquiry->failures < REFUSALS_MAX)
         return false;
-    inquiry->difference = (struct difference){DISCORD_UNREADABLE, *check};
-    if (check->number > ledger->last_number)
-        inquiry->difference.discord = absence(check);
-    return true;
+
+    bool is_beyond = check->number > ledger->last_number;
+    inquiry->difference =
+        (struct difference){is_beyond ? DISCORD_MISSING : DISCORD_UNREADABLE, *check};
+    return is_beyond || is_stuck;
 }
 
 bool inquiry_add(struct inquiry *inquiry, const struct check *check, const struct reply *reply,
-                 const struct ledger *ledger)
+                 const struct ledger *ledger, bool is_stuck)
 {
     const struct difference before = inquiry->difference, *now = &inquiry->difference;
 
     if (reply->outcome != OUTCOME_DONE)
-        return add_failure(inquiry, check, reply, ledger);
+        return add_failure(inquiry, check, reply, ledger, is_stuck);
 
     const char *serial = reply->document->attributes.serial;
     if (serial[0] != '\0' && !text_equal(serial, ledger->serial))

@@ -114,10 +114,12 @@ struct inquiry {
 /*
  * True once the check is settled, as `difference` says. Otherwise it must be read again, after the
  * drive's status: not every register tells which drive a document is from, so one reading proves
- * no difference.
+ * no difference. A register refuses to be read for many passing reasons, so a document that it
+ * should have counts as unreadable only once it `is_stuck`: has given none for as long as a doubt
+ * may last.
  */
 MUST_USE bool inquiry_add(struct inquiry *inquiry, const struct check *check,
-                          const struct reply *reply, const struct ledger *ledger);
+                          const struct reply *reply, const struct ledger *ledger, bool is_stuck);
 
 /* How long the drive is left alone after a read that took so long. */
 int64_t reconciliation_rest_ms(int64_t took_ms, bool is_busy, size_t slot_count);

@@ -32,6 +32,7 @@ struct reconciler {
     int64_t readings;          /* of that check */
     struct buffer differences; /* struct difference */
     uint32_t last_number;      /* of the ledger, at the read before */
+    int64_t failing_ms;        /* since when every read has failed, or INT64_MAX */
     int64_t free_ms;           /* before which the drive is not read again */
 };
 
@@ -71,6 +72,7 @@ static void on_planned(struct job *job)
     if (job->succeeded && query->work != NULL) {
         reconciler->work = memory_new(1, sizeof *reconciler->work);
         *reconciler->work = *query->work;
+        reconciler->failing_ms = INT64_MAX;
         go_on(reconciler);
     } else if (reconciler->is_roused || !job->succeeded || query->due_ms <= job->now_ms) {
         timer_start(reconciler->timer, reconciler->is_roused ? 0 : RETRY_MS);
@@ -162,17 +164,21 @@ void reconciler_hear(struct reconciler *reconciler, const struct reply *reply, i
     const struct check *check = &reconciler->work->checks[reconciler->next];
     bool is_busy = reconciler->slot->ledger.last_number != reconciler->last_number;
     int64_t rest_ms = reconciliation_rest_ms(took_ms, is_busy, site->slot_count);
+    int64_t now_ms = loop_now_ms(site->loop);
 
+    reconciler->failing_ms =
+        reply->outcome == OUTCOME_DONE ? INT64_MAX : lesser(reconciler->failing_ms, now_ms);
     reconciler->last_number = reconciler->slot->ledger.last_number;
     reconciler->readings++;
-    if (inquiry_add(&reconciler->inquiry, check, reply, &reconciler->slot->ledger)) {
+    if (inquiry_add(&reconciler->inquiry, check, reply, &reconciler->slot->ledger,
+                    reconciler->failing_ms <= now_ms - site->policy.doubt_ms)) {
         reconciler->pace_ms = (7 * reconciler->pace_ms + took_ms + rest_ms) / 8;
         settle(reconciler, check);
     } else {
         rest_ms += backoff_ms(reconciler->readings, site->policy.backoff_max_ms,
                               loop_random_below(site->loop, UINT32_MAX));
     }
-    reconciler->free_ms = loop_now_ms(site->loop) + rest_ms;
+    reconciler->free_ms = now_ms + rest_ms;
     go_on(reconciler);
 }
 

@@ -135,6 +135,19 @@ def test_what_the_slot_protocol_has_shown_and_short_records_are_no_difference(la
                                                    str(number_of(last)), "0"]
 
 
+@pytest.mark.own_store
+@pytest.mark.parametrize("doubt_ms, expected", [(600000, []), (50, ["unreadable"])])
+def test_a_register_that_refuses_to_be_read_is_given_as_long_as_a_doubt(lab, doubt_ms, expected):
+    rack, server = start(lab, **PATIENT | {"doubt_ms": doubt_ms})
+    form(server, "order")
+    tell(rack, "set", {"error_code": 55})  # it is busy
+    tell(rack, "arm", {"read_error": 7})
+
+    reconcile(server)
+
+    assert [kind for _, kind in differences(server)] == expected
+
+
 def test_a_pass_goes_on_after_a_restart_from_where_the_store_has_it(lab):
     rack, server = start(lab, **PATIENT)
     numbers = sorted(map(number_of, send_all(server, *orders(6))))

@@ -174,6 +174,17 @@ def test_an_unfinished_receipt_and_one_under_repair_keep_their_bodies_and_histor
     await_empty_log(server)
 
 
+def test_a_duplicate_of_a_pruned_receipt_is_shown_and_cannot_be_reversed(lab):
+    rack, server = start(lab, **PATIENT)
+    doubled, repair = double(server, rack)
+    alter(server, "DELETE FROM bodies")
+
+    refusal = resolve(server, repair, "approve")
+
+    assert "no longer stored" in refusal.json["detail"] and reversals(rack) == []
+    assert server.receipt(doubled["id"])["pruned"]
+
+
 def test_an_undelivered_event_keeps_its_body_and_the_log_behind_it(lab, receiver):
     rack = lab.emulator(delay_ms=0)
     receiver.answer = lambda request: 400 if request.names("refused") else 200

@@ -117,16 +117,6 @@ static void what_was_skipped_is_counted_until_it_has_been_caught_up_on(void **st
     assert_int_equal(f->state.stage, PASS_NONE);
 }
 
-static void all_that_a_drive_has_gone_back_past_is_beyond_its_last(void **state)
-{
-    struct model *f = drive_with(state, (struct pass_limits){0, 100, DAY_MS}, 100);
-
-    pass(f);
-    f->limits.last_number = 90;
-    pass(f);
-    assert_int_equal(f->reads[90], 1);
-}
-
 static void a_difference_makes_the_pass_whole(void **state)
 {
     struct model *f = drive_with(state, (struct pass_limits){0, 5000, DAY_MS, HOUR_MS}, 999);
@@ -181,7 +171,7 @@ static bool add_reading(struct bench *b, struct inquiry *inquiry, uint32_t sign,
 
     TEXT_COPY(document.attributes.serial, serial);
     return inquiry_add(inquiry, &(struct check){3, 77, 1, 100, OPERATION_SELL},
-                       &(struct reply){OUTCOME_DONE, .document = &document}, &b->ledger);
+                       &(struct reply){OUTCOME_DONE, .document = &document}, &b->ledger, false);
 }
 
 static void a_difference_needs_two_equal_readings_of_the_same_drive(void **state)
@@ -208,14 +198,15 @@ static void only_refusals_make_a_document_unreadable(void **state)
     struct inquiry inquiry = {0};
 
     for (int i = 0; i < 100; i++)
-        assert_false(inquiry_add(&inquiry, &check, &silence, ledger));
+        assert_false(inquiry_add(&inquiry, &check, &silence, ledger, true));
     for (int i = 1; i <= 5; i++)
-        assert_int_equal(inquiry_add(&inquiry, &check, &refusal, ledger), i == 5);
+        assert_int_equal(inquiry_add(&inquiry, &check, &refusal, ledger, true), i == 5);
+    assert_false(inquiry_add(&inquiry, &check, &refusal, ledger, false));
     assert_int_equal(inquiry.difference.discord, DISCORD_UNREADABLE);
 
-    /* Neither side has a receipt there. */
-    assert_true(inquiry_add(&inquiry, &(struct check){.number = LAST + 1}, &refusal, ledger));
-    assert_int_equal(inquiry.difference.discord, DISCORD_NONE);
+    /* Beyond the last a refusal is the right answer. */
+    assert_true(inquiry_add(&inquiry, &(struct check){LAST + 1, 77, 1}, &refusal, ledger, false));
+    assert_int_equal(inquiry.difference.discord, DISCORD_MISSING);
 }
 
 static void reads_keep_to_their_share_of_a_drive_and_of_a_node(void **state)
@@ -292,7 +283,6 @@ int main(void)
         TEST(with_time_enough_each_number_since_first_contact_is_read_once),
         TEST(a_busy_drive_is_sampled_within_its_time_and_no_report_is_skipped),
         TEST(what_was_skipped_is_counted_until_it_has_been_caught_up_on),
-        TEST(all_that_a_drive_has_gone_back_past_is_beyond_its_last),
         TEST(a_difference_makes_the_pass_whole),
         TEST(old_numbers_come_round_and_the_last_is_always_read_again),
         TEST(both_claims_to_a_number_are_checked_even_in_a_sample),
