@@ -1,3 +1,4 @@
+/* GET /v1/status: the receipts and the slots of each pool, counted. */
 #include <stdlib.h>
 
 #include "admin/admin.h"

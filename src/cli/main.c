@@ -1,3 +1,4 @@
+/* The table of subcommands, and the choice among them. */
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>

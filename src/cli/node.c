@@ -104,9 +104,9 @@ static bool start(struct node *node, struct error *error)
     struct services *services = &node->services;
     const struct config *config = node->config;
 
-    services->store = store_open_with(&(struct store_options){config->store, config->lease_ms,
-                                                              config->has_synchronous_replication},
-                                      on_notice, node, error);
+    services->store = store_open(&(struct store_options){config->store, config->lease_ms,
+                                                         config->has_synchronous_replication},
+                                 on_notice, node, error);
     if (services->store == NULL)
         return false;
     services->feed = feed_new(services->loop, services->store);

@@ -1,3 +1,4 @@
+/* The part of spelling.h that reads days. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <time.h>

@@ -1,3 +1,4 @@
+/* The slot protocol: from each event to its step. See slot_steps.h. */
 #include <stdlib.h>
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+/* The slot protocol: finding out whether a drive agrees with its ledger, and settling a doubt. */
 #include "base/text.h"
 #include "core/backoff.h"
 #include "core/slot_steps.h"

@@ -1,3 +1,4 @@
+/* The slot protocol: shifts, claims and receipts, on a drive that agrees with its ledger. */
 #include "base/text.h"
 #include "core/slot_steps.h"
 #include "core/wear.h"

@@ -344,7 +344,8 @@ void relay_flush(struct relay *relay)
 void relay_notice(struct relay *relay, const struct notice *notice)
 {
     bool is_steered = notice->kind == NOTICE_SUBSCRIPTION &&
-                      (notice->slot == NULL || text_equal(notice->slot, relay->subscription.name));
+                      (notice->subscription == NULL ||
+                       text_equal(notice->subscription, relay->subscription.name));
 
     if (notice->kind == NOTICE_EVENTS && !relay->has_news) {
         relay->has_news = true;

@@ -1,6 +1,7 @@
 /* The slots that a node works: plain data, owned by the configuration. */
 #pragma once
 
+#include "base/arena.h"
 #include "core/policy.h"
 #include "drivers/driver.h"
 
@@ -20,3 +21,9 @@ struct fleet {
     size_t slot_count;
     struct policy policy;
 };
+
+/* The copy has its own device and texts, in `arena`. */
+struct slot_settings fleet_copy_slot(struct arena *arena, const struct slot_settings *settings);
+
+/* Whether a reload has left the slot, and its device, as they were. */
+bool fleet_slots_equal(const struct slot_settings *a, const struct slot_settings *b);

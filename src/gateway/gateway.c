@@ -195,7 +195,8 @@ static void employ(struct gateway *gateway, struct runner *candidate)
         return;
     }
     present->generation = gateway->generation;
-    if (present->slot.leave == LEAVE_NEVER && runner_has_settings(present, &candidate->settings))
+    if (present->slot.leave == LEAVE_NEVER &&
+        fleet_slots_equal(&present->settings, &candidate->settings))
         runner_free(candidate);
     else
         retire(gateway, present, candidate);
@@ -314,7 +315,7 @@ void gateway_stop(struct gateway *gateway, loop_callback *callback, void *contex
 
     for (struct runner *runner = LIST_FIRST(&gateway->runners); runner != NULL;
          runner = LIST_NEXT(runner, in_gateway))
-        patience_ms = greater(patience_ms, runner->device.timeout_ms);
+        patience_ms = greater(patience_ms, runner->settings.device->timeout_ms);
     gateway->on_stop = callback;
     gateway->stop_context = context;
     timer_start(gateway->stop_timer, patience_ms);

@@ -156,7 +156,7 @@ static struct ledger_job *new_job(struct runner *runner, int64_t wall_ms)
 
 static void perform(struct runner *runner, enum slot_action action, int64_t wall_ms)
 {
-    const struct driver *driver = runner->device.driver;
+    const struct driver *driver = runner->settings.device->driver;
     const struct slot *slot = &runner->slot;
     const struct attempt *attempt = &slot->ledger.attempt;
     struct store *store = runner->site->store;
@@ -243,7 +243,7 @@ static bool should_give_up(const struct runner *runner, int64_t now_ms)
 }
 
 /* Keeps the crew's list and count true to the slot's state. */
-static void take_place(struct runner *runner)
+static void update_crew(struct runner *runner)
 {
     struct crew *crew = runner->crew;
     bool is_idle = runner->slot.action == SLOT_IDLE, is_working = slot_is_working(&runner->slot);
@@ -278,7 +278,7 @@ static void step(struct runner *runner, struct slot_event event)
     }
     if (action != SLOT_CARRY_ON)
         timer_stop(runner->timer);
-    take_place(runner);
+    update_crew(runner);
     perform_in_lease(runner, action, event.now_ms, event.wall_ms);
     if (action != SLOT_STOPPED)
         report(runner);
@@ -305,73 +305,32 @@ void runner_stop(struct runner *runner, enum slot_leave leave)
     step(runner, (struct slot_event){.kind = SLOT_STOP, .leave = leave});
 }
 
-/* Settings */
-
-enum { SETTING_COUNT = 13 };
-
-_Static_assert(sizeof(struct slot_settings) + sizeof(struct device_settings) ==
-                   (SETTING_COUNT + 2) * sizeof(char *) + 3 * sizeof(int64_t),
-               "a new setting must be copied and compared below");
-
-/* The places of every text in a slot's settings and its device's. */
-static void list_texts(struct slot_settings *slot, struct device_settings *device,
-                       const char **texts[SETTING_COUNT])
-{
-    const char **all[SETTING_COUNT] = {
-        &slot->name,      &slot->pool,         &slot->inn,        &slot->cashier, &slot->unit,
-        &slot->endpoint,  &device->name,       &device->url,      &device->user,  &device->password,
-        &device->ca_file, &device->trace_file, &device->vat_codes};
-
-    memcpy(texts, all, sizeof all);
-}
-
-bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings)
-{
-    struct slot_settings slots[] = {runner->settings, *settings};
-    struct device_settings devices[] = {runner->device, *settings->device};
-    const char **own[SETTING_COUNT], **other[SETTING_COUNT];
-
-    list_texts(&slots[0], &devices[0], own);
-    list_texts(&slots[1], &devices[1], other);
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (!text_equal(*own[i], *other[i]))
-            return false;
-    return devices[0].timeout_ms == devices[1].timeout_ms &&
-           devices[0].link_layer == devices[1].link_layer &&
-           devices[0].quiet_ms == devices[1].quiet_ms;
-}
-
 struct runner *runner_new(struct site *site, const struct slot_settings *settings,
                           struct error *error)
 {
     struct runner *runner = memory_new(1, sizeof *runner);
-    const char **texts[SETTING_COUNT];
 
     runner->site = site;
-    runner->settings = *settings;
-    runner->device = *settings->device;
-    runner->settings.device = &runner->device;
-    list_texts(&runner->settings, &runner->device, texts);
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        *texts[i] = arena_copy_text(&runner->arena, *texts[i]);
+    runner->settings = fleet_copy_slot(&runner->arena, settings);
 
-    slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint,
-              runner->device.timeout_ms, &site->policy);
+    const struct device_settings *device = runner->settings.device;
+    slot_init(&runner->slot, runner->settings.inn, runner->settings.endpoint, device->timeout_ms,
+              &site->policy);
     runner->report.job.succeeded = true;
-    runner->meter = meters_find(&site->meters, runner->device.name);
+    runner->meter = meters_find(&site->meters, device->name);
     runner->timer = timer_new(site->loop, on_timer, runner);
     runner->reconciler =
         reconciler_new(site, &runner->slot, runner->settings.name, on_errand, runner);
     runner->link =
-        runner->device.driver->open(site->loop,
-                                    &(struct link_options){.device = &runner->device,
-                                                           .unit = runner->settings.unit,
-                                                           .cashier = runner->settings.cashier,
-                                                           .lease_until_ms = &site->lease_until_ms,
-                                                           .lease_ms = site->lease_ms,
-                                                           .callback = on_reply,
-                                                           .context = runner},
-                                    error);
+        device->driver->open(site->loop,
+                             &(struct link_options){.device = device,
+                                                    .unit = runner->settings.unit,
+                                                    .cashier = runner->settings.cashier,
+                                                    .lease_until_ms = &site->lease_until_ms,
+                                                    .lease_ms = site->lease_ms,
+                                                    .callback = on_reply,
+                                                    .context = runner},
+                             error);
     if (runner->link != NULL)
         return runner;
     runner_free(runner);
@@ -383,7 +342,7 @@ void runner_free(struct runner *runner)
     if (runner == NULL)
         return;
     if (runner->link != NULL)
-        runner->device.driver->close(runner->link);
+        runner->settings.device->driver->close(runner->link);
     reconciler_free(runner->reconciler);
     timer_free(runner->timer);
     buffer_clear(&runner->attempt_bytes);

@@ -38,7 +38,6 @@ struct runner {
     struct crew *crew;
     struct arena arena;
     struct slot_settings settings; /* a copy, since a slot may outlive its configuration */
-    struct device_settings device;
 
     int64_t epoch;          /* that it works under; 0 until it is started */
     struct grant grant;     /* by the latest roster, less the name; an epoch of 0 is none */
@@ -69,8 +68,6 @@ struct runner *runner_new(struct site *site, const struct slot_settings *setting
 
 /* The store must hold no job of it. */
 void runner_free(struct runner *runner);
-
-bool runner_has_settings(const struct runner *runner, const struct slot_settings *settings);
 
 void runner_start(struct runner *runner, struct crew *crew, int64_t epoch);
 

@@ -326,7 +326,7 @@ void intake_notice(struct intake *intake, const struct notice *notice)
 
 /* Sending */
 
-static void land(struct submission *submission)
+static void uncount_in_flight(struct submission *submission)
 {
     for (size_t i = 0; i < submission->job.count; i++)
         submission->allowance->in_flight -= submission->offered[i]->admission == ADMISSION_CREATED;
@@ -337,7 +337,7 @@ static void on_accepted(struct job *job)
     struct submission *submission = CONTAINER_OF(job, struct submission, job.job);
     struct intake *intake = submission->intake;
 
-    land(submission);
+    uncount_in_flight(submission);
     for (size_t i = 0; i < submission->job.count; i++) {
         if (job->succeeded && submission->job.offers[i].result == OFFER_CREATED) {
             submission->allowance->backlog += !submission->job.offers[i].cancels;
@@ -364,7 +364,7 @@ void submission_send(struct submission *submission)
 
 void submission_drop(struct submission *submission)
 {
-    land(submission);
+    uncount_in_flight(submission);
     release(submission);
 }
 

@@ -1,3 +1,4 @@
+/* The native API: reading one receipt, or a list of them. */
 #include <stdlib.h>
 
 #include "api/exchange.h"

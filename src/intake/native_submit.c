@@ -1,3 +1,4 @@
+/* The native API: from a request to a submission, and from the intake's answers to a reply. */
 #include "api/exchange.h"
 #include "base/json_write.h"
 #include "intake/intake.h"

@@ -1,3 +1,4 @@
+/* The part of tcp.h that reads an address. It is apart so that a simulated tcp.c can use it. */
 #include "net/tcp.h"
 
 #include <strings.h>

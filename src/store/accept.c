@@ -10,7 +10,7 @@ struct step {
     struct offer *offer;
     int64_t now_ms;
     bool is_formed; /* a cancel, of a receipt whose document has been found */
-    struct db_result eviction, result;
+    struct db_result placeholder, result;
 };
 
 static bool may_write(const struct step *step)
@@ -34,9 +34,9 @@ static void look_up(struct commit *commit, struct step *step)
 }
 
 /* A placeholder gives way to a new row, whose sequence number is then that of its acceptance. */
-static void evict(struct commit *commit, struct step *step)
+static void remove_placeholder(struct commit *commit, struct step *step)
 {
-    DB_RUN(commit->db, &step->eviction, "DELETE FROM receipts WHERE id = $1 AND state = $2",
+    DB_RUN(commit->db, &step->placeholder, "DELETE FROM receipts WHERE id = $1 AND state = $2",
            id_of(step), db_integer(STATE_AWAITED));
 }
 
@@ -77,7 +77,7 @@ static void complete(struct commit *commit, const struct step *step)
                                 .priority = record->schedule.priority,
                                 .accepted_ms = step->now_ms,
                                 .not_before_ms = record->schedule.not_before_ms,
-                                .has_followers = db_synced(&step->eviction)->changes == 1,
+                                .has_followers = db_synced(&step->placeholder)->changes == 1,
                                 .total_kopecks = record->total_kopecks};
 
     DB_RUN(commit->db, NULL, "INSERT INTO bodies VALUES ($1, $2, $3, $4, $5, $6)",
@@ -138,7 +138,7 @@ static void take_together(struct commit *commit, struct step *steps, size_t coun
 
     for (size_t i = 0; i < count; i++)
         if (may_write(&steps[i]))
-            evict(commit, &steps[i]);
+            remove_placeholder(commit, &steps[i]);
     for (size_t i = 0; i < count; i++)
         if (may_write(&steps[i]))
             insert(commit, &steps[i]);

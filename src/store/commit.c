@@ -112,18 +112,9 @@ void commit_free_all(struct commit *list)
 
 void commit_notify(struct commit *commit, struct notice notice)
 {
-    commit->has_orders |= notice.kind == NOTICE_SLOT || notice.kind == NOTICE_SUBSCRIPTION ||
-                          notice.kind == NOTICE_RETRY || notice.kind == NOTICE_SIGN_OUT;
+    commit->has_vital_notices |= notice.kind == NOTICE_SLOT || notice.kind == NOTICE_SUBSCRIPTION ||
+                                 notice.kind == NOTICE_RETRY || notice.kind == NOTICE_SIGN_OUT;
     notice.pool = arena_copy_text(&commit->arena, notice.pool);
     notice.slot = arena_copy_text(&commit->arena, notice.slot);
     buffer_add(&commit->notices, &notice, sizeof notice);
-}
-
-size_t page_close(struct page *page, const struct db_result *result)
-{
-    page->next = 0;
-    if (db_rows(result) <= page->limit)
-        return db_rows(result);
-    page->next = db_row(result, page->limit - 1).next->integer;
-    return page->limit;
 }

@@ -12,10 +12,10 @@ struct commit {
     struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
     struct buffer logbook; /* see logbook.h */
     bool has_events;
-    bool has_orders; /* notices that the usual survey does not find, so they must not be missed */
-    int64_t number;  /* among all the commits of a shared store */
-    bool is_hearsay; /* another node's, and perhaps older than those delivered before it */
-    const char *failure; /* NULL if it committed */
+    bool has_vital_notices; /* the usual survey does not find them, so they must not be missed */
+    int64_t number;         /* among all the commits of a shared store */
+    bool is_hearsay;        /* another node's, and perhaps older than those delivered before it */
+    const char *failure;    /* NULL if it committed */
     int64_t duration_us;
     struct commit *next;
 };
@@ -53,9 +53,5 @@ void store_submit(struct store *store, struct job *job, const struct job_kind *k
 struct commit *commit_jobs(struct db *db, struct job *jobs);
 void commit_free(struct commit *commit);
 void commit_free_all(struct commit *list);
-
-/* For a query that asked for one row more than the page holds, with the key first: sets `next`,
- * and returns the count of rows that belong to the page. */
-size_t page_close(struct page *page, const struct db_result *result);
 
 void commit_notify(struct commit *commit, struct notice notice);

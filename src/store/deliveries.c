@@ -36,7 +36,7 @@ static void declare(struct commit *commit, struct job *base)
             continue;
         DB_RUN(commit->db, NULL, "UPDATE subscriptions SET node = NULL WHERE name = $1",
                db_text(name));
-        commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = name});
+        commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .subscription = name});
     }
 }
 
@@ -355,7 +355,8 @@ void deliveries_decide(struct commit *commit, const struct review *review, bool 
            "> $3",
            db_text(review->subject), db_text(thread), db_integer(review->reference));
     wake_thread(commit, review->subject, thread, now_ms);
-    commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = review->subject});
+    commit_notify(commit,
+                  (struct notice){.kind = NOTICE_SUBSCRIPTION, .subscription = review->subject});
 }
 
 void deliveries_drop_after(struct commit *commit, const char *subscription, int64_t place,

@@ -210,7 +210,7 @@ static void claim_all(struct commit *commit, struct turn *turns, size_t count)
                                               .now_ms = job->job.now_ms};
         claims[claim_count++] = &turns[i].claim;
     }
-    queue_deal(commit, claims, claim_count);
+    queue_serve(commit, claims, claim_count);
 }
 
 static void read_claimed(struct commit *commit, struct turn *turn)

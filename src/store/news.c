@@ -79,7 +79,7 @@ static void add_item(struct letter *letter)
     if (letter->message.size + letter->item.size > DB_MESSAGE_BYTES_MAX)
         post(letter);
     if (letter->message.size == 0) {
-        write_number(&letter->message, letter->commit->has_orders);
+        write_number(&letter->message, letter->commit->has_vital_notices);
         write_layout(&letter->message);
         write_number(&letter->message, (uint64_t)letter->commit->number);
         write_number(&letter->message, letter->parts++);
@@ -223,7 +223,7 @@ bool news_read(struct commit *commit, const char *message)
 {
     struct reader reader = {message, &commit->arena};
 
-    commit->has_orders = read_number(&reader) != 0;
+    commit->has_vital_notices = read_number(&reader) != 0;
     if (!text_equal(read_text(&reader), KVIT_VERSION) ||
         read_number(&reader) != sizeof(struct notice) ||
         read_number(&reader) != sizeof(struct pool_record))

@@ -16,6 +16,6 @@ void news_send(struct commit *commit, const struct db_result *number);
 
 /*
  * Sets the number, and adds the pools and the notices. False if it cannot be read to its end, and
- * then only `has_orders` is sure: every version writes that first.
+ * then only `has_vital_notices` is sure: every version writes that first.
  */
 MUST_USE bool news_read(struct commit *commit, const char *message);

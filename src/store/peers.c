@@ -113,7 +113,7 @@ static void keep_connected(struct peers *peers)
 /* The commit's notices have not reached this node, and a survey must make up for them. */
 static void miss_news(struct peers *peers, const struct commit *commit)
 {
-    peers->survey.has_missed_news |= commit->has_orders;
+    peers->survey.has_missed_news |= commit->has_vital_notices;
     peers->survey_due_ms = lesser(peers->survey_due_ms, steady_ms() + HASTE_MS);
 }
 

@@ -17,7 +17,7 @@ struct ticket {
 };
 
 /* The claims of one pool, and the heads of its lanes. */
-struct hand {
+struct pool_claims {
     struct queue_claim **claims;
     size_t count;
     struct db_result lanes[LANE_COUNT];
@@ -137,38 +137,38 @@ static int compare_tickets(const void *a, const void *b)
     return (first->receipt > second->receipt) - (first->receipt < second->receipt);
 }
 
-static void read_lanes(struct commit *commit, struct hand *hand)
+static void read_lanes(struct commit *commit, struct pool_claims *group)
 {
-    DB_RUN(commit->db, &hand->pool,
+    DB_RUN(commit->db, &group->pool,
            "SELECT CASE WHEN unseen_slots = 0 THEN formats ELSE 0 END FROM pools"
            " WHERE name = $1 AND is_held = 0",
-           db_text(hand->claims[0]->pool));
-    for (size_t i = 0; i < hand->count; i++)
-        DB_RUN(commit->db, &hand->claims[i]->pin,
+           db_text(group->claims[0]->pool));
+    for (size_t i = 0; i < group->count; i++)
+        DB_RUN(commit->db, &group->claims[i]->pin,
                "SELECT receipt, is_ready FROM pins WHERE pool = $1 AND slot = $2"
                " ORDER BY receipt LIMIT 1",
-               db_text(hand->claims[i]->pool), db_text(hand->claims[i]->slot));
+               db_text(group->claims[i]->pool), db_text(group->claims[i]->slot));
     for (int64_t lane = 0; lane < LANE_COUNT; lane++)
-        DB_RUN(commit->db, &hand->lanes[lane],
+        DB_RUN(commit->db, &group->lanes[lane],
                "SELECT rank, receipt, formats, shunned_drive, shunned_until_ms FROM queue"
                " WHERE pool = $1 AND lane = $2 ORDER BY rank, receipt LIMIT $3",
-               db_text(hand->claims[0]->pool), db_integer(lane),
-               db_integer((int64_t)hand->count + (lane == LANE_REFUSED ? REFUSED_WINDOW : 0)));
+               db_text(group->claims[0]->pool), db_integer(lane),
+               db_integer((int64_t)group->count + (lane == LANE_REFUSED ? REFUSED_WINDOW : 0)));
 }
 
 /* In the order that they are to be taken. */
-static size_t gather_tickets(struct commit *commit, const struct hand *hand,
+static size_t gather_tickets(struct commit *commit, const struct pool_claims *group,
                              struct ticket **tickets)
 {
-    int64_t pool_formats = db_first_integer(&hand->pool);
+    int64_t pool_formats = db_first_integer(&group->pool);
     size_t count = 0;
 
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
-        count += db_rows(&hand->lanes[lane]);
+        count += db_rows(&group->lanes[lane]);
     struct ticket *ticket = *tickets = arena_new(&commit->arena, count, sizeof **tickets);
     for (size_t lane = 0; lane < LANE_COUNT; lane++) {
-        for (size_t i = 0; i < db_rows(&hand->lanes[lane]); i++, ticket++) {
-            struct db_row row = db_row(&hand->lanes[lane], i);
+        for (size_t i = 0; i < db_rows(&group->lanes[lane]); i++, ticket++) {
+            struct db_row row = db_row(&group->lanes[lane], i);
 
             ticket->lane = (int64_t)lane;
             ticket->rank = db_take_integer(&row);
@@ -216,13 +216,13 @@ static bool take_pin(struct commit *commit, struct queue_claim *claim, const str
     return true;
 }
 
-static void deal_hand(struct commit *commit, const struct hand *hand)
+static void serve_pool(struct commit *commit, const struct pool_claims *group)
 {
     struct ticket *tickets;
-    size_t count = gather_tickets(commit, hand, &tickets), first = 0;
+    size_t count = gather_tickets(commit, group, &tickets), first = 0;
 
-    for (size_t i = 0; i < hand->count; i++) {
-        struct queue_claim *claim = hand->claims[i];
+    for (size_t i = 0; i < group->count; i++) {
+        struct queue_claim *claim = group->claims[i];
 
         while (first < count && tickets[first].receipt == 0)
             first++;
@@ -237,23 +237,23 @@ static void deal_hand(struct commit *commit, const struct hand *hand)
     }
 }
 
-void queue_deal(struct commit *commit, struct queue_claim **claims, size_t count)
+void queue_serve(struct commit *commit, struct queue_claim **claims, size_t count)
 {
-    size_t hand_count = 0;
+    size_t group_count = 0;
 
     qsort(claims, count, sizeof(struct queue_claim *), compare_claims);
     for (size_t i = 0; i < count; i++)
-        hand_count += i == 0 || compare_claims(&claims[i - 1], &claims[i]) != 0;
+        group_count += i == 0 || compare_claims(&claims[i - 1], &claims[i]) != 0;
 
-    struct hand *hands = arena_new(&commit->arena, hand_count, sizeof *hands);
-    for (size_t i = 0, next = 0; i < hand_count; i++) {
-        hands[i].claims = claims + next;
-        for (; next < count && compare_claims(hands[i].claims, &claims[next]) == 0; next++)
-            hands[i].count++;
-        read_lanes(commit, &hands[i]);
+    struct pool_claims *groups = arena_new(&commit->arena, group_count, sizeof *groups);
+    for (size_t i = 0, next = 0; i < group_count; i++) {
+        groups[i].claims = claims + next;
+        for (; next < count && compare_claims(groups[i].claims, &claims[next]) == 0; next++)
+            groups[i].count++;
+        read_lanes(commit, &groups[i]);
     }
     db_sync(commit->db);
-    for (size_t i = 0; i < hand_count; i++)
-        if (db_rows(&hands[i].pool) == 1)
-            deal_hand(commit, &hands[i]);
+    for (size_t i = 0; i < group_count; i++)
+        if (db_rows(&groups[i].pool) == 1)
+            serve_pool(commit, &groups[i]);
 }

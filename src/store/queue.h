@@ -36,4 +36,4 @@ struct queue_claim {
 };
 
 /* Serves all the claims with one sync, but those of a held pool. It may reorder the array. */
-void queue_deal(struct commit *commit, struct queue_claim **claims, size_t count);
+void queue_serve(struct commit *commit, struct queue_claim **claims, size_t count);

@@ -24,7 +24,7 @@ struct known_pool {
 struct store {
     struct worker *writer, *reader;
     const struct peers *peers; /* the writer's; NULL unless the store is shared */
-    int signal;
+    int commits_ready;         /* an eventfd */
     size_t pending;
     store_listener *listener;
     void *context;
@@ -70,20 +70,20 @@ static bool start(struct store *store, const struct store_options *options, stru
         return false;
     }
     store->peers = peers;
-    store->writer = worker_new(writer, store->signal, true, peers);
-    store->reader = worker_new(reader, store->signal, false, NULL);
+    store->writer = worker_new(writer, store->commits_ready, true, peers);
+    store->reader = worker_new(reader, store->commits_ready, false, NULL);
     return true;
 }
 
-struct store *store_open_with(const struct store_options *options, store_listener *listener,
-                              void *context, struct error *error)
+struct store *store_open(const struct store_options *options, store_listener *listener,
+                         void *context, struct error *error)
 {
     struct store *store = memory_new(1, sizeof *store);
     struct buffer name = {0};
     struct error cause;
 
-    store->signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    CHECK(store->signal >= 0);
+    store->commits_ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    CHECK(store->commits_ready >= 0);
     store->listener = listener;
     store->context = context;
     if (start(store, options, &cause))
@@ -116,7 +116,7 @@ void store_close(struct store *store)
         worker_free(store->reader);
         worker_free(store->writer);
     }
-    close(store->signal);
+    close(store->commits_ready);
     signer_free(store->signer);
     buffer_clear(&store->id_input);
     map_clear(&store->pools, NULL);
@@ -188,7 +188,7 @@ void store_deliver(struct store *store)
     struct worker *workers[] = {store->writer, store->reader};
     eventfd_t count;
 
-    CHECK(eventfd_read(store->signal, &count) == 0 || errno == EAGAIN);
+    CHECK(eventfd_read(store->commits_ready, &count) == 0 || errno == EAGAIN);
     for (size_t i = 0; i < COUNT_OF(workers); i++) {
         for (struct commit *commit = worker_collect(workers[i]), *next; commit != NULL;
              commit = next) {
@@ -201,7 +201,7 @@ void store_deliver(struct store *store)
 
 void store_drain(struct store *store)
 {
-    struct pollfd readable = {.fd = store->signal, .events = POLLIN};
+    struct pollfd readable = {.fd = store->commits_ready, .events = POLLIN};
 
     while (store->pending > 0) {
         CHECK(poll(&readable, 1, -1) == 1 || errno == EINTR);
@@ -211,7 +211,7 @@ void store_drain(struct store *store)
 
 int store_descriptor(const struct store *store)
 {
-    return store->signal;
+    return store->commits_ready;
 }
 
 struct uuid store_receipt_id(struct store *store, const char *pool, const char *external_id)

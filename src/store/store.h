@@ -11,6 +11,7 @@
 #include "base/exposition.h"
 #include "base/text.h"
 #include "core/record.h"
+#include "store/page.h"
 
 struct store;
 
@@ -32,20 +33,6 @@ struct job {
     size_t weight; /* in receipts */
 };
 
-/* A page of a list that is in the order of a positive key. */
-struct page {
-    int64_t after; /* 0 for the first */
-    size_t limit;
-    int64_t next;         /* set to the `after` of the next page, or 0 */
-    bool is_newest_first; /* only where a list says that it can be */
-};
-
-/* The key that the page lies beyond. */
-static inline int64_t page_edge(const struct page *page)
-{
-    return page->is_newest_first && page->after == 0 ? INT64_MAX : page->after;
-}
-
 /*
  * Something that a commit did, and that somebody may be waiting for. It reaches other nodes
  * as its bytes, so `pool` and `slot` must stay its only pointers.
@@ -60,11 +47,14 @@ struct notice {
         NOTICE_WATCH,  /* the cause of some review may have come or gone */
         NOTICE_ROSTER, /* slots may have changed hands, in the roster of `stamp` */
         NOTICE_EVENTS, /* the log has grown */
-        NOTICE_SUBSCRIPTION, /* an operator has acted on some subscription */
+        NOTICE_SUBSCRIPTION, /* an operator has acted on `subscription`; NULL is any */
         NOTICE_RETRY,        /* an operator wants some rejected command offered again */
         NOTICE_SIGN_OUT,     /* some session of the console has ended */
     } kind;
-    const char *pool, *slot;
+    const char *pool;
+    union {
+        const char *slot, *subscription;
+    };
     unsigned formats;
     int64_t shunned_drive, receipt, due_ms, stamp;
 };
@@ -86,15 +76,8 @@ struct store_options {
 };
 
 /* NULL on failure. */
-struct store *store_open_with(const struct store_options *options, store_listener *listener,
-                              void *context, struct error *error);
-
-static inline struct store *store_open(const char *location, store_listener *listener,
-                                       void *context, struct error *error)
-{
-    return store_open_with(&(struct store_options){location, STORE_LEASE_DEFAULT_MS}, listener,
-                           context, error);
-}
+struct store *store_open(const struct store_options *options, store_listener *listener,
+                         void *context, struct error *error);
 
 /* Whether other nodes may be working in it too. */
 bool store_is_shared(const struct store *store);

@@ -143,7 +143,7 @@ static void steer(struct commit *commit, struct job *base)
                db_text(job->name), db_integer(job->steering == STEER_PAUSE));
     if (job->result != STEER_DONE)
         return;
-    commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .slot = job->name});
+    commit_notify(commit, (struct notice){.kind = NOTICE_SUBSCRIPTION, .subscription = job->name});
     trail_add(commit,
               &(struct trail_record){.at_ms = base->now_ms,
                                      .operator_name = job->operator_name,

@@ -17,7 +17,7 @@ enum { INTAKE_PER_COMMIT = 256 };
 struct worker {
     struct db *db;
     struct peers *peers;
-    int signal, alarm; /* eventfds: the loop's and its own */
+    int commits_ready, jobs_ready; /* eventfds: the loop's and its own */
     bool groups;
     pthread_t thread;
 
@@ -42,14 +42,14 @@ static bool take_jobs(struct worker *worker, struct job **jobs)
 static void sleep_until_needed(const struct worker *worker)
 {
     bool has_peers = worker->peers != NULL;
-    struct pollfd sources[] = {{worker->alarm, POLLIN},
+    struct pollfd sources[] = {{worker->jobs_ready, POLLIN},
                                {has_peers ? db_descriptor(worker->db) : -1, POLLIN}};
     eventfd_t count;
 
     CHECK(poll(sources, COUNT_OF(sources), has_peers ? peers_pause_ms(worker->peers) : -1) >= 0 ||
           errno == EINTR);
     if (sources[0].revents != 0)
-        CHECK(eventfd_read(worker->alarm, &count) == 0);
+        CHECK(eventfd_read(worker->jobs_ready, &count) == 0);
 }
 
 /* Lets go of the mutex. */
@@ -60,7 +60,7 @@ static void unlock_and_wake(struct worker *worker)
     worker->is_asleep = false;
     pthread_mutex_unlock(&worker->mutex);
     if (was_asleep)
-        CHECK(eventfd_write(worker->alarm, 1) == 0);
+        CHECK(eventfd_write(worker->jobs_ready, 1) == 0);
 }
 
 static void publish(struct worker *worker, struct commit *commits)
@@ -72,7 +72,7 @@ static void publish(struct worker *worker, struct commit *commits)
     while (*worker->finished_end != NULL)
         worker->finished_end = &(*worker->finished_end)->next;
     pthread_mutex_unlock(&worker->mutex);
-    CHECK(eventfd_write(worker->signal, 1) == 0);
+    CHECK(eventfd_write(worker->commits_ready, 1) == 0);
 }
 
 static void *work(void *context)
@@ -95,18 +95,18 @@ static void *work(void *context)
     return NULL;
 }
 
-struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
+struct worker *worker_new(struct db *db, int commits_ready, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
 
     *worker = (struct worker){.db = db,
                               .peers = peers,
-                              .signal = signal,
-                              .alarm = eventfd(0, EFD_CLOEXEC),
+                              .commits_ready = commits_ready,
+                              .jobs_ready = eventfd(0, EFD_CLOEXEC),
                               .groups = groups,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .finished_end = &worker->finished};
-    CHECK(worker->alarm >= 0);
+    CHECK(worker->jobs_ready >= 0);
     worker->thread = thread_start(groups ? "kvit-writer" : "kvit-reader", work, worker);
     return worker;
 }
@@ -119,7 +119,7 @@ void worker_free(struct worker *worker)
     pthread_join(worker->thread, NULL);
     commit_free_all(worker->finished); /* only news, which nobody awaits any more */
     peers_free(worker->peers);
-    close(worker->alarm);
+    close(worker->jobs_ready);
     db_close(worker->db);
     free(worker);
 }

@@ -4,11 +4,11 @@
 #include "store/peers.h"
 
 /*
- * Takes over `db`. It adds 1 to the eventfd `signal` when there are commits to collect. A worker
- * that `groups` puts all the jobs that are waiting in one commit; another runs them one by one.
- * The writer of a shared store also takes over `peers`; for any other it is NULL.
+ * Takes over `db`. It adds 1 to the eventfd `commits_ready` when there are some to collect. A
+ * worker that `groups` puts all the jobs that are waiting in one commit; another runs them one by
+ * one. The writer of a shared store also takes over `peers`; for any other it is NULL.
  */
-struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers);
+struct worker *worker_new(struct db *db, int commits_ready, bool groups, struct peers *peers);
 
 /* Every job must have been collected. */
 void worker_free(struct worker *worker);

@@ -143,12 +143,12 @@ void workers_hurry(void)
     }
 }
 
-struct worker *worker_new(struct db *db, int signal, bool groups, struct peers *peers)
+struct worker *worker_new(struct db *db, int commits_ready, bool groups, struct peers *peers)
 {
     struct worker *worker = memory_new(1, sizeof *worker);
     struct loop *loop = host_running();
 
-    (void)signal;
+    (void)commits_ready;
     *worker = (struct worker){.db = db,
                               .peers = peers,
                               .loop = loop,

@@ -26,7 +26,7 @@ static void reopen(struct bench *b, const char *name)
 
     store_close(b->store);
     TEXT_FORMAT(path, "%s/%s", b->folder, name);
-    b->store = store_open(path, NULL, NULL, &error);
+    b->store = store_open(&(struct store_options){path}, NULL, NULL, &error);
     assert_non_null(b->store);
 }
 

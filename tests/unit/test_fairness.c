@@ -179,7 +179,7 @@ static void a_flood_neither_turns_away_nor_holds_up_another_account(void **state
 
     assert_int_equal(close(mkstemp(path)), 0);
     struct loop *loop = loop_new();
-    struct store *store = store_open(path, ignore_notice, NULL, &error);
+    struct store *store = store_open(&(struct store_options){path}, ignore_notice, NULL, &error);
     struct intake *intake = intake_new(loop, store);
     assert_true(store_enrol(
         store,

@@ -43,7 +43,9 @@ static void a_slot_given_back_during_a_beat_is_not_granted_by_that_beat(void **s
 
     place_make(&place);
     struct loop *loop = loop_new();
-    struct store *store = store_open(place.location, ignore_notice, NULL, &error);
+    struct store *store =
+        store_open(&(struct store_options){place.location, STORE_LEASE_DEFAULT_MS}, ignore_notice,
+                   NULL, &error);
     struct lease *lease = lease_new(loop, store, HOUR_MS,
                                     (struct lease_hooks){list_grants, ignore_renewal, &granted});
     assert_true(lease_enrol(lease,

@@ -53,7 +53,8 @@ static bool enrol(struct bench *b, struct enrolment enrolment)
 static void reopen(struct bench *b)
 {
     store_close(b->store);
-    b->store = store_open(b->place.location, count_notice, b, &b->error);
+    b->store = store_open(&(struct store_options){b->place.location, STORE_LEASE_DEFAULT_MS},
+                          count_notice, b, &b->error);
     assert_non_null(b->store);
 }
 
@@ -180,7 +181,8 @@ static void the_store_is_private_and_has_one_writer_under_any_name(void **state)
     assert_int_equal(stat(arena_format(&b->arena, "%s-wal", b->place.location), &file), 0);
     assert_int_equal(file.st_mode & 0777, 0600);
     assert_int_equal(symlink(b->place.location, alias), 0);
-    assert_null(store_open(alias, count_notice, b, &b->error));
+    assert_null(store_open(&(struct store_options){alias, STORE_LEASE_DEFAULT_MS}, count_notice, b,
+                           &b->error));
     assert_non_null(strstr(b->error.text, "another kvit"));
     assert_int_equal(unlink(alias), 0);
 }
@@ -211,7 +213,8 @@ static void a_newer_store_is_refused_untouched(void **state)
     store_close(b->store);
     b->store = NULL;
     ask(b, "INSERT INTO migrations VALUES (1000)");
-    assert_null(store_open(b->place.location, count_notice, b, &b->error));
+    assert_null(store_open(&(struct store_options){b->place.location, STORE_LEASE_DEFAULT_MS},
+                           count_notice, b, &b->error));
     assert_non_null(strstr(b->error.text, "format 1000"));
     assert_int_equal(ask(b, "SELECT starts FROM installation"), 1);
 }
