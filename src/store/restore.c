@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,10 +79,21 @@ static bool set_aside(struct seat *seat, struct restoration *restoration, struct
     return backup_sync_folder(seat->path, error);
 }
 
+/* Root may be restoring for a server that runs as somebody else, and has only its folder as yet. */
+static bool give_owner(struct seat *seat)
+{
+    struct stat owner = seat->old;
+    char path[PATH_MAX];
+
+    TEXT_COPY(path, seat->path);
+    if (owner.st_size == 0 && owner.st_uid == 0 && stat(dirname(path), &owner) != 0)
+        return false;
+    return chown(seat->fresh_path, owner.st_uid, owner.st_gid) == 0;
+}
+
 static bool replace(struct seat *seat, struct restoration *restoration, struct error *error)
 {
-    /* Root may be restoring for a server that runs as somebody else. */
-    if (geteuid() == 0 && chown(seat->fresh_path, seat->old.st_uid, seat->old.st_gid) != 0)
+    if (geteuid() == 0 && !give_owner(seat))
         return FAIL(error, "cannot give the new store its owner: %s", strerror(errno));
     if (!set_aside(seat, restoration, error))
         return false;

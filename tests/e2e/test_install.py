@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, HOST, ROOT, Lab, Process, command
+from harness import BINARY, HOST, ROOT, Lab, Process, command, config
 
 pytestmark = [pytest.mark.own_store, pytest.mark.xdist_group("install")]
 
@@ -203,3 +203,16 @@ def test_the_package_installs_works_upgrades_and_is_purged_without_its_store(hom
     dpkg("--install", package)
     tokens = re.findall(r'token = "(\w+)"', first + settings.read_text())
     assert len(set(tokens)) == 4
+
+
+def test_a_store_that_root_restores_on_a_new_machine_is_its_folders_owners(lab):
+    server = lab.server(config())
+    assert lab.run("backup", "backup.db", "--config", server.config_path).returncode == 0
+    (lab.directory / "state").mkdir()
+    fresh = lab.server(config(store="state/kvit.db"), start=False)
+
+    owner = subprocess.check_output(
+        ["fakeroot", "sh", "-ec", 'chown 123:456 state; "$@" >&2; stat -c %u:%g state/kvit.db',
+         "sh", BINARY, "restore", "backup.db", "--config", fresh.config_path], cwd=lab.directory)
+
+    assert owner == b"123:456\n"
