@@ -90,8 +90,9 @@ groups:
             For {{ $value | humanizeDuration }} it has been unknown whether a receipt was formed.
           runbook_url: docs/reference/runbook.md#kvitreceiptindoubt
 
+      # Not increase(), to which a count that a restore has taken back is all new.
       - alert: KvitReceiptsFailing
-        expr: max by (job, pool) (increase(kvit_receipts_finished_total{state="failed"}[15m])) > 0
+        expr: max by (job, pool) (delta(kvit_receipts_finished_total{state="failed"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Receipts of pool {{ $labels.pool }} have failed, and have no document."

@@ -118,6 +118,14 @@ tests:
           - {labels: '{alertname="KvitReceiptsFailing", pool="main"}', value: 1}
       - {<<: *quiet, eval_time: 25m}
 
+  - name: a restore takes the count of failures back, and that is no failure
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'kvit_receipts_finished_total{pool="main", state="failed"}', values: 9x5 7x25}
+    promql_expr_test:
+      - {<<: *quiet, eval_time: 8m}
+
   - name: a review with an alert of its own is told again only when it is overdue
     interval: 1m
     input_series:
