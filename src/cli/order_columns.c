@@ -16,9 +16,9 @@ static const struct {
                    "id|number|номер|ид|идентификатор|номер документа"}},
     [ORDER_SUM] = {"sum",
                    {"receipt total|сумма чека",
-                    "sum|total|amount|order total|order amount|order sum|total amount|сумма|итого|"
-                    "всего|сумма заказа|сумма оплаты|сумма платежа|сумма операции|сумма с ндс|"
-                    "сумма документа|общая сумма|итоговая сумма",
+                    "sum|total|amount|order total|order amount|order sum|total amount|total price|"
+                    "grand total|сумма|итого|всего|сумма заказа|сумма оплаты|сумма платежа|"
+                    "сумма операции|сумма с ндс|сумма документа|общая сумма|итоговая сумма",
                     "стоимость|стоимость заказа|к оплате|оплачено"}},
     [ORDER_OPERATION] = {"operation",
                          {"operation|operation type|операция|тип операции|вид операции|"
@@ -38,6 +38,8 @@ struct search {
     struct order_columns *columns;
     struct error *error;
     enum { CLUE_NONE, CLUE_MALFORMED, CLUE_HALF_HEADER } clue; /* the best that `error` has had */
+    bool has_delimiter;                                        /* any of them, in any row so far */
+    bool is_bare; /* it looks for a list of ids and nothing else */
 };
 
 enum outcome { FOUND, NOT_FOUND, REFUSED };
@@ -115,7 +117,7 @@ static bool lacks(const struct search *search, enum order_field field)
     const char *named = search->named[field];
 
     return search->columns->of[field].number == 0 && !text_equal(named, "none") &&
-           (named != NULL || field <= ORDER_SUM);
+           (named != NULL || field == ORDER_ID || (field == ORDER_SUM && !search->is_bare));
 }
 
 static void say_lacking(struct search *search, enum order_field field, int64_t line)
@@ -159,6 +161,7 @@ static enum outcome try_header(struct search *search, const struct spreadsheet_r
 {
     size_t rivals[ORDER_FIELD_COUNT];
 
+    search->has_delimiter |= row->count > 1;
     for (enum order_field field = 0; field < ORDER_FIELD_COUNT; field++)
         search->columns->of[field].number =
             find_column(row, field, search->named[field], &rivals[field]);
@@ -239,6 +242,10 @@ bool order_columns_find(struct spreadsheet *sheet, const char *const named[ORDER
     for (const char *each = declared[0] != '\0' ? declared : "\t;|,";
          outcome == NOT_FOUND && *each != '\0'; each++)
         outcome = try_delimiter(&search, *each, each[1] == '\0');
+    search.is_bare =
+        outcome == NOT_FOUND && search.clue == CLUE_HALF_HEADER && !search.has_delimiter;
+    if (search.is_bare)
+        outcome = try_delimiter(&search, columns->delimiter, true);
     spreadsheet_settle(sheet);
     if (outcome == NOT_FOUND && search.clue == CLUE_NONE)
         return FAIL(error,

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/decimal.h"
+
 enum row_kind { ROW_EMPTY, ROW_ORDER, ROW_HEADER, ROW_TOTALS, ROW_REMARK };
 
 bool order_list_open(struct order_list *list, FILE *file, struct error *error)
@@ -62,6 +64,17 @@ static bool repeats_header(const struct order_list *list, const struct spreadshe
     return true;
 }
 
+/* Russian forms have a row 1, 2, 3 under their header. */
+static bool numbers_columns(const struct order_list *list, const struct spreadsheet_row *row)
+{
+    size_t count = 0;
+
+    while (count < row->count &&
+           text_equal(row->cells[count], decimal_format((int64_t)count + 1, 0).text))
+        count++;
+    return list->orders == 0 && count > 2 && (count == row->count || row->cells[count][0] == '\0');
+}
+
 static enum row_kind kind_of(const struct order_list *list, const struct spreadsheet_row *row)
 {
     const char *id = cell_of(list, row, ORDER_ID), *first = NULL;
@@ -71,7 +84,7 @@ static enum row_kind kind_of(const struct order_list *list, const struct spreads
             first = row->cells[i];
     if (first == NULL)
         return ROW_EMPTY;
-    if (list->columns.header_line != 0 && repeats_header(list, row))
+    if (list->columns.header_line != 0 && (repeats_header(list, row) || numbers_columns(list, row)))
         return ROW_HEADER;
 
     /* One sign is not enough: a buyer may be called Total, and an order may lack its id. */
@@ -180,8 +193,12 @@ static bool check_width(const struct order_list *list, const struct spreadsheet_
 static bool read_order(struct order_list *list, const struct spreadsheet_row *row,
                        struct listed_order *order, struct error *error)
 {
+    bool has_sums = list->columns.of[ORDER_SUM].number != 0;
     enum operation usual = list->options.operation;
 
+    /* A list without sums says nothing of what its ids are. */
+    if (!list->options.has_operation)
+        usual = has_sums ? OPERATION_SELL : OPERATION_UNKNOWN;
     *order = (struct listed_order){row->line};
     if (!check_width(list, row, error) || !read_cells(list, row, order, error))
         return false;
@@ -193,7 +210,7 @@ static bool read_order(struct order_list *list, const struct spreadsheet_row *ro
     if (order->operation == OPERATION_UNKNOWN && usual != OPERATION_UNKNOWN)
         order->operation =
             order->kopecks < 0 && usual == OPERATION_SELL ? OPERATION_SELL_REFUND : usual;
-    if (list->columns.of[ORDER_SUM].number == 0)
+    if (!has_sums)
         order->kopecks = -1;
     else if (order->kopecks < 0)
         order->kopecks = -order->kopecks;

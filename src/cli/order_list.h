@@ -11,7 +11,8 @@ struct order_list_options {
     char decimal_mark;
     enum date_order date_order;
 
-    /* Of a row that names none. A negative sum makes a sale a refund. */
+    /* Of a row that names none; by default a sale. A negative sum makes a sale a refund. */
+    bool has_operation;
     enum operation operation;
 };
 

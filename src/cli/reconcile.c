@@ -41,13 +41,11 @@ static void take_words(struct comparison *comparison, const struct words *words)
     options->decimal_mark = "\0,."[choose("decimal", words->decimal, "comma", "point")];
     options->date_order = (enum date_order)choose("date-order", words->date_order, "dmy", "mdy");
 
-    /* A bare list of ids says nothing of what they are. */
-    options->operation =
-        text_equal(columns[ORDER_SUM], "none") ? OPERATION_UNKNOWN : OPERATION_SELL;
-    if (words->operation != NULL)
-        options->operation = spelling_read_operation(words->operation);
-    if (words->operation != NULL && options->operation == OPERATION_UNKNOWN &&
-        !text_equal(words->operation, "any"))
+    options->has_operation = words->operation != NULL;
+    if (!options->has_operation)
+        return;
+    options->operation = spelling_read_operation(words->operation);
+    if (options->operation == OPERATION_UNKNOWN && !text_equal(words->operation, "any"))
         usage_fail("reconcile", "--operation takes sell, sell_refund, buy, buy_refund or any");
 }
 

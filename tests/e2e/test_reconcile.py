@@ -178,6 +178,9 @@ def test_the_same_orders_however_they_are_saved(empty):
         (RUSSIAN,), ("\ufeff" + RUSSIAN,), (RUSSIAN.encode("utf-16"),),
         (("\ufeff" + RUSSIAN).encode("utf-16-be"),), (RUSSIAN.replace("\r\n", "\r") + "\x1a",),
         (RUSSIAN.encode("cp1251"), "--encoding=CP1251"), ("\ufeff" + RUSSIAN, "--encoding=CP1251"),
+        (RUSSIAN, "--encoding=CP1251"),
+        ("№ п/п;Заказ;Сумма\n1;2;3\n1;А-1;1234,5\n2;007;-20\n",),
+        ('Order #,Total Price\nА-1,1234.5\n007,-20\n',),
         (RUSSIAN.upper().replace(";", "\t"),), ("sep=|\n" + RUSSIAN.replace(";", "|"),),
         ('EXTERNAL_ID,Total\nА-1,"1,234.50"\n="007",(20.00)',),
         ('"id";"Order ID";"Amount (RUB)";"Type"\n1;"А-1";1234.5;Sale\n2;"=""007""";20;REFUND',),
@@ -190,8 +193,11 @@ def test_the_same_orders_however_they_are_saved(empty):
         ("\n1234.5,А-1\n-20,007\n", "--id-column=2", "--sum-column=1"),
     ]:
         assert as_read(empty, content, *flags) == ORDERS, content
-    assert as_read(empty, "id\ntotal-1\nb\n", "--sum-column=none") == [
-        ("total-1", None, None), ("b", None, None)]
+    for bare in [("id;Цена\ntotal-1;5\nb;6\n", "--sum-column=none"),
+                 ("Январь\nexternal_id\ntotal-1\nb\n",)]:
+        assert as_read(empty, *bare) == [("total-1", None, None), ("b", None, None)]
+    assert as_read(empty, "n;id;sum\n1;Р№1;3\n1;2;3\n".encode("cp1251"), "--encoding=CP1251") == [
+        ("Р№1", 3, "sell"), ("2", 3, "sell")]
     assert '"external_id":"a"' in empty.lab.run(
         "reconcile", "-", "--json", "--config", empty.config_path, stdin="id;sum\na;1").stdout
 
@@ -242,6 +248,7 @@ def test_what_is_ambiguous_or_broken_is_refused_with_its_line_and_cause(empty):
         (head.encode() + b"\xf6\x9b\x92\x9a;1", "line 3 is not UTF-8"),
         (b"PK\3\4...", "save the sheet as CSV"), ("", "--id-column"), ("a;1\n", "--id-column"),
         ("id;sum\n", "no orders"), ("id;Цена\na;1", "--sum-column"), ("Чек;sum\na;1", "--id-col"),
+        ("id;\na;1", "--sum-column"), ("Заказ\nid;Цена\na;1", "--sum-column"),
         ("id;Сумма;Итого\na;1;1", "choose with --sum-column"), ("\n" * 100 + head, "first 100"),
         (head, 'no column "day" for --date-column', "--date-column=day"),
     ]:

@@ -6,19 +6,19 @@
 #include "cli/order_list.h"
 #include "fiscal/sums.h"
 
-static void check_order(const struct listed_order *order, int64_t line_before)
+static void check_order(const struct listed_order *order, int64_t line_before, bool has_sums)
 {
     CHECK(order->line > line_before);
     CHECK(order->id[0] != '\0' && fuzz_is_utf8(bytes_of_text(order->id)));
     CHECK(text_length(order->id) <= ORDER_ID_LENGTH_MAX);
-    CHECK(order->kopecks >= 0 && order->kopecks <= MONEY_MAX_KOPECKS);
-    CHECK(order->operation != OPERATION_UNKNOWN && order->day >= 0);
+    CHECK((order->kopecks >= 0) == has_sums && order->kopecks <= MONEY_MAX_KOPECKS);
+    CHECK((order->operation != OPERATION_UNKNOWN) == has_sums && order->day >= 0);
 }
 
 /* Appends all that a user would be told. */
 static void read_all(struct buffer *content, bool has_header, struct buffer *told)
 {
-    struct order_list list = {{.operation = OPERATION_SELL}};
+    struct order_list list = {0};
     FILE *file = fmemopen(content->data, content->size, "r");
     struct listed_order order = {0};
     struct error error = {""};
@@ -32,7 +32,7 @@ static void read_all(struct buffer *content, bool has_header, struct buffer *tol
     while (result != ORDER_END && result != ORDER_BROKEN) {
         result = order_list_next(&list, &order, &error);
         if (result == ORDER_READ) {
-            check_order(&order, line);
+            check_order(&order, line, list.columns.of[ORDER_SUM].number != 0);
             line = order.line;
             buffer_format(told, "%" PRId64 " %s %" PRId64 " %d\n", line, order.id, order.kopecks,
                           (int)order.day);
