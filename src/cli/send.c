@@ -117,7 +117,7 @@ static bool record_answer(struct sending *sending, const struct batch *batch,
     return true;
 }
 
-/* Fills the batch with the wanted commands from `next` on, and returns where the next one starts. */
+/* Fills the batch with the wanted commands from `next` on. Returns where the next one starts. */
 static size_t gather(const struct sending *sending, struct batch *batch, size_t next,
                      bool (*is_wanted)(const struct send_entry *))
 {
