@@ -1,5 +1,4 @@
 /* kvit report: counts and sums of the receipts that are done, as a table, JSON or CSV. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/calendar.h"
