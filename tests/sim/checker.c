@@ -34,8 +34,8 @@ static void note_command(int slot, struct bytes command, bool reads_archive)
 
     /* A write-off may be stored between a claim and its slot's hearing of it. */
     bool is_abandoned = order->reason == REASON_WRITTEN_OFF && order->slot == slot;
-    REQUIRE(order == open || is_abandoned, PROMISE_ATTEMPT, ORDER " goes to %s with no attempt on the disk",
-            NUMBER(order), plan->slots[slot].name);
+    REQUIRE(order == open || is_abandoned, PROMISE_ATTEMPT,
+            ORDER " goes to %s with no attempt on the disk", NUMBER(order), plan->slots[slot].name);
     REQUIRE(!order->was_sent, PROMISE_ATTEMPT, ORDER " is sent twice in one attempt",
             NUMBER(order));
     REQUIRE(!racks_awaits_close(slot), PROMISE_FENCED,

@@ -19,13 +19,25 @@ static int64_t last_event;
     "NULL"                                                                                         \
     " THEN (SELECT request FROM bodies WHERE receipt = r.sequence) END"
 
+/* One that has lost its request to retention has been seen with it. */
+static struct order *find_reversal(const char *id)
+{
+    for (int64_t number = 1; number <= book_order_count(); number++)
+        if (text_equal(book_order(number)->id, id))
+            return book_order(number);
+    UNREACHABLE();
+}
+
 static struct order *take_reversal(struct bytes id, struct bytes request)
 {
     struct json *named;
     struct uuid uuid;
 
-    CHECK(id.size == sizeof uuid && json_parse(request, &named, &(struct error){0}));
+    CHECK(id.size == sizeof uuid);
     memcpy(&uuid, id.data, sizeof uuid);
+    if (request.size == 0)
+        return find_reversal(uuid_format(uuid).text);
+    CHECK(json_parse(request, &named, &(struct error){0}));
 
     struct order *order = evidence_note_reversal(book_paper_in(named), uuid_format(uuid).text);
     json_free(named);
@@ -282,7 +294,7 @@ static void compare_totals(const struct db_result *rows, int64_t folded)
 void history_compare(struct db *db)
 {
     struct arena arena = {0};
-    struct db_result receipts, pools, totals, folded;
+    struct db_result receipts, pools, totals, folded, pruned;
 
     db_begin(db, &arena);
     db_run(db, &receipts,
@@ -290,6 +302,7 @@ void history_compare(struct db *db)
     db_run(db, &pools,
            "SELECT queued, sent, review, done, failed, cancelled FROM pools ORDER BY name", NULL,
            0);
+    db_run(db, &pruned, "SELECT pruned_through FROM installation", NULL, 0);
     db_run(db, &totals, "SELECT grain, lines FROM totals", NULL, 0);
     DB_ASK(db, &folded,
            "SELECT (SELECT sum(done) FROM pools) - count(*) FROM events WHERE kind = $1"
@@ -299,5 +312,7 @@ void history_compare(struct db *db)
     compare_receipts(&receipts);
     compare_pools(&pools);
     compare_totals(&totals, db_first_integer(&folded));
+    if (db_first_integer(&pruned) > 0)
+        tally("effect", "log_pruned");
     arena_clear(&arena);
 }

@@ -4,7 +4,7 @@
 
 enum { CALM_AUDIT_MS = 10000 }; /* so that a slot's long rest is cheap to wait out */
 
-enum { SEEDS_PER_CLUSTER = 4 };
+enum { SEEDS_PER_RETENTION = 7, SEEDS_PER_CLUSTER = 4 };
 
 static struct plan drawn;
 static bool left_out[PLAN_SLOTS_MAX], has_disagreed;
@@ -122,6 +122,7 @@ void plan_draw(const struct world_options *options)
     drawn.storm_ms = drawn.order_count * drawn.document_ms * world_between(1, 6) / drawn.slot_count;
     TRACE("plan: %lld orders in %lld ms", (long long)drawn.order_count, (long long)drawn.storm_ms);
     drawn.reconcile_ms = world_one_in(3) ? drawn.storm_ms / world_between(2, 10) : 0;
+    drawn.prunes = options->seed % SEEDS_PER_RETENTION == 0;
     draw_dispatch();
     draw_watch();
     draw_nodes();
@@ -245,6 +246,8 @@ void plan_write_config(struct buffer *out, int node, bool is_varied)
                   "store = \"%s\"\nnode = \"%s\"\nlisten = \"127.0.0.1:%d\"\nlease_ms = %lld\n",
                   plan_is_cluster() ? "postgresql:///simulated" : PLAN_STORE,
                   drawn.nodes[node].name, PLAN_NODE_PORT + node, (long long)drawn.lease_ms);
+    if (drawn.prunes)
+        buffer_add_text(out, "retention = \"2s\"\n");
     buffer_format(out, "reconcile_ms = %lld\n",
                   hazard_is_calm() ? 0 : (long long)drawn.reconcile_ms);
     buffer_format(out,

@@ -48,6 +48,7 @@ struct plan {
 
     int64_t document_ms, latency_ms, commit_ms, timeout_ms, lease_ms;
     int64_t reconcile_ms; /* while the storm lasts; 0 for none */
+    bool prunes;          /* with a retention of seconds */
     int64_t audit_ms, backoff_max_ms, doubt_ms, attempts_max;
     int64_t outage_ms, stall_ms, overdue_ms, health_ms, drive_documents;
 

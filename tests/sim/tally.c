@@ -14,10 +14,11 @@ static const struct {
     const char *group, *names;
 } listed[] = {
     {"total", "seeds receipts documents"},
-    {"effect", "killed_in_commit killed_after_send write_lost write_torn failed_commit_survived "
-               "delivered_after_death reload_applied reload_refused start_refused stopped "
-               "last_number_reused formed_after_write_off formed_after_restore reversal_formed "
-               "reversal_found"},
+    {"effect",
+     "killed_in_commit killed_after_send write_lost write_torn failed_commit_survived log_pruned "
+     "delivered_after_death reload_applied reload_refused start_refused stopped "
+     "last_number_reused formed_after_write_off formed_after_restore reversal_formed "
+     "reversal_found"},
     {"traffic", "marker_1084 marker_1192 marker_nowhere correction batch wait look_up repeat "
                 "conflict unavailable resent_as_new priority pinned after overtaking circle "
                 "predecessor_came cancel_in_time cancel_first cancel_too_late replayed"},
