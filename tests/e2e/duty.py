@@ -3,9 +3,11 @@
 from harness import command, config, wait_until
 from ledger import fired, resolve, slots, tell
 
-# The watch goes round four times in outage_ms. An unread drive is given one timeout to fall quiet.
-BRISK = {"timeout_ms": 600, "outage_ms": 400, "backoff_max_ms": 50, "doubt_ms": 50}
+# A short doubt_ms also hurries the watch. An unread drive is given one timeout to fall quiet.
+BRISK = {"timeout_ms": 600, "backoff_max_ms": 50, "doubt_ms": 50}
 PATIENT = {"timeout_ms": 60000}  # where a slow answer must not be taken for silence
+# Only where an outage is awaited: on a slow machine, getting over any fault can take this long.
+WATCHFUL = {"outage_ms": 400}
 
 
 def start(lab, *flags, count=1, delay_ms=0, **settings):
@@ -94,4 +96,5 @@ def strand(lab, is_formed, formed_before=0):
     else:
         tell(rack, "dark", {"mode": "closing"})
         receipt = send(server, "doubt")
+    await_slot(server, state="offline")  # a write-off needs that, and the review may come first
     return rack, server, receipt, await_review(server, "doubt")

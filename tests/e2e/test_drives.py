@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from duty import (BRISK, PATIENT, await_calm, await_review, await_slot, confirm, form, kvit, listed,
-                  numbers, order, send, start, strand)
+from duty import (BRISK, PATIENT, WATCHFUL, await_calm, await_review, await_slot, confirm, form,
+                  kvit, listed, numbers, order, send, start, strand)
 from harness import config, wait_until
 from ledger import assert_formed_once, resolve, slots, tell
 
@@ -40,7 +40,7 @@ def test_slots_are_paused_by_range_and_stay_so_across_a_restart(lab):
 
 
 def test_a_planned_swap_waits_for_the_ofd_and_is_no_incident(lab):
-    rack, server = start(lab, count=2, audit_ms=50, **PATIENT)
+    rack, server = start(lab, count=2, audit_ms=50, **PATIENT, **WATCHFUL)
     tell(rack, "set", {"ofd_confirm_ms": 600000}, slot=1)
     old = form(server, "old", slot="rack1/1")
     retire = ("slots", "retire", "rack1/1", "--comment", "it expires in May", "--wait")
@@ -83,7 +83,7 @@ def test_a_slot_that_adopts_no_longer_names_the_drive_that_it_saw_while_vacant(l
 
 
 def test_a_retirement_that_the_ofd_holds_up_too_long_is_seen(lab):
-    rack, server = start(lab, stall_ms=50)
+    rack, server = start(lab, stall_ms=50, **PATIENT)
     tell(rack, "set", {"ofd_confirm_ms": 600000})
     order(server, "retire", "rack1/1")
     assert await_review(server, "outage")["evidence"]["cause"] == "ofd_behind"
@@ -96,7 +96,7 @@ def test_a_retirement_that_the_ofd_holds_up_too_long_is_seen(lab):
 # Health
 
 def test_a_drive_that_expires_is_foretold_and_then_taken_out(lab):
-    rack, server = start(lab, count=2, audit_ms=50)
+    rack, server = start(lab, count=2, audit_ms=50, **PATIENT, **WATCHFUL)
     tell(rack, "set", {"days_left": 20}, slot=1)
     assert await_review(server, "drive_ending")["evidence"]["detail"] == "rack1/1"
     assert slots(server)["rack1/1"]["days_left"] in (19, 20)
@@ -114,7 +114,7 @@ def test_a_drive_that_expires_is_foretold_and_then_taken_out(lab):
 
 
 def test_a_drive_that_fills_up_stops_with_room_to_close_its_shift(lab):
-    rack, server = start(lab, "--capacity", 100, drive_documents=100)
+    rack, server = start(lab, "--capacity", 100, drive_documents=100, **PATIENT, **WATCHFUL)
     tell(rack, "fill", {"last_number": 85})
     for n in range(8):
         send(server, f"order-{n}")
@@ -129,7 +129,7 @@ def test_a_drive_that_fills_up_stops_with_room_to_close_its_shift(lab):
 
 
 def test_a_silent_ofd_and_a_clock_adrift_are_each_one_review_until_mended(lab):
-    rack, server = start(lab, count=2, audit_ms=50)
+    rack, server = start(lab, count=2, audit_ms=50, **PATIENT)
     tell(rack, "set", {"ofd_silent_days": 3})
     for n in (1, 2):
         form(server, f"order-{n}", slot=f"rack1/{n}")
@@ -165,7 +165,7 @@ def write_off(server, review):
 
 
 def test_a_drive_that_answers_is_not_written_off(lab):
-    _, server = start(lab)
+    _, server = start(lab, **PATIENT)
     serial = slots(server)["rack1/1"]["fn_number"]
     for named, answer in ((serial, "409 refused"), ("1", "404 not_found")):
         assert answer in kvit(server, "drives", "write-off", named, "--comment", "x", status=1)
@@ -245,7 +245,9 @@ def test_a_doubt_whose_drive_was_swapped_is_written_off_and_the_new_drive_works(
 
 def test_when_one_of_two_racks_goes_dark_only_its_doubts_wait(lab):
     dark, lit = lab.emulator(slots=4, delay_ms=20), lab.emulator(slots=4, delay_ms=10)
-    server = lab.server(config(dark, lit, **BRISK))
+    settings = config(dark, lit, **BRISK, **WATCHFUL)
+    settings['device "rack2"'] |= PATIENT
+    server = lab.server(settings)
     server.wait_for_slots(8)
     names = [f"order-{n}" for n in range(120)]
     for name in names[:60]:
@@ -266,5 +268,7 @@ def test_when_one_of_two_racks_goes_dark_only_its_doubts_wait(lab):
     assert await_review(server, "outage")["subject"] == "rack1"
 
     tell(dark, "dark", {"mode": "off"})
+    wait_until(lambda: server.counts()["receipts"]["done"] == len(names), "the doubts to end")
+    server.wait_for_slots(8)
     await_calm(server)
     assert_formed_once(server, [dark, lit], names)

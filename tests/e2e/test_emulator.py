@@ -43,11 +43,11 @@ def test_a_bad_flag_is_named(flags, word):
     assert run.returncode in (1, 2) and run.stdout == "" and word in run.stderr
 
 
-def test_serials_follow_the_port_and_the_slot(start):
+def test_serials_follow_the_port_and_the_slot(lab, start):
     def serials(rack):
         return [rack.ask("getFnInfo", slot)["fnInfo"]["serial"] for slot in (1, 2)]
 
-    first, other = start(), start()
+    first, other = (start("--listen", f"127.0.0.1:{lab.port()}") for _ in range(2))
     before = serials(first)
     assert len({*before, *serials(other)}) == 4 and all(len(s) == 16 for s in before)
     first.stop(signal.SIGINT)

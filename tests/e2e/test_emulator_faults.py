@@ -91,7 +91,7 @@ def test_silence_hides_a_receipt(rack, fault):
 
 
 def test_a_late_request_doubles_the_receipt_unless_it_is_fenced(rack):
-    rack.control("set", None, late_ms=1000)
+    rack.control("set", None, late_ms=3000)
     rack.control("arm", None, request_late=1)
     for slot in (1, 2):
         with pytest.raises(ConnectionError):
@@ -155,13 +155,15 @@ def test_a_dark_service_does_nothing(rack):
     connection.close()
 
 
-def test_a_refusing_service_comes_back_with_its_memory(rack):
+def test_a_refusing_service_comes_back_with_its_memory(lab, start):
+    rack = start("--listen", f"127.0.0.1:{lab.port()}")  # which nobody else takes meanwhile
+
     def is_refusing():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", rack.port)) != 0
 
     assert rack.post("a", sale()) == 201
-    rack.control("dark", None, mode="refusing", for_ms=1000)
+    rack.control("dark", None, mode="refusing", for_ms=3000)
     wait_until(is_refusing)
     wait_until(lambda: not is_refusing())
     assert rack.post("a", sale()) == 409

@@ -138,7 +138,7 @@ def test_a_receipt_that_one_slot_refuses_is_formed_by_another(lab):
     server = lab.server(config(rack))
     server.wait_for_slots(2)
     tell(rack, "faults", {"content_refusal": 1}, slot=1)
-    ids = [f"order-{n}" for n in range(3)]
+    ids = ["first", "second"]  # idle slots take turns, and a third refusal would block the slot
 
     for external_id in ids:
         server.shop.post("/v1/receipts?wait=60", command(external_id)).ok()
@@ -149,13 +149,15 @@ def test_a_receipt_that_one_slot_refuses_is_formed_by_another(lab):
 
 @pytest.mark.parametrize("mode", ["silent", "closing"])
 def test_a_doubt_waits_for_its_dark_device_while_the_rest_go_on(lab, mode):
-    dark, bright = lab.emulator(slots=1, delay_ms=1000), lab.emulator(slots=1)
+    dark, bright = lab.emulator(slots=1), lab.emulator(slots=1)
     server = lab.server(config(dark, timeout_ms=1500, doubt_ms=500))
     server.wait_for_slots(1)
+    tell(dark, "set", {"offline": True})  # so that the job cannot end before the dark
     doubt = server.shop.post("/v1/receipts", command("doubt")).json
-    wait_until(lambda: dark.api.get("/emulator/counters").json["polls"] > 0
-               and server.receipt(doubt["id"])["state"] == "sent")
+    server.wait_for_state(doubt["id"], "sent", "review")
+    wait_until(lambda: dark.api.get("/api/v2/getRequestsQueueStatus").ok()["number"], "the job")
     tell(dark, "dark", {"mode": mode})
+    tell(dark, "set", {"offline": False})
     server.reload(config(dark, bright, timeout_ms=1500, doubt_ms=500))
 
     assert server.shop.post("/v1/receipts?wait=60", command("other")).json["slot"] == "rack2/1"

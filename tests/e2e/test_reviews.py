@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from duty import (BRISK, await_calm, await_review, await_reviews, await_slot, confirm, forge, form,
-                  kvit, listed, numbers, order, send, start, strand)
+from duty import (BRISK, WATCHFUL, await_calm, await_review, await_reviews, await_slot, confirm,
+                  forge, form, kvit, listed, numbers, order, send, start, strand)
 from harness import command, config, wait_until
 from ledger import assert_formed_once, resolve, slots, tell
 
@@ -218,7 +218,7 @@ def test_the_command_decides_more_reviews_than_one_request_takes(lab):
 # What only time shows
 
 def test_a_dark_rack_is_one_review_that_closes_by_itself(lab):
-    rack, server = start(lab, count=12, audit_ms=100)
+    rack, server = start(lab, count=12, audit_ms=100, timeout_ms=3000, **WATCHFUL)
     tell(rack, "dark", {"mode": "closing"})
     review = await_review(server, "outage", lambda each: "and 4 more" in each["evidence"]["detail"])
     for n in range(5):

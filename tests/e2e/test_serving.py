@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from duty import PATIENT
 from harness import SHOP_TOKEN, command, config, wait_until
 from ledger import assert_formed_once, slots, tell
 
@@ -107,15 +108,18 @@ def test_a_file_that_is_not_a_store_is_refused_untouched(lab):
 
 def test_sigterm_finishes_the_open_attempt_and_answers_those_who_wait(lab):
     rack = lab.emulator(slots=1)
-    server = lab.server(config(rack))
+    server = lab.server(config(rack, **PATIENT))
     server.wait_for_slots(1)
-    tell(rack, "set", {"delay_ms": 2000})
+    tell(rack, "set", {"offline": True})  # its jobs wait until it is back
 
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(server.client().post, "/v1/receipts/batch?wait=60",
                               [command("open"), command("queued")])
         server.wait_for_slots(1, "busy")
-        server.stop()
+        server.signal(signal.SIGTERM)
+        wait_until(lambda: "stopping once" in server.log(), "the signal to be heard")
+        tell(rack, "set", {"offline": False})
+        assert server.wait() == 0
         states = [item["receipt"]["state"] for item in waiting.result().json["items"]]
 
     assert states == ["done", "queued"]

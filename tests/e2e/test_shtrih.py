@@ -83,7 +83,9 @@ def test_each_mishap_leaves_one_document_and_needs_no_person(lab, link):
 @pytest.mark.parametrize("fault, aim", [("stalled", OPEN_SHIFT), ("stalled", 0), ("deaf", 0),
                                         ("deaf", SHORT_STATUS), ("request_late_silent", 0)])
 def test_silence_past_the_timeout_blocks_nothing(lab, link, fault, aim):
-    shop = Shop(lab, link=link, late_ms=450, timeout_ms=300, quiet_ms=300)
+    # A late request must arrive within the quiet period, even from an emulator that is held up.
+    shop = Shop(lab, link=link, late_ms=450, timeout_ms=300,
+                quiet_ms=2000 if fault == "request_late_silent" else 300)
     tell(shop.tills, "set", {"aimed_command": aim})
     tell(shop.tills, "arm", {fault: 1})
     tell(shop.tills, "expire_shift")
@@ -129,13 +131,17 @@ def test_receipts_stay_put_while_every_register_keeps_restarting(lab):
 def test_a_close_that_outlives_a_killed_server_is_outwaited(lab, link):
     shop = Shop(lab, link=link, late_ms=700, quiet_ms=900)
     tell(shop.tills, "arm", {"request_late_silent": 1})
-    shop.post()
+    first = shop.post()
     shop.post()
     wait_until(lambda: fired(shop.tills)["request_late_silent"], "the close to be on its way")
     killed_ms = time.time() * 1000
     shop.server.restart(kill=True)
     shop.assert_all_formed()
-    assert shop.tills.receipts()[0]["end_ms"] >= killed_ms + 900, "there was no quiet period"
+
+    # If the restart is slow, the late close forms the first receipt before the server is back.
+    states = [step["state"] for step in shop.server.receipt(first)["history"]]
+    sent_anew = shop.tills.receipts()[0 if states.count("sent") > 1 else 1]
+    assert sent_anew["end_ms"] >= killed_ms + 900, "there was no quiet period"
 
 
 def test_a_success_whose_marker_cannot_be_read_back_is_not_trusted(lab):
@@ -218,6 +224,7 @@ def test_a_pool_may_mix_drivers_and_links(lab):
     for each in (rack, tills):
         tell(each, "faults", {"reply_lost": 0.004, "request_late": 0.004})
         tell(each, "set", {"late_ms": 20})
+    tell(tills, "arm", {"reply_lost": 1}, slot=1)  # chance may spare a small share of the work
     names = [f"order-{n}" for n in range(300)]
     server.shop.post("/v1/receipts/batch", [command(name) for name in names]).ok()
 
