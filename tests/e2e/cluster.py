@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 
 from harness import HOST, command, config, wait_until
 from ledger import assert_formed_once, slots
+from postgres import with_patience
 from test_exactly_once import FAULTS
 
 LEASE_MS = 2000
@@ -47,7 +48,10 @@ class Cluster:
         return usual | (settings or self.settings)
 
     def add(self, name, settings=None, start=True):
-        node = self.lab.server(self.settings_of(name, settings), start=start)
+        settings = self.settings_of(name, settings)
+        node = self.lab.server(settings, start=start)
+        if settings["lease_ms"] < HOUR_MS:
+            with_patience(node)
         node.name = name
         self.nodes.append(node)
         return node

@@ -25,7 +25,7 @@ from pathlib import Path
 
 import psycopg2
 
-from harness import DEADLINE_S, HOST, Lab, wait_until
+from harness import DEADLINE_S, HOST, OPERATOR_TOKEN, SHOP_TOKEN, Client, Lab, wait_until
 
 ADMIN = "postgres"
 USER, PASSWORD = "kvit", "password-for-tests"  # an ordinary role, which owns the databases
@@ -87,9 +87,13 @@ class Database:
         return self.sql(text, *values)[0][0]
 
     def cut_connections(self):
-        """Returns how many there were."""
-        return len(self.server.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
-                                   " WHERE datname = %s AND usename = %s", self.name, USER))
+        """Returns how many there were, once they have ended."""
+        pids = [pid for pid, _ in self.server.sql(
+            "SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE datname = %s AND usename = %s", self.name, USER)]
+        wait_until(lambda: not self.server.sql(
+            "SELECT 1 FROM pg_stat_activity WHERE pid = ANY(%s)", pids), "the sessions to end")
+        return len(pids)
 
     def close(self):
         self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
@@ -263,6 +267,37 @@ class Postgres:
 
 def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[0]
+
+
+def freeze(node):
+    """Returns once it stands still: its other threads run on until one has taken the signal."""
+    def stands_still():
+        with suppress(FileNotFoundError, ProcessLookupError):  # a thread has just ended
+            return all(state_of(each) == "T" for each in os.listdir(f"/proc/{node.pid}/task"))
+
+    node.signal(signal.SIGSTOP)
+    wait_until(stands_still, "the node to stand still")
+
+
+class PatientClient(Client):
+    """Sends a request again for as long as the answer is 503, as that answer asks."""
+
+    def request(self, *arguments, **options):
+        def answered():
+            reply = Client.request(self, *arguments, **options)
+            return reply.status != 503 and reply
+        return wait_until(answered, "the store to be back")
+
+
+def with_patience(node):
+    """For a node that may rightly be without its store for a moment.
+
+    That is so after the database was harmed. It is also so under a short lease, since the store's
+    timeouts are parts of the lease, and load alone can trip them.
+    """
+    node.shop, node.operator = (node.lab.keep(PatientClient(node.port, token))
+                                for token in (SHOP_TOKEN, OPERATOR_TOKEN))
+    return node
 
 
 @contextmanager

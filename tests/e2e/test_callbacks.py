@@ -91,8 +91,9 @@ def test_a_silent_host_and_a_dead_one_hold_up_no_other(lab, receivers):
             shop.register(f"{name}-{each}", host.url)
 
     sound.wait_for(20)
-    assert len(silent.requests) == 3
+    wait_until(lambda: len(silent.requests) >= 3, "the silent host's share")
     wait_for_subscription(shop.server, NAME, retrying=20 + 17)  # the silent host's line is on disk
+    assert len(silent.requests) == 3
     silent.released.set()
     dead.start()
     assert shop.settle()["in_review"] == 0

@@ -16,11 +16,14 @@ pytestmark = pytest.mark.own_store
 # With these no timer helps: no lease runs out, and what a node learns it has been told.
 NO_TIMERS = {"lease_ms": HOUR_MS, "audit_ms": HOUR_MS}
 
+# For racks that always answer, so that load alone takes no slot offline.
+NO_TIMEOUTS = NO_TIMERS | {"timeout_ms": HOUR_MS}
+
 
 def two_sites(lab, database, **settings):
     """Two nodes with one slot each, and their racks."""
     racks = [lab.emulator(slots=1) for _ in range(2)]
-    cluster = Cluster.on(lab, database.url, *racks, **NO_TIMERS | settings)
+    cluster = Cluster.on(lab, database.url, *racks, **NO_TIMEOUTS | settings)
     east = cluster.add("east", only(cluster.settings, "rack1"))
     west = cluster.add("west", only(cluster.settings, "rack2"))
     wait_for_shares(east, east=1, west=1)
@@ -32,7 +35,7 @@ def form(node, external_id, **more):
 
 
 def test_slots_spread_evenly_and_few_move_when_a_node_joins(lab, database):
-    cluster = Cluster.on(lab, database.url, lab.emulator(slots=12), **NO_TIMERS)
+    cluster = Cluster.on(lab, database.url, lab.emulator(slots=12), **NO_TIMEOUTS)
     a, _ = cluster.start("ab")
     before = holders(a)
 
@@ -112,6 +115,7 @@ def test_reloads_add_move_and_drop_slots_on_one_node_after_another(lab, database
     a, b = cluster.start("ab")
     both = config(old, new, timeout_ms=600, **NO_TIMERS)
     moved = config(lab.keep(Switch(old)), new, timeout_ms=600, **NO_TIMERS)
+    moved['device "rack1"']["timeout_ms"] = 30000  # it is calm by then, and load must cast no doubt
 
     with cluster.trading() as shops:
         for settings in (both, moved, only(moved, "rack2")):
@@ -130,7 +134,9 @@ def test_reloads_add_move_and_drop_slots_on_one_node_after_another(lab, database
 
 def test_a_stopped_cluster_keeps_a_slot_with_a_doubt_where_it_is(lab, database):
     rack = lab.emulator(slots=1, delay_ms=300)
-    cluster = Cluster.on(lab, database.url, rack)
+
+    # The rack must be dark before the attempt times out.
+    cluster = Cluster.on(lab, database.url, rack, timeout_ms=6000, **NO_TIMERS)
     [b], a = cluster.start("b"), cluster.add("a")
     a.stop()
     tell(rack, "arm", {"reply_silent": 1})
@@ -164,7 +170,7 @@ def test_a_node_that_comes_back_does_not_undo_a_change_of_inn(lab, database):
 @pytest.mark.parametrize("part", ["pool main", "account shop", "its slot rack1/1"])
 def test_nodes_that_disagree_are_reported_until_they_agree(lab, database, part):
     rack = lab.emulator()
-    cluster = Cluster.on(lab, database.url, rack, outage_ms=400)
+    cluster = Cluster.on(lab, database.url, rack, timeout_ms=30000, outage_ms=400)
     key, change = {"pool main": ('pool "main"', {"sno": "usn_income"}),
                    "account shop": ('account "shop"', {"token": "another-token-for-tests"}),
                    "its slot rack1/1": ('device "rack1"', {"url": f"http://localhost:{rack.port}"}),
@@ -172,8 +178,12 @@ def test_nodes_that_disagree_are_reported_until_they_agree(lab, database, part):
     [a] = cluster.start("a")
     b = cluster.add("b", cluster.settings | {key: cluster.settings[key] | change})
 
-    [review] = wait_until(lambda: reviews(a), "the review")
-    assert review["kind"] == "nodes_disagree" and review["evidence"]["detail"].startswith(part)
+    # A slow handover opens an outage for a while.
+    def sole_review():
+        found = reviews(a)
+        return [each["kind"] for each in found] == ["nodes_disagree"] and found[0]
+
+    assert wait_until(sole_review, "the review")["evidence"]["detail"].startswith(part)
     assert form(a, "meanwhile")["state"] == "done"
 
     cluster.reload(b, cluster.settings)
@@ -183,7 +193,7 @@ def test_nodes_that_disagree_are_reported_until_they_agree(lab, database, part):
 
 def test_of_two_processes_under_one_name_the_later_works(lab, database):
     rack = faulty_rack(lab, 6)
-    cluster = Cluster.on(lab, database.url, rack)
+    cluster = Cluster.on(lab, database.url, rack, lease_ms=5000)  # the second must not miss it
     [first] = cluster.start("a")
 
     with cluster.trading() as shops:
@@ -246,7 +256,7 @@ def test_decisions_reach_a_slot_that_another_node_holds(lab, database, is_upgrad
     if is_upgrade:
         garble_versions(lab, database)
     rack = lab.emulator(slots=2)
-    a, _ = Cluster.on(lab, database.url, rack, **NO_TIMERS).start("ab")
+    a, _ = Cluster.on(lab, database.url, rack, **NO_TIMEOUTS).start("ab")
     slot = slot_of(a, "b")
 
     def order(action):

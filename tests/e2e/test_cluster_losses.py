@@ -11,6 +11,7 @@ from cluster import (HOUR_MS, Cluster, faulty_rack, holders, only, wait_for_even
                      wait_for_receipts, wait_for_shares)
 from harness import command, wait_until
 from ledger import all_receipts, assert_formed_once, fired, resolve, reviews, slots, tell
+from postgres import freeze
 from test_exactly_once import post_until_answered
 from tills import Tills, config_with
 
@@ -22,12 +23,12 @@ def freeze_in_a_transaction(node, database):
     def is_caught():
         with closing(database.connect()) as holder:
             holder.cursor().execute("LOCK lineage IN EXCLUSIVE MODE")
-            [(port,)] = wait_until(lambda: database.sql(
+            waiting = wait_until(lambda: database.sql(
                 "SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid)"
                 " WHERE NOT granted AND relation = 'lineage'::regclass"
                 " AND datname = current_database()"), "a transaction")
-            if port in ports_of(node):
-                node.signal(signal.SIGSTOP)
+            if {port for port, in waiting} & ports_of(node):
+                freeze(node)
                 return True
     wait_until(is_caught, "a transaction of that node")
 
@@ -54,10 +55,9 @@ def test_three_nodes_are_killed_frozen_and_cut_off(lab, database):
         a.start()
         wait_for_even_shares(b, "abc")
 
-        for node, freeze in ((b, lambda: b.signal(signal.SIGSTOP)),
-                             (c, lambda: freeze_in_a_transaction(c, database))):
+        for node, halt in ((b, freeze), (c, lambda c: freeze_in_a_transaction(c, database))):
             wait_for_receipts(rack)
-            freeze()
+            halt(node)
             wait_for_even_shares(a, set("abc") - {node.name})
             wait_for_receipts(rack)
             node.signal(signal.SIGCONT)
@@ -121,6 +121,7 @@ def test_a_lagging_standby_holds_the_pool_and_nothing_doubles(lab, own_postgres)
     # The standby misses receipts, attempts, and a node that has joined and been given slots.
     with cluster.trading() as shops:
         wait_for_receipts(rack, 40)
+        standby.catch_up(own_postgres)
         standby.fall_behind()
         c = cluster.add("c")
         wait_for_even_shares(a, "abc")
@@ -224,7 +225,7 @@ def test_shtrih_registers_change_hands(lab, database):
         wait_for_shares(b, a=1, b=1)
         wait_for_receipts(tills, 4)
         a.signal(signal.SIGSTOP)
-        wait_until(lambda: slots(b)["till1"]["node"] == slots(b)["till2"]["node"] == "b")
+        wait_until(lambda: [slot.get("node") for slot in slots(b).values()] == ["b", "b"])
         shops.are_open = False
         a.signal(signal.SIGCONT)
         wait_for_shares(a, a=1, b=1)

@@ -5,11 +5,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg2
 import pytest
 
 from cluster import HOUR_MS, faulty_rack
 from harness import command, config, wait_until
 from ledger import all_receipts, assert_formed_once, fired, slots
+from postgres import freeze, with_patience
 from test_dispatch import cancel
 from test_exactly_once import post_until_answered
 
@@ -97,13 +99,14 @@ def test_a_node_that_was_cut_off_learns_what_it_has_missed(lab, database):
     with ThreadPoolExecutor(1) as pool:
         reply = pool.submit(waiter.post, "/v1/receipts?wait=60", command("refund", after="never"))
         wait_until(lambda: front.counts()["receipts"]["queued"] == 1, "the waiter")
-        gateway.signal(signal.SIGSTOP)
+        freeze(gateway)
         database.cut_connections()
         post_until_answered(front.shop, cancel("refund"))
         post_until_answered(front.shop, command("order"))
         gateway.signal(signal.SIGCONT)
         assert reply.result().json["state"] == "cancelled"
 
+    with_patience(gateway)
     wait_until(lambda: gateway.counts()["receipts"]["done"] == 1, "the order")
     assert rack.names() == ["order"]
 
@@ -112,7 +115,7 @@ def test_polling_finds_what_no_message_has_told(lab, database):
     rack = lab.emulator(slots=1)
     database.sql("CREATE FUNCTION pg_notify(text, text) RETURNS void LANGUAGE sql AS ''")
     database.sql(f"ALTER DATABASE {database.name} SET search_path = public, pg_catalog")
-    gateway, front = two_nodes(lab, database, rack, lease_ms=3000, audit_ms=HOUR_MS)
+    gateway, front = two_nodes(lab, database, rack, audit_ms=HOUR_MS)
 
     reply = impatient(front).post("/v1/receipts?wait=60", command("order"))
 
@@ -123,10 +126,17 @@ def test_polling_finds_what_no_message_has_told(lab, database):
 def test_a_session_that_hangs_with_the_lock_is_ended(lab, database):
     server = lab.server(config(store=database.url, lease_ms=2000))
 
-    # Like a node frozen in the middle of a pipeline, it has no timeout running.
-    with closing(database.connect()) as frozen:
-        frozen.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [WRITE_LOCK])
+    with closing(database.connect()) as holder, ThreadPoolExecutor(1) as pool:
+        # While it is at work, the node's heartbeat cannot end it ahead of the first post.
+        holder.cursor().execute("SELECT pg_advisory_lock(%s)", [WRITE_LOCK])
+        work = pool.submit(holder.cursor().execute, "SELECT pg_sleep(120)")
+        wait_until(lambda: database.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event ="
+                                        " 'PgSleep' AND datname = current_database()"), "its work")
         assert server.shop.post("/v1/receipts", command("order")).status == 503
+
+        # Like a node frozen in the middle of a pipeline, it now has no timeout running.
+        holder.cancel()
+        assert isinstance(work.exception(), psycopg2.errors.QueryCanceled)
         assert post_until_answered(server.shop, command("order")).status == 202
 
 
@@ -147,14 +157,14 @@ def test_a_node_frozen_in_a_transaction_stops_no_one(lab, database):
         posting = pool.submit(post_until_answered, front.client(), command("frozen"))
         wait_until(lambda: database.sql("SELECT 1 FROM pg_locks WHERE NOT granted"
                                         " AND relation = 'bodies'::regclass"), "its transaction")
-        front.signal(signal.SIGSTOP)
+        freeze(front)
         holder.rollback()
         post_until_answered(gateway.shop, command("meanwhile"))
         wait_until(lambda: "meanwhile" in rack.names(), "the gateway to work on")
         front.signal(signal.SIGCONT)
         posting.result()
 
-    assert_formed_once(gateway, [rack], ["frozen", "meanwhile"])
+    assert_formed_once(with_patience(gateway), [rack], ["frozen", "meanwhile"])
 
 
 def test_repeats_sent_to_different_nodes_make_one_receipt(lab, database):

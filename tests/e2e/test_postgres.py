@@ -12,7 +12,7 @@ import pytest
 
 from harness import BINARY, HOST, command, config, wait_until
 from ledger import assert_formed_once, fired, resolve, reviews
-from postgres import PASSWORD
+from postgres import PASSWORD, freeze, with_patience
 from receiver import Receiver, ids_in, orders, settle, webhook
 from test_dispatch import cancel
 from test_exactly_once import FAULTS, post_in_parallel, post_until_answered
@@ -44,10 +44,6 @@ def post_amid(server, ids, trouble):
             trouble()
             count += 1
         posting.result()
-
-
-def wait_for_store(server):
-    wait_until(lambda: server.operator.get("/v1/slots").status == 200, "the store")
 
 
 def node_on(lab, database, *racks, **settings):
@@ -170,8 +166,7 @@ def test_nothing_is_lost_or_doubled_when_postgresql_is_killed(lab, own_postgres)
 
     post_amid(server, ids, lambda: own_postgres.restart(kill=True))
 
-    wait_for_store(server)
-    assert_formed_once(server, [rack], ids, deadline_s=180)
+    assert_formed_once(with_patience(server), [rack], ids, deadline_s=180)
     assert sum(fired(rack).values()) > 0 and "restored" not in server.log()
 
 
@@ -182,9 +177,8 @@ def test_nothing_is_lost_or_doubled_when_all_connections_are_cut(lab, database):
 
     post_amid(server, ids, database.cut_connections)
 
-    wait_for_store(server)
-    assert_formed_once(server, [rack], ids, deadline_s=180)
-    assert "the connection to the store is back" in server.log()
+    assert_formed_once(with_patience(server), [rack], ids, deadline_s=180)
+    wait_until(lambda: "the connection to the store is back" in server.log(), "the news")
 
 
 def test_an_idle_node_is_ready_only_while_it_has_its_database(lab, own_postgres):
@@ -198,19 +192,25 @@ def test_an_idle_node_is_ready_only_while_it_has_its_database(lab, own_postgres)
 
 @pytest.mark.parametrize("lose, regain", [("kill", "start"), ("freeze", "thaw")])
 def test_without_its_database_a_node_refuses_and_sends_nothing(lab, own_postgres, lose, regain):
-    rack = lab.emulator(slots=1, delay_ms=100)
+    rack = lab.emulator(slots=1)
     server = node_on(lab, own_postgres.database(), rack, lease_ms=2000)
+    shop, operator = server.shop, server.operator
     ids = [f"order-{n}" for n in range(12)]
-    server.shop.post("/v1/receipts/batch", [command(each) for each in ids]).ok()
-    wait_until(rack.receipts, "the first receipt")
+    with_patience(server).shop.post("/v1/receipts?wait=60", command(ids[0])).ok()
 
+    # The rack stands still until the database is gone, so that work is sure to be left.
+    freeze(rack)
+    server.shop.post("/v1/receipts/batch", [command(each) for each in ids]).ok()
+    wait_until(lambda: (now := server.counts())["receipts"]["sent"] or now["slots"]["offline"],
+               "the rack to be called")
     getattr(own_postgres, lose)()
     formed = len(rack.receipts())
-    reply = server.shop.post("/v1/receipts", command("late"))
+    rack.signal(signal.SIGCONT)
+    reply = shop.post("/v1/receipts", command("late"))
 
     assert (reply.status, reply.json["code"]) == (503, "unavailable")
     assert server.anyone.get("/readyz").status == 503
-    assert server.operator.get("/v1/slots").status == 503
+    assert operator.get("/v1/slots").status == 503
     time.sleep(0.5)
     assert len(rack.receipts()) <= formed + 2 < len(ids)  # one under way, and one being claimed
 
@@ -231,7 +231,12 @@ def test_a_commit_that_has_not_reached_the_standby_is_not_acknowledged(lab, own_
                                  " WHERE wait_event = 'SyncRep'")
         return reply.result().status
 
-    assert post_and_cancel_its_wait() == 503
+    # A post may also fail before its commit, behind a heartbeat whose wait was cancelled.
+    def is_on_the_primary():
+        assert post_and_cancel_its_wait() == 503
+        return server.sql("SELECT 1 FROM receipts")
+
+    wait_until(is_on_the_primary, "a commit")
     assert server.sql("SELECT external_id FROM receipts") == [("order",)]
     assert post_and_cancel_its_wait() == 503, "a repeat finds what only the primary has"
 
@@ -251,15 +256,15 @@ def test_a_promoted_synchronous_standby_carries_on(lab, own_postgres):
         standby.promote()
         posting.result()
 
-    assert_formed_once(server, [rack], ids, deadline_s=180)
-    assert database.on(standby).value("SELECT timeline FROM lineage") == 2
+    assert_formed_once(with_patience(server), [rack], ids, deadline_s=180)
+    wait_until(lambda: database.on(standby).value("SELECT timeline FROM lineage") == 2)
     assert "restored" not in server.log()
 
 
 def release(server):
     def ready():
         return [each for each in reviews(server) if "release" in each["actions"]]
-    wait_for_store(server)
+    with_patience(server)
     resolve(server, wait_until(ready, "the drives to be read")[0], "release").ok()
 
 
@@ -341,7 +346,7 @@ def test_a_copy_in_another_database_is_a_restore_once(lab, database):
 @contextmanager
 def unawares(server, database):
     """The node is frozen and cut off meanwhile."""
-    server.signal(signal.SIGSTOP)
+    freeze(server)
     try:
         database.cut_connections()
         yield

@@ -17,7 +17,7 @@ from ledger import assert_formed_once
 from receiver import QUICK, reviews, settle
 from test_publishing import assert_all_arrived
 from test_sources import accepted, commands, names
-from ways import Outbox, Queue, Topic, sources, wait_for_source, with_sources
+from ways import AMPLE, BRIEF, Outbox, Queue, Topic, sources, wait_for_source, with_sources
 
 pytestmark = pytest.mark.own_store
 
@@ -92,7 +92,7 @@ def test_consumers_compete(lab, rabbitmq, database):
 
 def test_large_messages_are_not_all_in_memory_at_once(lab, rabbitmq):
     way = Queue(lab, rabbitmq)
-    way.settings |= {"url": rabbitmq.url, "timeout_ms": 1000}
+    way.settings |= {"url": rabbitmq.url, **BRIEF}
     way.send([command("taken"), command("held")])
     for _ in range(4):
         way.send([b" " * (4 << 20)] * 10)
@@ -109,7 +109,7 @@ def test_large_messages_are_not_all_in_memory_at_once(lab, rabbitmq):
 
 def test_a_silent_broker_is_noticed_and_a_quiet_one_is_kept(lab, rabbitmq):
     quiet, silent = Queue(lab, rabbitmq), Queue(lab, rabbitmq)
-    servers = [lab.server(with_sources(way)) for way in (quiet, silent)]
+    servers = [lab.server(with_sources(way, source=BRIEF)) for way in (quiet, silent)]
     for server in servers:
         wait_for_source(server, state="reading")
 
@@ -156,6 +156,8 @@ def test_rabbitmq_is_killed_under_load(lab, rabbitmq):
 
     def send_all():
         for start in range(0, 2000, 100):
+            if start == 1900:
+                is_back.wait()  # some are left, however late the kill comes
             try:
                 way.send(commands(names(100, start)))
             except pika.exceptions.AMQPError:
@@ -194,7 +196,7 @@ def test_kafka_fails_and_goes_away_under_load(lab, kafka):
 
     wait_until(lambda: sources(server)[0]["accepted"] > 0)
     kafka.stop()
-    assert "no broker answers" in wait_for_source(server, state="down")["detail"]
+    wait_until(lambda: "no broker answers" in wait_for_source(server, state="down")["detail"])
     kafka.start()
     way.send(commands(names(30, start=1500)))
 
@@ -205,7 +207,9 @@ def test_kafka_fails_and_goes_away_under_load(lab, kafka):
 def test_a_rebalance_steps_over_nothing(lab, kafka, database):
     way = Topic(lab, kafka, partitions=4)
     way.send(commands(names(2400)))
-    slow = lab.server(with_sources(way, store=database.url, account={"rate_per_s": 100}))
+
+    # At this rate it cannot drain a partition before the waits below run out.
+    slow = lab.server(with_sources(way, store=database.url, account={"rate_per_s": 5}))
     wait_until(lambda: sources(slow)[0].get("lag", 0) > 1500, "the lag of all four partitions")
 
     fast = lab.server(with_sources(way, store=database.url))
@@ -237,7 +241,7 @@ def test_the_marker_that_ends_a_transaction_is_no_lag(lab, kafka):
 def test_a_missing_topic_is_reported_and_waited_for(lab, kafka):
     way = Topic(lab, kafka)
     way.send(commands(names(3)))
-    assert probe(lab, a=way.settings) == ({"a": "ok"}, 0)
+    assert probe(lab, a=way.settings | AMPLE) == ({"a": "ok"}, 0)
     kafka.hide(way.name)
 
     rows, status = probe(lab, a=way.settings, secure=way.settings | {"tls": True})
@@ -256,7 +260,7 @@ def test_kafkas_tls_is_verified(lab, kafka):
     port = lab.keep(Cable(far_port, tls=(files["certificate_file"], files["key_file"]))).port
     right = Topic(lab, kafka).settings | {"brokers": f"{HOST}:{port}", "ca_file": files["ca_file"]}
 
-    rows, _ = probe(lab, right=right, other=right | {"ca_file": stranger},
+    rows, _ = probe(lab, right=right | AMPLE, other=right | {"ca_file": stranger},
                     public=right | {"ca_file": None, "tls": True},
                     misnamed=right | {"brokers": f"localhost:{port}"})
 
@@ -366,7 +370,7 @@ def test_an_outbox_passes_over_a_standby_among_its_hosts(lab, own_postgres):
     settings = Outbox(lab, database).settings
     url = database.on(own_postgres.standby()).url_with(own_postgres)
 
-    assert probe(lab, a=settings | {"url": url, "timeout_ms": 30000}) == ({"a": "ok"}, 0)
+    assert probe(lab, a=settings | {"url": url}) == ({"a": "ok"}, 0)
 
 
 def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
@@ -397,7 +401,7 @@ def test_the_shops_database_is_killed_under_load_and_freezes(lab, own_postgres):
     {"type": "outbox", "url": "postgresql://user:secret-word@{}/shop"},
 ], ids=lambda source: source["type"])
 def test_a_broker_that_never_answers_keeps_neither_receipts_nor_the_stop_waiting(lab, source):
-    with socket.create_server((HOST, 0)) as mute:
+    with socket.create_server((HOST, lab.port())) as mute:
         mute.settimeout(DEADLINE_S)
         address = f"{HOST}:{mute.getsockname()[1]}"
         source = {key: value.format(address) for key, value in source.items()}

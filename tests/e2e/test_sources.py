@@ -8,8 +8,8 @@ import pytest
 from brokers import PASSWORD as BROKER_PASSWORD
 from harness import command, wait_until
 from ledger import all_receipts, assert_formed_once
-from postgres import PASSWORD as DATABASE_PASSWORD
-from ways import Outbox, Queue, Topic, sources, wait_for_source, with_sources
+from postgres import PASSWORD as DATABASE_PASSWORD, freeze
+from ways import AMPLE, BRIEF, Outbox, Queue, Topic, sources, wait_for_source, with_sources
 
 
 def names(count, start=0):
@@ -29,7 +29,7 @@ def test_commands_are_formed_and_settled(lab, way):
     rack = lab.emulator(slots=8, delay_ms=0)
     cancel = {"pool": "main", "external_id": "withdrawn", "operation": "cancel"}
     way.send(commands(names(1200)) + commands(names(100)))
-    server = lab.server(with_sources(way, racks=[rack]))
+    server = lab.server(with_sources(way, racks=[rack], source=AMPLE))
 
     assert_formed_once(server, [rack], names(1200))
     assert accepted(server) == names(1200)
@@ -48,7 +48,7 @@ def test_commands_are_formed_and_settled(lab, way):
 def test_one_command_by_every_route_forms_one_document(lab, rabbitmq, kafka, database):
     rack = lab.emulator()
     ways = [Queue(lab, rabbitmq), Topic(lab, kafka), Outbox(lab, database)]
-    server = lab.server(with_sources(*ways, racks=[rack]))
+    server = lab.server(with_sources(*ways, racks=[rack], source=AMPLE))
 
     for way in ways:
         way.send([command("order-1")] * 3)
@@ -66,7 +66,7 @@ def test_a_full_backlog_holds_the_source_and_keeps_a_slots_order(lab, way):
     rack = lab.emulator(slots=2, delay_ms=0, start=False)
     way.send(commands(names(40), slot="rack1/2"))
     server = lab.server(with_sources(way, racks=[rack], account={"backlog_max": 15},
-                                     backoff_max_ms=100))
+                                     source=BRIEF, backoff_max_ms=100))
 
     wait_for_source(server, state="held", detail="the account is at its backlog_max", accepted=15)
     wait_until(lambda: "gives its share" in server.log(), "the source to stand by")
@@ -133,7 +133,8 @@ def test_a_reload_keeps_changes_and_removes_a_source(lab, database):
     reload(way, account={"rate_per_s": 5000})
     assert sources(server)[0]["accepted"] == 5 and server.log().count("is connected") == 1
 
-    reload(way, source={"timeout_ms": 3100})
+    wait_until(way.has_settled_all)
+    reload(way, source={"timeout_ms": 31000})
     way.send(commands(names(5, start=5)))
     wait_for_source(server, accepted=5, repeats=0)
 
@@ -145,15 +146,18 @@ def test_a_reload_keeps_changes_and_removes_a_source(lab, database):
 
 @pytest.mark.own_store
 def test_another_node_takes_over_from_a_frozen_one_in_order(lab, way, postgres):
-    store = {"store": lab.keep(postgres.database()).url, "lease_ms": 2000}
-    first = lab.server(with_sources(way, account={"rate_per_s": 300}, **store))
+    store = lab.keep(postgres.database()).url
+
+    # At this rate most are left, however late it is frozen.
+    first = lab.server(with_sources(way, source=BRIEF, account={"rate_per_s": 10}, store=store,
+                                    lease_ms=2000))
     wait_for_source(first, state="reading")
 
     way.send(commands(names(900)))
     wait_until(lambda: sources(first)[0]["accepted"] > 0)
-    first.signal(signal.SIGSTOP)
+    freeze(first)
     assert way.unsettled() > 0
-    second = lab.server(with_sources(way, **store))
+    second = lab.server(with_sources(way, store=store))
 
     wait_until(lambda: second.counts()["receipts"]["queued"] == 900, "the other node to finish")
     first.signal(signal.SIGCONT)

@@ -8,6 +8,7 @@ from email.utils import formatdate
 import pytest
 
 from harness import INN, config, wait_until
+from postgres import freeze, with_patience
 from receiver import (KEY, QUICK, SECRET, alter, assert_in_version_order, decide, ids_in, orders,
                       read_feed, reviews, secret_of, send, settle, steer, subscription,
                       wait_for_subscription, webhook)
@@ -66,7 +67,8 @@ def test_each_subscription_gets_what_its_filter_names(lab, receivers):
     by_pool, by_account, by_type = (receivers().start() for _ in range(3))
     server = serve(lab, OTHER, webhook(by_pool, "pool", pools=["main"]),
                    webhook(by_account, "account", account="other"),
-                   webhook(by_type, "type", types=["kvit.slot.ready", "kvit.receipt.s*"]), slots=1)
+                   webhook(by_type, "type", types=["kvit.slot.ready", "kvit.receipt.s*"],
+                           start="beginning"), slots=1)
     server.client("t" * 16).post(
         "/v1/receipts", {"pool": "other", "external_id": "theirs", "operation": "cancel"}).ok()
     send(server, "ours")
@@ -107,7 +109,8 @@ def test_every_other_result_arrives_through_failures_and_kills(lab, receiver):
     chance = random.Random(6)
 
     def answer(request):
-        if request.names("order-7") and b"kvit.receipt.sent" in request.body:
+        # Only its first `sent`: a kill can make it be sent again.
+        if request.names("order-7") and request.events[0]["entityversion"] == 2:
             return 500
         return chance.choice([500, 503, None]) if chance.random() < 0.1 else 200
 
@@ -124,10 +127,9 @@ def test_every_other_result_arrives_through_failures_and_kills(lab, receiver):
     [review] = reviews(server, "undelivered")
     written, _ = read_feed(server.shop)
     taken = {event["id"] for event in receiver.taken()}
-    lost = [event for event in written if event["id"] not in taken]
-    assert {(event["type"], event["data"]["external_id"]) for event in lost} == {
-        ("kvit.receipt.sent", "order-7")}
-    assert lost[0]["id"] in review["evidence"]["detail"]
+    [lost] = [event for event in written if event["id"] not in taken]
+    assert (lost["type"], lost["data"]["external_id"]) == ("kvit.receipt.sent", "order-7")
+    assert lost["id"] in review["evidence"]["detail"]
     assert {event["data"]["external_id"] for event in receiver.taken()
             if event["type"] == "kvit.receipt.done"} == set(orders(200))
     assert_in_version_order(event for request in receiver.requests for event in request.events
@@ -290,7 +292,13 @@ def test_a_dead_receiver_has_one_review_and_is_not_flooded_on_its_return(lab, re
     assert (found["state"], found["review"], found["retrying"]) == ("down", review["id"], 0)
     assert found["lag"] >= 60 and "cannot connect" in review["evidence"]["detail"]
 
-    dead.answer = lambda request: time.sleep(0.02) or 200
+    def answer(request):
+        time.sleep(0.02)  # for a flood to show
+        if request not in dead.requests[:2]:
+            wait_until(lambda: any(each.company > 1 for each in dead.requests), "company")
+        return 200
+
+    dead.answer = answer
     dead.start()
     assert settle(server)["state"] == "active"
     assert ids_in(dead.taken()) == sorted(orders(60))
@@ -388,7 +396,7 @@ def test_a_reload_adds_changes_and_removes_subscriptions(lab, receivers):
 @pytest.mark.own_store
 def test_a_reload_leaves_a_request_alone_whose_subscription_is_the_same(lab, receiver):
     receiver.answer = lambda request: receiver.released.wait() and 200
-    server = serve(lab, webhook(receiver))
+    server = serve(lab, webhook(receiver, timeout_ms=120000))
     send(server, "order-1")
     wait_until(lambda: receiver.requests)
 
@@ -439,12 +447,11 @@ def test_a_wrong_section_is_refused_with_its_fault(lab, receivers, change, words
 @pytest.mark.own_store
 def test_one_node_delivers_and_another_goes_on_when_it_drops_it_or_dies(lab, receivers, database):
     first, second, third = (receivers().start() for _ in range(3))
-    shared = {"store": database.url, "lease_ms": 3_600_000}
-    gateway = serve(lab, shared, {"node": "first"}, webhook(first))
+    shared = {"store": database.url}
+    gateway = serve(lab, shared, {"node": "first", "lease_ms": 3_600_000}, webhook(first))
     wait_for_subscription(gateway, node="first")
-    shared["lease_ms"] = 1000
-    heir = lab.server(config(node="second") | shared | webhook(second))
-    send(heir, "order-0")
+    heir = lab.server(config(node="second", lease_ms=4000) | shared | webhook(second))
+    send(with_patience(heir), "order-0")
     settle(gateway)
 
     reload(gateway, {key: value for key, value in gateway.settings.items() if "erp" not in key})
@@ -463,14 +470,15 @@ def test_one_node_delivers_and_another_goes_on_when_it_drops_it_or_dies(lab, rec
 def test_a_frozen_node_that_has_lost_a_subscription_writes_nothing(lab, receivers, database):
     stalled, sound = receivers().start(), receivers().start()
     stalled.answer = lambda request: stalled.released.wait() and 400
-    shared = {"store": database.url, "lease_ms": 1000}
-    frozen = lab.server(config(node="frozen") | shared | webhook(stalled))
-    wait_for_subscription(frozen, node="frozen")
+    shared = {"store": database.url}
+    frozen = lab.server(config(node="frozen", lease_ms=4000) | shared
+                        | webhook(stalled, timeout_ms=120000))
+    wait_for_subscription(with_patience(frozen), node="frozen")
     heir = serve(lab, shared, {"node": "heir"}, webhook(sound))
     send(heir, "order-0")
     wait_until(lambda: stalled.requests)
 
-    frozen.signal(signal.SIGSTOP)
+    freeze(frozen)
     sound.wait_for(1)
     stalled.released.set()
     wait_until(lambda: stalled.requests[0].status)

@@ -14,13 +14,18 @@ from psycopg2.extras import execute_values
 from brokers import Cable, encode
 from harness import config, wait_until
 
+# For a source whose timeout a test waits for. Load alone could trip it, and messages come again.
+BRIEF = {"timeout_ms": 4000}
+# For Kafka, where no member is to be dropped from its group. It is the others' default.
+AMPLE = {"timeout_ms": 30000}
+
 
 class Queue:
     def __init__(self, lab, rabbitmq):
         self.broker, self.name = rabbitmq, rabbitmq.queue()
         self.cable = lab.keep(Cable(rabbitmq.port))
         self.settings = {"type": "amqp", "url": rabbitmq.url_at(self.cable.port),
-                         "queue": self.name, "timeout_ms": 2000}
+                         "queue": self.name}
 
     def send(self, bodies):
         self.broker.publish(self.name, bodies)
@@ -47,8 +52,7 @@ class Topic:
     def __init__(self, lab, kafka, partitions=1):
         self.broker, self.name, self.sent = kafka, kafka.topic(partitions), 0
         # The mock forms a group in 3 s, and again in a second less than its members' timeout.
-        self.settings = {"type": "kafka", "brokers": kafka.brokers, "topic": self.name,
-                         "timeout_ms": 3200}
+        self.settings = {"type": "kafka", "brokers": kafka.brokers, "topic": self.name, **BRIEF}
 
     def send(self, bodies):
         self.broker.produce(self.name, bodies)
@@ -72,7 +76,7 @@ class Topic:
 class Outbox:
     def __init__(self, lab, database):
         self.database = database
-        self.settings = {"type": "outbox", "url": database.url, "poll_ms": 20, "timeout_ms": 2000}
+        self.settings = {"type": "outbox", "url": database.url, "poll_ms": 20}
         database.sql(lab.run("outbox-schema").stdout)
 
     def send(self, bodies):
