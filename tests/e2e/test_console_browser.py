@@ -453,6 +453,8 @@ def test_the_demos_mishaps_double_nothing(lab, browser):
     def counter(name):
         return int(browser.one(f"#demo-{name} b").text)
 
+    # A document from before the first contact with its drive would be nobody's concern.
+    wait_until(lambda: counter("formed"), "the drives to be at work")
     for mishap in ("lose_replies", "darken_rack", "foreign_receipt"):
         browser.click(f"#{mishap}")
     assert "token" not in browser.driver.current_url
