@@ -177,6 +177,8 @@ def test_rabbitmq_is_killed_under_load(lab, rabbitmq):
         is_back.set()
         sender.join()
 
+    # The subscription reconnects in its own time, which may be after the source has finished.
+    wait_until(lambda: reviews(server, "sink_down") == [], "the subscription to be back")
     assert_formed_once(server, [rack], ["meanwhile", *names(2000)])
     wait_for_source(server, state="reading", lag=0)
     assert settle(server)["in_review"] == 0 and reviews(server, "sink_down") == []
