@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SEEDS = 300  # as many as `make sim` runs
+SEEDS = 2000  # the rarest need more than the 300 of `make sim`
 FINDING = re.compile(r"seed (\d+) breaks \[(\w+)\]: (.*)")
 
 
