@@ -37,6 +37,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER SOURCES EXCLUDE REGEX "/cli/main\\.c$")
+if(KVIT_FUZZED) # no fuzzer reaches these, and they are half of the build
+  list(FILTER SOURCES EXCLUDE REGEX "/src/(admin|api|brokers|console|delivery|gateway|intake|store)/")
+endif()
 add_library(kvitlib STATIC ${SOURCES})
 target_include_directories(kvitlib PUBLIC src)
 target_link_libraries(kvitlib PUBLIC PkgConfig::LIBRARIES Threads::Threads csv m)
