@@ -49,7 +49,6 @@ def _queries(operator: Any) -> dict[str, str]:
         "metrics": "/metrics",
         "1,000 events": "/v1/events?limit=1000",
         "events of an absent type": "/v1/events?type=kvit.command.rejected",
-        "metrics": "/metrics",
         **{name: f"/v1/{name}" for name in ("status", "reviews", "slots", "drives", "audit")},
     }
 
