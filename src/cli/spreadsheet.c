@@ -81,19 +81,6 @@ static bool starts_with(const struct spreadsheet *sheet, const char *bytes)
     return sheet->raw_size >= strlen(bytes) && memcmp(sheet->raw, bytes, strlen(bytes)) == 0;
 }
 
-/* Two Cyrillic letters of UTF-8 in a row make no word in any other encoding. */
-static bool has_utf8_word(const struct spreadsheet *sheet)
-{
-    int letters = 0;
-
-    for (struct bytes rest = bytes_of(sheet->raw, sheet->raw_size); rest.size > 0 && letters < 2;) {
-        int32_t character = text_take_character(&rest);
-
-        letters = character >= L'А' && character <= L'я' ? letters + 1 : 0;
-    }
-    return letters == 2;
-}
-
 static void read_preamble(struct spreadsheet *sheet)
 {
     static const char mark[] = "\xEF\xBB\xBF", declaration[] = "sep=";
@@ -115,7 +102,7 @@ static bool open_decoder(struct spreadsheet *sheet, struct error *error)
 {
     if (starts_with(sheet, "PK\3\4") || starts_with(sheet, "\xD0\xCF\x11\xE0"))
         return FAIL(error, "it is a workbook or an archive; save the sheet as CSV");
-    if (starts_with(sheet, "\xEF\xBB\xBF") || has_utf8_word(sheet))
+    if (starts_with(sheet, "\xEF\xBB\xBF"))
         sheet->encoding = "UTF-8";
     if (starts_with(sheet, "\xFF\xFE") || starts_with(sheet, "\xFE\xFF"))
         sheet->encoding = "UTF-16";

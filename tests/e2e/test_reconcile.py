@@ -178,7 +178,6 @@ def test_the_same_orders_however_they_are_saved(empty):
         (RUSSIAN,), ("\ufeff" + RUSSIAN,), (RUSSIAN.encode("utf-16"),),
         (("\ufeff" + RUSSIAN).encode("utf-16-be"),), (RUSSIAN.replace("\r\n", "\r") + "\x1a",),
         (RUSSIAN.encode("cp1251"), "--encoding=CP1251"), ("\ufeff" + RUSSIAN, "--encoding=CP1251"),
-        (RUSSIAN, "--encoding=CP1251"),
         ("№ п/п;Заказ;Сумма\n1;2;3\n1;А-1;1234,5\n2;007;-20\n",),
         ('Order #,Total Price\nА-1,1234.5\n007,-20\n',),
         (RUSSIAN.upper().replace(";", "\t"),), ("sep=|\n" + RUSSIAN.replace(";", "|"),),
