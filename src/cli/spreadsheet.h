@@ -1,7 +1,7 @@
 /*
  * The rows of a CSV file, one at a time and in bounded memory. libcsv and iconv stay behind this
- * header. A byte order mark gives the encoding, whatever the caller says,
- * and a first line `sep=;` gives the delimiter.
+ * header. A byte order mark gives the encoding, whatever the caller says, and a first line `sep=;`
+ * gives the delimiter.
  */
 #pragma once
 
