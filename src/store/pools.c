@@ -1,5 +1,13 @@
 #include "store/pools.h"
 
+void pools_take_counts(struct db_row *row, struct pool_record *pool)
+{
+    for (size_t state = 0; state < STATE_COUNT; state++)
+        pool->receipts[state] = db_take_integer(row);
+    for (size_t state = 0; state < COUNT_OF(pool->kopecks); state++)
+        pool->kopecks[state] = db_take_integer(row);
+}
+
 struct pool_record *pools_touch(struct commit *commit, const char *name)
 {
     struct pool_record *pools = BUFFER_ITEMS(&commit->pools, struct pool_record);
@@ -62,8 +70,7 @@ void pools_write(struct commit *commit)
                    db_integer(added[STATE_CANCELLED]), db_integer(kopecks[STATE_QUEUED]),
                    db_integer(kopecks[STATE_SENT]), db_integer(kopecks[STATE_REVIEW]));
         DB_RUN(commit->db, &results[i],
-               "SELECT formats, queued, sent, review, done, failed, cancelled,"
-               " queued_kopecks, sent_kopecks, review_kopecks FROM pools WHERE name = $1",
+               "SELECT formats, " POOL_COUNT_COLUMNS " FROM pools WHERE name = $1",
                db_text(pools[i].name));
     }
     db_sync(commit->db);
@@ -71,9 +78,6 @@ void pools_write(struct commit *commit)
         struct db_row row = db_row(&results[i], 0);
 
         pools[i].formats = (unsigned)db_take_integer(&row);
-        for (size_t state = 0; state < STATE_COUNT; state++)
-            pools[i].receipts[state] = db_take_integer(&row);
-        for (size_t state = 0; state < COUNT_OF(pools[i].kopecks); state++)
-            pools[i].kopecks[state] = db_take_integer(&row);
+        pools_take_counts(&row, &pools[i]);
     }
 }

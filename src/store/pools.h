@@ -3,6 +3,11 @@
 
 #include "store/commit.h"
 
+#define POOL_COUNT_COLUMNS                                                                         \
+    "queued, sent, review, done, failed, cancelled, queued_kopecks, sent_kopecks, review_kopecks"
+
+void pools_take_counts(struct db_row *row, struct pool_record *pool);
+
 /* What this commit adds to the pool. Asking also has its record sent to the loop. */
 struct pool_record *pools_touch(struct commit *commit, const char *name);
 

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "core/device_label.h"
-#include "store/commit.h"
+#include "store/pools.h"
 #include "store/slots.h"
 
 /* The first of two times, either of which may be 0 for none. */
@@ -19,10 +19,7 @@ static void take_pool(struct db_row row, struct pool_vitals *pool)
 {
     pool->record.name = db_take_text(&row);
     pool->is_held = db_take_integer(&row) != 0;
-    for (size_t state = 0; state < STATE_COUNT; state++)
-        pool->record.receipts[state] = db_take_integer(&row);
-    for (size_t state = 0; state <= STATE_REVIEW; state++)
-        pool->record.kopecks[state] = db_take_integer(&row);
+    pools_take_counts(&row, &pool->record);
     for (size_t state = 0; state <= STATE_REVIEW; state++)
         pool->accepted_ms[state] = db_take_integer(&row);
 }
@@ -32,8 +29,7 @@ static void read_pools(struct commit *commit, struct vitals_query *query, struct
     struct db_result result;
 
     db_ask(commit->db, &result,
-           "SELECT name, is_held, queued, sent, review, done, failed, cancelled, queued_kopecks,"
-           " sent_kopecks, review_kopecks,"
+           "SELECT name, is_held, " POOL_COUNT_COLUMNS ","
            " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 0),"
            " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 1),"
            " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 2)"
