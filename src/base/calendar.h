@@ -3,7 +3,13 @@
 
 #include "base/check.h"
 
-enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS, DAY_S = 24 * 3600 };
+enum {
+    SECOND_MS = 1000,
+    MINUTE_MS = 60 * SECOND_MS,
+    HOUR_MS = 60 * MINUTE_MS,
+    DAY_MS = 24 * HOUR_MS,
+    DAY_S = 24 * 3600
+};
 
 /* What a wall clock showed, counted in seconds as if it were UTC, and that clock's zone. */
 struct local_time {

@@ -19,7 +19,6 @@ enum {
     NAME_LENGTH_MAX = 64,
     TOKEN_LENGTH_MIN = 16,
     RETENTION_DAYS_MAX = 36500,
-    DAY_MS = 24 * HOUR_MS,
 };
 
 #define DIGITS "0123456789"

@@ -7,7 +7,7 @@
 
 #define SECRET_PREFIX "whsec_"
 
-enum { KEY_BYTES_MIN = 16, BATCH_MAX = 1000, IN_FLIGHT_MAX = 8192, DAY_MS = 24 * HOUR_MS };
+enum { KEY_BYTES_MIN = 16, BATCH_MAX = 1000, IN_FLIGHT_MAX = 8192 };
 
 static const struct relay_policy usual_policy = {.batch = 1,
                                                  .concurrency = 8,

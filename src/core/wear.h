@@ -17,7 +17,7 @@ struct wear {
     int64_t pace_number, pace_ms;
 };
 
-enum { PACE_WINDOW_MS = 14 * 24 * HOUR_MS };
+enum { PACE_WINDOW_MS = 14 * DAY_MS };
 
 struct forecast {
     int64_t documents_left;

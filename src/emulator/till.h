@@ -13,7 +13,7 @@
 enum {
     TILL_ZONE_S = 3 * 3600, /* its clock shows Moscow time */
     TILL_DAY_S = 24 * 3600,
-    TILL_WAIT_MS_MAX = 24 * HOUR_MS,
+    TILL_WAIT_MS_MAX = DAY_MS,
     TILL_CAPACITY_MAX = 100000000,
 };
 

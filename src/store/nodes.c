@@ -5,7 +5,7 @@
 #include "store/reviews.h"
 #include "store/roster.h"
 
-enum { REMEMBER_MS = 7 * 24 * HOUR_MS };
+enum { REMEMBER_MS = 7 * DAY_MS };
 
 void nodes_join(struct commit *commit, const struct enrolment *enrolment, int64_t now_ms)
 {

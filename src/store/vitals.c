@@ -50,7 +50,7 @@ static void add_drive(struct device_vitals *device, const struct wear *wear,
                       const struct policy *policy)
 {
     struct forecast forecast = wear_forecast(wear, policy);
-    const int64_t told[GAUGE_COUNT] = {[GAUGE_LIFE_MS] = forecast.days_left * 24 * HOUR_MS,
+    const int64_t told[GAUGE_COUNT] = {[GAUGE_LIFE_MS] = forecast.days_left * DAY_MS,
                                        [GAUGE_DOCUMENTS_LEFT] = forecast.documents_left,
                                        [GAUGE_OFD_BACKLOG] = wear->ofd_backlog,
                                        [GAUGE_OFD_AGE_MS] = wear_ofd_age_s(wear) * SECOND_MS,

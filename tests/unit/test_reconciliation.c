@@ -1,7 +1,7 @@
 #include "core/reconciliation.h"
 #include "slot_bench.h"
 
-enum { DAY_MS = 24 * HOUR_MS, NUMBERS_MAX = 130000 };
+enum { NUMBERS_MAX = 130000 };
 
 /* A drive whose every number is a receipt's, but for each `report_every`-th. */
 struct model {
