@@ -2,6 +2,7 @@
 
 #include "store/drives.h"
 #include "store/receipts.h"
+#include "store/stretches.h"
 
 #define IN_RANGE " AND document_number >= $2 AND document_number <= $3"
 
@@ -26,10 +27,8 @@ static void read_range(struct commit *commit, struct documents_query *query)
     size_t count = 0;
 
     DB_RUN(commit->db, &results[0],
-           "WITH RECURSIVE stretches (n) AS (SELECT max(sequence) / 1024 FROM receipts"
-           " UNION ALL SELECT n - 1 FROM stretches WHERE n > 0)"
-           " SELECT r.external_id, r.id, 0, 0, " ATTRIBUTE_COLUMNS
-           " FROM stretches CROSS JOIN receipts r WHERE (r.sequence / 1024) = n"
+           WITH_DOCUMENT_STRETCHES
+           " SELECT r.external_id, r.id, 0, 0, " ATTRIBUTE_COLUMNS FROM_FORMED
            " AND r.drive = $1" IN_RANGE,
            drive, from, to);
     DB_RUN(commit->db, &results[1],

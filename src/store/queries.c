@@ -6,13 +6,13 @@
 #include "store/pools.h"
 #include "store/receipts.h"
 #include "store/slots.h"
+#include "store/stretches.h"
 
 /* There is no index by slot: it would grow in one place per slot. A page looks at this many. */
 enum { SLOT_SCAN_MAX = 20000 };
 
-/* The index by total is in stretches of the sequence. A page reads this many that have the total.
- */
-enum { TOTAL_STRETCH = 4096, STRETCHES_MAX = 200 };
+/* A page of a list by total reads this many of the stretches that have the total. */
+enum { STRETCHES_MAX = 200 };
 
 static void read_waiting(struct commit *commit, const struct receipt_record *record,
                          struct waiting_record *waiting)
@@ -177,11 +177,9 @@ static void find_by_document(struct commit *commit, const struct list_query *que
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "WITH RECURSIVE stretches (n) AS (SELECT max(sequence) / 1024 FROM receipts"
-           " UNION ALL SELECT n - 1 FROM stretches WHERE n > 0)"
-           " SELECT r.accepted_ms, r.sequence, 1 FROM stretches CROSS JOIN receipts r"
-           " WHERE (r.sequence / 1024) = n AND r.document_number = $2"
-           " AND r.drive = (SELECT id FROM drives WHERE serial = $1) LIMIT 1",
+           WITH_DOCUMENT_STRETCHES " SELECT r.accepted_ms, r.sequence, 1" FROM_FORMED
+                                   " AND r.drive = (SELECT id FROM drives WHERE serial = $1)"
+                                   " AND r.document_number = $2 LIMIT 1",
            db_text(query->serial), db_integer(query->number));
     add_candidates(candidates, &result);
 }
@@ -224,10 +222,10 @@ static void find_by_total(struct commit *commit, const struct list_query *query,
     struct db_result stretches, result;
 
     DB_ASK(commit->db, &stretches,
-           "WITH RECURSIVE stretches (n) AS (SELECT max(sequence) / 4096 FROM receipts"
-           " UNION ALL SELECT n - 1 FROM stretches WHERE n > 0)"
+           WITH_TOTAL_STRETCHES
            " SELECT n FROM stretches WHERE n * $2 >= $3 AND (SELECT 1 FROM receipts r"
-           " WHERE (r.sequence / 4096) = n AND r.total_kopecks = $1 LIMIT 1) = 1 ORDER BY n * $2",
+           " WHERE " TOTAL_STRETCH_OF_R
+           " = n AND r.total_kopecks = $1 LIMIT 1) = 1 ORDER BY n * $2",
            db_integer(query->total_kopecks), db_integer(direction),
            db_integer(candidates->after.sequence / TOTAL_STRETCH));
     for (; read < db_rows(&stretches) && read < STRETCHES_MAX && likely <= query->limit &&
@@ -237,7 +235,8 @@ static void find_by_total(struct commit *commit, const struct list_query *query,
                "SELECT 0, sequence, CASE WHEN accepted_ms >= $5 AND accepted_ms < $6"
                " AND ((1 << CAST(state AS int)) & $7) <> 0 AND ($8 IS NULL OR slot = $8)"
                " AND ($9 IS NULL OR pool = $9) THEN 1 ELSE 0 END FROM receipts r"
-               " WHERE (r.sequence / 4096) = $1 AND total_kopecks = $2 AND sequence * $3 > $4",
+               " WHERE " TOTAL_STRETCH_OF_R " = $1 AND total_kopecks = $2"
+               " AND sequence * $3 > $4",
                *db_row(&stretches, read).next, db_integer(query->total_kopecks),
                db_integer(direction), db_integer(candidates->after.sequence),
                db_integer(query->from_ms), db_integer(query->to_ms), db_integer(query->states),

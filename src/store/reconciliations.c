@@ -3,9 +3,9 @@
 #include "store/commit.h"
 #include "store/differences.h"
 #include "store/drives.h"
+#include "store/stretches.h"
 
-/* The first is that of the index receipts_by_document. */
-enum { STRETCH = 1024, RADIUS_MIN = 4, RADIUS_GROWTH = 8 };
+enum { RADIUS_MIN = 4, RADIUS_GROWTH = 8 }; /* in stretches */
 
 #define STATE_COLUMNS                                                                              \
     "pass_version, reconciled_ms, reconciled_number, reconciled_skipped, compared_number,"         \
@@ -48,20 +48,18 @@ static bool fills(const struct db_result *receipts, const struct number_span *sp
 static void find_receipts(struct commit *commit, const struct span_query *query,
                           const struct number_span *span, int64_t newest, struct db_result *result)
 {
-    int64_t last = newest / STRETCH, middle = query->near != 0 ? query->near / STRETCH : last;
+    static const char sql[] = WITH_GIVEN_STRETCHES
+        " SELECT r.document_number, r.document_sign, r.sequence, r.document_total_kopecks,"
+        " r.document_operation" FROM_FORMED " AND r.drive = $3 AND r.document_number > $4"
+        " AND r.document_number <= $5 ORDER BY r.document_number + 0, r.sequence";
+    int64_t last = newest / DOCUMENT_STRETCH;
+    int64_t middle = query->near != 0 ? query->near / DOCUMENT_STRETCH : last;
 
     for (int64_t radius = RADIUS_MIN;; radius *= RADIUS_GROWTH) {
         int64_t from = greater(middle - radius, 0), to = lesser(middle + radius, last);
 
-        DB_ASK(commit->db, result,
-               "WITH RECURSIVE stretches (n) AS (SELECT CAST($5 AS BIGINT)"
-               " UNION ALL SELECT n - 1 FROM stretches WHERE n > $4)"
-               " SELECT r.document_number, r.document_sign, r.sequence, r.document_total_kopecks,"
-               " r.document_operation FROM stretches CROSS JOIN receipts r"
-               " WHERE (r.sequence / 1024) = n AND r.drive = $1 AND r.document_number > $2"
-               " AND r.document_number <= $3 ORDER BY r.document_number + 0, r.sequence",
-               db_integer(query->drive), db_integer(span->after), db_integer(span->through),
-               db_integer(from), db_integer(to));
+        DB_ASK(commit->db, result, sql, db_integer(from), db_integer(to), db_integer(query->drive),
+               db_integer(span->after), db_integer(span->through));
         if ((from == 0 && to == last) || fills(result, span))
             return;
     }
