@@ -16,9 +16,6 @@ enum {
     /* Between looks that find nothing, so that idle callers cost little however busy others are. */
     LOOK_GAP_MS = 20,
     POLL_MS = 5000, /* in case a notice from another node is lost */
-
-    /* How long a caller who does not wait is kept, while others' events are passed over. */
-    SEARCH_MS = 1000,
 };
 
 struct poll {
@@ -32,7 +29,7 @@ struct poll {
     enum { FROM_CURSOR, FROM_START, FROM_END } from; /* the first, once the bounds are known */
     struct cursor cursor;
     bool has_more;
-    int64_t wait_until_ms, search_until_ms, looked_ms;
+    int64_t wait_until_ms, looked_ms;
     bool is_looking, has_news;
     struct timer *timer;
     LIST_ENTRY(poll) link;
@@ -95,16 +92,15 @@ static void look_later(struct poll *poll)
 static void go_on(struct poll *poll)
 {
     const struct journal_page *page = &poll->query.page;
-    int64_t now_ms = loop_now_ms(poll->feed->loop);
 
     poll->cursor.place = page->next;
     poll->has_more = page->next < poll->query.bounds.head;
-    if (page->count == 0 && poll->has_more && now_ms < poll->search_until_ms)
-        look(poll);
-    else if (page->count == 0 && now_ms < poll->wait_until_ms)
-        look_later(poll);
-    else
+    if (page->count > 0 || loop_now_ms(poll->feed->loop) >= poll->wait_until_ms)
         answer(poll, page->events, page->count);
+    else if (poll->has_more)
+        look(poll);
+    else
+        look_later(poll);
 }
 
 static void on_looked(struct job *job)
@@ -134,7 +130,7 @@ static void end_wait(void *context)
 {
     struct poll *poll = context;
 
-    poll->wait_until_ms = poll->search_until_ms = 0;
+    poll->wait_until_ms = 0;
     if (!poll->is_looking)
         answer(poll, NULL, 0);
 }
@@ -198,7 +194,7 @@ void feed_serve(const struct call *call)
 {
     struct feed *feed = call->services->feed;
     struct poll *poll = memory_new(1, sizeof *poll);
-    int64_t wait_s = 0, now_ms = loop_now_ms(feed->loop);
+    int64_t wait_s = 0;
 
     *poll = (struct poll){.feed = feed,
                           .request = call->request,
@@ -211,10 +207,8 @@ void feed_serve(const struct call *call)
         poll_free(poll);
         return;
     }
-    if (!feed->is_closed) {
-        poll->wait_until_ms = now_ms + wait_s * SECOND_MS;
-        poll->search_until_ms = greater(poll->wait_until_ms, now_ms + SEARCH_MS);
-    }
+    if (!feed->is_closed)
+        poll->wait_until_ms = loop_now_ms(feed->loop) + wait_s * SECOND_MS;
     if (wait_s > 0)
         http_on_leave(call->request, end_wait, poll);
     look(poll);

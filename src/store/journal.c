@@ -1,10 +1,10 @@
 #include "store/journal.h"
 
+#include "store/labels.h"
 #include "store/receipts.h"
 #include "store/reviews.h"
 
-/* In sequence numbers: what one statement looks through, and what one page does. */
-enum { STRETCH = 1024, PAGE_SPAN = 8 * STRETCH };
+enum { PAGE_RUNS = 8 }; /* of labels, that one page looks through */
 
 struct journal_bounds journal_bounds(struct commit *commit)
 {
@@ -185,72 +185,29 @@ struct event_record *journal_get(struct commit *commit, const int64_t *sequences
 
 /* Pages. Only labels are read until the filter has chosen, since it may pass over most. */
 
-static void read_labels(struct commit *commit, const struct event_filter *filter, int64_t after,
-                        int64_t through, struct db_result *result)
+/* Adds to `chosen`, and moves `next` to the end of the run or of the page. */
+static void choose(struct journal_page *page, struct label_run run, int64_t *chosen)
 {
-    bool wants_unfinished = (filter->types.states[EVENT_RECEIPT] & ((1U << STATE_DONE) - 1)) != 0;
-    const struct db_value values[] = {db_integer(after), db_integer(through),
-                                      db_integer(EVENT_RECEIPT),
-                                      db_integer(wants_unfinished ? STATE_QUEUED : STATE_DONE)};
-
-    /* This one always runs. The bound spares it the bodies where no one asks for callbacks. */
-    const char *for_callbacks =
-        "SELECT e.sequence, e.kind, e.state, NULL, NULL FROM events e"
-        " WHERE e.sequence > $1 AND e.sequence <= $2 AND e.kind = $3 AND e.state >= $4"
-        " AND e.receipt <= (SELECT max(receipt) FROM bodies WHERE callback_url IS NOT NULL)"
-        " AND (SELECT callback_url FROM bodies WHERE receipt = e.receipt) IS NOT NULL"
-        " ORDER BY e.sequence";
-    const char *for_others =
-        "SELECT e.sequence, e.kind, e.state, CASE WHEN e.kind = $3"
-        " THEN (SELECT pool FROM receipts WHERE sequence = e.receipt)"
-        " ELSE coalesce((SELECT pool FROM rejection_events WHERE event = e.sequence),"
-        " (SELECT pool FROM slots WHERE name = e.slot)) END,"
-        " CASE WHEN e.kind <> $3 THEN (SELECT account FROM rejection_events WHERE event = "
-        "e.sequence) END"
-        " FROM events e WHERE e.sequence > $1 AND e.sequence <= $2"
-        " AND (e.kind <> $3 OR e.state >= $4) ORDER BY e.sequence";
-
-    db_run(commit->db, result, filter->needs_callback ? for_callbacks : for_others, values,
-           COUNT_OF(values));
-    db_sync(commit->db);
-}
-
-/* Adds to `chosen`, and moves `next` to the end of the stretch or of the page. */
-static void choose(struct commit *commit, struct journal_page *page, int64_t through,
-                   int64_t *chosen)
-{
-    struct db_result result;
-
-    read_labels(commit, page->filter, page->next, through, &result);
-    for (size_t i = 0; i < db_rows(&result); i++) {
-        struct db_row row = db_row(&result, i);
-        int64_t sequence = db_take_integer(&row);
-        struct event_label label;
-
-        label.kind = (enum event_kind)db_take_integer(&row);
-        label.state = db_take_integer(&row);
-        label.pool = db_take_text(&row);
-        label.account = db_take_text(&row);
-        if (!event_passes(page->filter, &label))
+    for (size_t i = 0; i < run.count; i++) {
+        if (!event_passes(page->filter, &run.items[i].label))
             continue;
         if (page->count == page->limit) {
-            page->next = sequence - 1;
+            page->next = run.items[i].sequence - 1;
             return;
         }
-        chosen[page->count++] = sequence;
+        chosen[page->count++] = run.items[i].sequence;
     }
-    page->next = through;
+    page->next = run.through;
 }
 
 void journal_read(struct commit *commit, struct journal_page *page, int64_t head)
 {
     int64_t *chosen = arena_new(&commit->arena, page->limit, sizeof *chosen);
-    int64_t end = lesser(head, page->after + PAGE_SPAN);
 
     page->count = 0;
     page->next = page->after;
-    while (page->next < end && page->count < page->limit)
-        choose(commit, page, lesser(end, page->next + STRETCH), chosen);
+    for (int i = 0; i < PAGE_RUNS && page->next < head && page->count < page->limit; i++)
+        choose(page, labels_read(commit, page->filter, page->next, head), chosen);
 
     struct event_record *events = journal_get(commit, chosen, page->count);
     size_t kept = 0;

@@ -247,6 +247,10 @@ static const char *const migrations[] = {
     "  incarnation INTEGER NOT NULL);"
     "CREATE INDEX events_by_receipt ON events (receipt) WHERE receipt IS NOT NULL;"
 
+    /* See labels.h. With the + 0, PostgreSQL cannot prefer a walk along the primary key. */
+    "CREATE INDEX events_of_rare_types ON events (kind, state, (sequence + 0))"
+    "  WHERE kind <> 0 OR state = 2 OR state > 3;"
+
     /* What the event of a rejected command tells. */
     "CREATE TABLE rejection_events ("
     "  event INTEGER NOT NULL UNIQUE,"

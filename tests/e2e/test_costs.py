@@ -25,7 +25,7 @@ def store(lab):
 
 def steps_of(store, fragment, *values):
     """Runs the program's one statement with that fragment, and counts its instructions."""
-    [text] = {each.decode() for each in re.findall(rb"(?<=\0)[ -~]{50,}", BINARY.read_bytes())
+    [text] = {each.decode() for each in re.findall(rb"(?<![ -~])[ -~]{50,}", BINARY.read_bytes())
               if re.search(fragment, each.decode())}
     steps = []
     store.set_progress_handler(lambda: steps.append(1), 1)
@@ -68,3 +68,10 @@ def test_a_scrape_does_not_walk_over_receipts_reviews_deliveries_or_old_drives(s
     assert steps_of(store, r"^SELECT count\(\*\), count\(overdue_ms\)", 5, 10) < 500
     assert steps_of(store, r"min\(event\) FROM deliveries WHERE subscription = \$1\)$", "erp") < 500
     assert steps_of(store, r"^SELECT min\(attempt_ms\)") < 500
+
+
+def test_a_search_for_a_rare_type_of_event_does_not_walk_over_the_others(store):
+    store.execute(NUMBERS + "INSERT INTO events (at_ms, kind, receipt, version, state, reason,"
+                  " incarnation) SELECT 1, 0, 1, 1, i % 5, 0, 1 FROM n")
+
+    assert steps_of(store, r"FROM events e .* sequence \+ 0 > ", 0, 1000, 0, 0, 5) < 500

@@ -89,6 +89,45 @@ def test_pages_cover_each_event_once_however_many_of_others_lie_between(lab):
     assert server.shop.get("/v1/events", after="end").ok()["next"] == cursor
 
 
+def test_rare_types_come_in_one_page_however_long_the_log(lab):
+    server = lab.server(config() | OTHER)
+    server.shop.post("/v1/receipts", command("usual")).ok()
+    cancel(server.shop, "main", "first")
+    alter(server, "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)"
+          " INSERT INTO events (at_ms, kind, receipt, version, state, reason, incarnation)"
+          " SELECT at_ms, kind, receipt, version, state, reason, incarnation FROM n, events"
+          " WHERE kind = 0 AND state = 0")
+    cancel(server.shop, "main", "last")
+    cancel(server.client(OTHER_TOKEN), "other", "theirs")
+
+    def page(client, **query):
+        answer = client.get("/v1/events", **query).ok()
+        return [event["data"]["external_id"] for event in answer["items"]], answer["has_more"]
+
+    rare = ["kvit.receipt.cancelled", "kvit.receipt.failed", "kvit.command.rejected"]
+    assert page(server.shop, type=rare) == (["first", "last"], False)
+    assert page(server.operator, type=rare, pool="other") == (["theirs"], False)
+    assert page(server.shop, type="kvit.command.rejected") == ([], False)
+
+    # Any other search goes by pages, and only one who waits is kept until it finds something.
+    assert page(server.client(OTHER_TOKEN)) == ([], True)
+    assert page(server.client(OTHER_TOKEN), wait=60)[0] == ["theirs"]
+
+
+def test_rare_types_keep_the_logs_order_when_one_is_far_more_common_than_the_rest(lab):
+    server = lab.server(config() | {'pool "main"': {"inn": INN, "after_ms": 10}})
+    for count in 1, 2, 3:
+        cancel(server.shop, "main", *orders(300, 1000 * count))
+        server.shop.post("/v1/receipts", command(f"late-{count}", after="absent")).ok()
+        wait_until(lambda: len(reviews(server, "predecessor_late")) == count)
+    rare = ("kvit.receipt.cancelled", "kvit.receipt.review", "kvit.slot.*")
+    expected = [event for event in read_feed(server.operator)[0] if event["type"] in rare]
+
+    assert len(expected) == 903
+    for limit in 85, 1000:
+        assert read_feed(server.operator, type=list(rare), limit=limit)[0] == expected
+
+
 def test_a_wait_ends_with_the_callers_next_event_or_a_reload(lab):
     server = lab.server(config() | OTHER)
     _, cursor = read_feed(server.shop)

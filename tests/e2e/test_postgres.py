@@ -68,7 +68,7 @@ def test_a_database_that_could_lose_or_garble_receipts_is_refused(lab, own_postg
 def test_every_statement_in_the_program_is_one_that_postgresql_can_plan(lab, database):
     """Also those on paths that no other test takes."""
     node_on(lab, database).stop()
-    literals = re.findall(rb"(?<=\0)(?:SELECT|INSERT|UPDATE|DELETE|WITH) [ -~]+(?=\0)",
+    literals = re.findall(rb"(?<![ -~])(?:SELECT|INSERT|UPDATE|DELETE|WITH) [ -~]+(?=\0)",
                           BINARY.read_bytes())
     tables = "|".join(name for name, in database.sql(
         "SELECT tablename FROM pg_tables WHERE tableowner = current_user"))
@@ -86,6 +86,18 @@ def test_every_statement_in_the_program_is_one_that_postgresql_can_plan(lab, dat
                 refused[text] = error.diag.message_primary
 
     assert len(statements) > 100 and refused == {}
+
+
+def test_the_plan_for_a_rare_type_of_event_goes_straight_to_it_by_the_index(lab, database):
+    node_on(lab, database).stop()
+    settings, search = (re.search(rb"(?<![ -~])" + pattern, BINARY.read_bytes())[0].decode()
+                        for pattern in (rb"SET plan_cache_mode [ -~]+",
+                                        rb"SELECT [ -~]+ sequence \+ 0 > [ -~]+"))
+
+    plan = database.sql(f"{settings}; PREPARE search ({', '.join(5 * ['bigint'])}) AS {search};"
+                        " EXPLAIN EXECUTE search (0, 1000, 0, 5, 0)")
+    assert re.search(r"using events_of_rare_types .*\n *Index Cond: .*kind.*state.*sequence",
+                     "\n".join(line for line, in plan)), plan
 
 
 def test_no_query_fails_when_the_readers_statements_are_planned_anew(lab, database):
