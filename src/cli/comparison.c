@@ -143,7 +143,7 @@ static bool read_orders(struct comparison *comparison)
 /* The server */
 
 /* Requests about one pool. */
-struct inquiry {
+struct retrieval {
     struct comparison *comparison;
     int64_t pool;
     struct buffer target;
@@ -154,18 +154,18 @@ struct inquiry {
 /* Once a receipt is done, its document says what was formed. */
 static void take_receipt(void *context, const struct json *item)
 {
-    struct inquiry *inquiry = context;
-    struct comparison *comparison = inquiry->comparison;
+    struct retrieval *retrieval = context;
+    struct comparison *comparison = retrieval->comparison;
     const char *state = json_text(json_get(item, "state"));
     const char *accepted = json_text(json_get(item, "accepted_at"));
-    struct collated_receipt receipt = {inquiry->pool, json_text(json_get(item, "external_id")),
+    struct collated_receipt receipt = {retrieval->pool, json_text(json_get(item, "external_id")),
                                        json_text(json_get(item, "id")), .kopecks = -1};
     struct attributes document = {0};
     struct local_time time = {0};
 
     if (receipt.external_id == NULL || receipt.id == NULL || state == NULL || accepted == NULL ||
         !state_find(state, &receipt.state) || !calendar_parse_local(accepted, &time)) {
-        inquiry->has_failed = inquiry->has_failed || !refuse("the server's list is not kvit's");
+        retrieval->has_failed = retrieval->has_failed || !refuse("the server's list is not kvit's");
         return;
     }
     receipt.accepted_s = time.seconds;
@@ -183,47 +183,48 @@ static void take_receipt(void *context, const struct json *item)
                       comparison->receipts, comparison->orders);
 }
 
-static void begin_target(struct inquiry *inquiry)
+static void begin_target(struct retrieval *retrieval)
 {
-    const char *pool = inquiry->comparison->pools[inquiry->pool].name;
+    const char *pool = retrieval->comparison->pools[retrieval->pool].name;
 
-    inquiry->ids = inquiry->target.size = 0;
-    buffer_add_text(&inquiry->target, "/v1/receipts?pool=");
-    http_add_encoded(&inquiry->target, pool != NULL ? pool : "");
+    retrieval->ids = retrieval->target.size = 0;
+    buffer_add_text(&retrieval->target, "/v1/receipts?pool=");
+    http_add_encoded(&retrieval->target, pool != NULL ? pool : "");
 }
 
-static void ask(struct inquiry *inquiry, void (*take)(void *context, const struct json *item))
+static void ask(struct retrieval *retrieval, void (*take)(void *context, const struct json *item))
 {
-    if (!listing_visit(inquiry->comparison->client, buffer_text(&inquiry->target), take, inquiry))
-        inquiry->has_failed = true;
-    begin_target(inquiry);
+    if (!listing_visit(retrieval->comparison->client, buffer_text(&retrieval->target), take,
+                       retrieval))
+        retrieval->has_failed = true;
+    begin_target(retrieval);
 }
 
 /* False once the request is full. */
 static bool add_id(void *context, const char *external_id)
 {
-    struct inquiry *inquiry = context;
+    struct retrieval *retrieval = context;
 
-    buffer_add_text(&inquiry->target, "&external_id=");
-    http_add_encoded(&inquiry->target, external_id);
-    return ++inquiry->ids < inquiry->ids_max && inquiry->target.size < TARGET_BYTES_MAX;
+    buffer_add_text(&retrieval->target, "&external_id=");
+    http_add_encoded(&retrieval->target, external_id);
+    return ++retrieval->ids < retrieval->ids_max && retrieval->target.size < TARGET_BYTES_MAX;
 }
 
 static bool add_id_or_ask(void *context, const char *external_id)
 {
-    struct inquiry *inquiry = context;
+    struct retrieval *retrieval = context;
 
-    if (!add_id(inquiry, external_id))
-        ask(inquiry, take_receipt);
-    return !inquiry->has_failed;
+    if (!add_id(retrieval, external_id))
+        ask(retrieval, take_receipt);
+    return !retrieval->has_failed;
 }
 
-static void ask_by_id(struct inquiry *inquiry)
+static void ask_by_id(struct retrieval *retrieval)
 {
-    collation_visit_unmatched(inquiry->comparison->collation, inquiry->pool, add_id_or_ask,
-                              inquiry);
-    if (inquiry->ids > 0)
-        ask(inquiry, take_receipt);
+    collation_visit_unmatched(retrieval->comparison->collation, retrieval->pool, add_id_or_ask,
+                              retrieval);
+    if (retrieval->ids > 0)
+        ask(retrieval, take_receipt);
 }
 
 static void add_midnight(struct buffer *target, const char *key, int32_t day)
@@ -235,55 +236,57 @@ static void add_midnight(struct buffer *target, const char *key, int32_t day)
 }
 
 /* One that has failed or is cancelled will never have a document, and so is not extra. */
-static void ask_by_period(struct inquiry *inquiry)
+static void ask_by_period(struct retrieval *retrieval)
 {
-    buffer_add_text(&inquiry->target, "&state=queued&state=sent&state=review&state=done");
-    add_midnight(&inquiry->target, "from", inquiry->comparison->first_day);
-    add_midnight(&inquiry->target, "to", inquiry->comparison->last_day + 1);
-    ask(inquiry, take_receipt);
+    buffer_add_text(&retrieval->target, "&state=queued&state=sent&state=review&state=done");
+    add_midnight(&retrieval->target, "from", retrieval->comparison->first_day);
+    add_midnight(&retrieval->target, "to", retrieval->comparison->last_day + 1);
+    ask(retrieval, take_receipt);
 }
 
-static bool ask_each_pool(struct comparison *comparison, void (*how)(struct inquiry *inquiry))
+static bool ask_each_pool(struct comparison *comparison, void (*how)(struct retrieval *retrieval))
 {
-    struct inquiry inquiry = {comparison, .ids_max = SIZE_MAX};
+    struct retrieval retrieval = {comparison, .ids_max = SIZE_MAX};
 
-    for (; inquiry.pool < (int64_t)comparison->pool_count && !inquiry.has_failed; inquiry.pool++) {
-        begin_target(&inquiry);
-        if (comparison->pools[inquiry.pool].has_orders)
-            how(&inquiry);
+    for (; retrieval.pool < (int64_t)comparison->pool_count && !retrieval.has_failed;
+         retrieval.pool++) {
+        begin_target(&retrieval);
+        if (comparison->pools[retrieval.pool].has_orders)
+            how(&retrieval);
     }
-    buffer_clear(&inquiry.target);
-    return !inquiry.has_failed;
+    buffer_clear(&retrieval.target);
+    return !retrieval.has_failed;
 }
 
 static void take_pool(void *context, const struct json *item)
 {
-    struct inquiry *inquiry = context;
-    struct compared_pool *usual = inquiry->comparison->pools;
+    struct retrieval *retrieval = context;
+    struct compared_pool *usual = retrieval->comparison->pools;
     const char *name = json_text(json_get(item, "pool"));
 
     if (usual->name == NULL)
-        usual->name = arena_copy_text(&inquiry->comparison->arena, name);
-    else if (!text_equal(usual->name, name) && !inquiry->has_failed)
-        inquiry->has_failed = !refuse("the file's ids are found in pool \"%s\" and in pool \"%s\"; "
-                                      "give --pool, or --pool-column",
-                                      usual->name, name != NULL ? name : "");
+        usual->name = arena_copy_text(&retrieval->comparison->arena, name);
+    else if (!text_equal(usual->name, name) && !retrieval->has_failed)
+        retrieval->has_failed =
+            !refuse("the file's ids are found in pool \"%s\" and in pool \"%s\"; "
+                    "give --pool, or --pool-column",
+                    usual->name, name != NULL ? name : "");
 }
 
 /* Where nothing names it, it is the one pool that knows the first ids. */
 static bool find_pool(struct comparison *comparison)
 {
-    struct inquiry inquiry = {comparison, .ids_max = PROBE_KEYS_MAX / comparison->pool_count};
+    struct retrieval retrieval = {comparison, .ids_max = PROBE_KEYS_MAX / comparison->pool_count};
 
     if (!comparison->pools->has_orders || comparison->pools->name != NULL)
         return true;
-    begin_target(&inquiry);
-    collation_visit_unmatched(comparison->collation, 0, add_id, &inquiry);
-    if (inquiry.ids > 0)
-        ask(&inquiry, take_pool);
-    buffer_clear(&inquiry.target);
-    return !inquiry.has_failed && (comparison->pools->name != NULL ||
-                                   refuse("the file does not tell its pool; give --pool"));
+    begin_target(&retrieval);
+    collation_visit_unmatched(comparison->collation, 0, add_id, &retrieval);
+    if (retrieval.ids > 0)
+        ask(&retrieval, take_pool);
+    buffer_clear(&retrieval.target);
+    return !retrieval.has_failed && (comparison->pools->name != NULL ||
+                                     refuse("the file does not tell its pool; give --pool"));
 }
 
 /* A period brings most of the receipts at a stroke. Without one, the receipts give it. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "admin/backup.h"
-#include "admin/bookkeeper.h"
 #include "admin/metrics.h"
+#include "admin/totaller.h"
 #include "api/session.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -24,7 +24,7 @@ struct node {
     struct config *config;
     struct services services;
     struct gateway *gateway;
-    struct bookkeeper *bookkeeper;
+    struct totaller *totaller;
     struct http_server *server;
     struct watch *store_watch;
     struct timer *end_timer;
@@ -46,7 +46,7 @@ static void on_notice(void *context, const struct notice *notice)
     struct node *node = context;
 
     gateway_notice(node->gateway, notice);
-    bookkeeper_notice(node->bookkeeper, notice);
+    totaller_notice(node->totaller, notice);
     intake_notice(node->services.intake, notice);
     feed_notice(node->services.feed, notice);
     delivery_notice(node->services.delivery, notice);
@@ -118,7 +118,7 @@ static bool start(struct node *node, struct error *error)
     services->intake = intake_new(services->loop, services->store);
     services->sources = sources_new(services);
     services->metrics = metrics_new(services, expose, node);
-    node->bookkeeper = bookkeeper_new(services->loop, services->store);
+    node->totaller = totaller_new(services->loop, services->store);
     node->gateway = gateway_new(services->loop, services->store,
                                 store_is_shared(services->store) ? config->lease_ms : 0);
     node->store_watch = watch_readable(services->loop, store_descriptor(services->store),
@@ -169,7 +169,7 @@ void node_free(struct node *node)
     http_server_free(node->server);
     metrics_free(node->services.metrics);
     gateway_free(node->gateway);
-    bookkeeper_free(node->bookkeeper);
+    totaller_free(node->totaller);
     sources_free(node->services.sources);
     intake_free(node->services.intake);
     backups_free(node->services.backups);

@@ -66,7 +66,7 @@ static bool start(struct rack *rack, const struct emulator_options *options, str
     if (rack->face == NULL)
         return FAIL(error, "there is no emulator for the driver \"%s\"; use atol or shtrih",
                     options->driver);
-    if (!check_options(options, error) || !seller_init(&rack->shared.seller, options, error))
+    if (!check_options(options, error) || !registrant_init(&rack->shared.seller, options, error))
         return false;
     if (options->control != NULL && rack->face == &service_face)
         return FAIL(error, "the atol emulator has its control API on its own port");

@@ -29,7 +29,7 @@ struct imprint {
 /* What the registers of a rack share. */
 struct till_shared {
     struct loop *loop;
-    struct seller seller;
+    struct registrant seller;
     int64_t jitter_percent, shift_ms;
     void (*witness)(void *context, const struct imprint *imprint); /* or NULL */
     void *context;

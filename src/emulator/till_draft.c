@@ -40,7 +40,7 @@ static const struct {
 
 struct work {
     const struct till_draft *draft;
-    const struct seller *seller;
+    const struct registrant *seller;
     struct buffer *out;
     struct refusal *refusal;
 
@@ -427,14 +427,14 @@ static bool complete_receipt(struct work *work, int64_t now_s, int64_t *total_ko
            add_payments(work, *total_kopecks) && add_vat_totals(work);
 }
 
-bool till_draft_complete(const struct till_draft *draft, const struct seller *seller, int64_t now_s,
-                         struct sheet *sheet, struct refusal *refusal)
+bool till_draft_complete(const struct till_draft *draft, const struct registrant *seller,
+                         int64_t now_s, struct sheet *sheet, struct refusal *refusal)
 {
     struct work work = {draft, seller, &sheet->tags, refusal};
 
     *sheet = (struct sheet){draft->kind, draft->operation, .tags = sheet->tags};
     sheet->tags.size = 0;
-    seller_add_tags(seller, &sheet->tags, draft->tags);
+    registrant_add_tags(seller, &sheet->tags, draft->tags);
     if (!check_list(&work, 0, draft->tags, 0) || !take_tags(&work))
         return false;
     if (sheet_has_money(draft->kind) && !complete_receipt(&work, now_s, &sheet->total_kopecks))

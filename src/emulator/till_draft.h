@@ -9,7 +9,7 @@
 
 #include "emulator/lexicon.h"
 #include "emulator/refusal.h"
-#include "emulator/seller.h"
+#include "emulator/registrant.h"
 
 enum {
     DRAFT_BYTES_MAX = 32768,
@@ -56,5 +56,5 @@ struct sheet {
 };
 
 /* `now_s` is the register's own clock. */
-MUST_USE bool till_draft_complete(const struct till_draft *draft, const struct seller *seller,
+MUST_USE bool till_draft_complete(const struct till_draft *draft, const struct registrant *seller,
                                   int64_t now_s, struct sheet *sheet, struct refusal *refusal);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "store/logbook.h"
+#include "store/log_lines.h"
 #include "store/news.h"
 #include "store/pools.h"
 #include "store/steady.h"
@@ -34,7 +34,7 @@ static void transact(struct commit *commit, struct job **jobs, size_t count)
     if (is_news)
         news_begin(commit, &number);
     run_in_order(commit, jobs, count);
-    logbook_ask(commit);
+    log_lines_ask(commit);
     pools_write(commit);
     db_sync(commit->db);
     if (is_news)
@@ -65,7 +65,7 @@ static struct commit **commit_some(struct db *db, struct job **jobs, size_t coun
         commit->notices.size = 0;
         commit->pools.size = 0;
     } else {
-        logbook_write(commit);
+        log_lines_write(commit);
     }
     for (size_t i = 0; i < count; i++) {
         jobs[i]->succeeded = fault == DB_FINE;
@@ -94,7 +94,7 @@ struct commit *commit_jobs(struct db *db, struct job *jobs)
 
 void commit_free(struct commit *commit)
 {
-    buffer_clear(&commit->logbook);
+    buffer_clear(&commit->log_lines);
     buffer_clear(&commit->pools);
     buffer_clear(&commit->notices);
     buffer_clear(&commit->jobs);

@@ -1,7 +1,7 @@
 #include "store/receipts.h"
 
 #include "store/events.h"
-#include "store/logbook.h"
+#include "store/log_lines.h"
 #include "store/pools.h"
 #include "store/queue.h"
 #include "store/waits.h"
@@ -102,7 +102,7 @@ static void enter(struct commit *commit, const struct standing *standing,
                                    .state = life->state,
                                    .reason = life->reason,
                                    .detail = change->fault == NULL ? NULL : change->fault->text});
-    logbook_note(commit, standing, change);
+    log_lines_note(commit, standing, change);
     if (!state_is_final(life->state))
         return;
     commit_notify(commit, (struct notice){.kind = NOTICE_FINAL, .receipt = standing->sequence});

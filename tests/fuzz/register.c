@@ -18,7 +18,7 @@ static void expect(bool is_accepted, const struct refusal *refusal)
 void register_form(struct buffer *out, const struct json *tasks, enum format format,
                    enum operation operation, bool is_correction)
 {
-    const struct seller seller = {REGISTER_INN, format, ~0U, TAX_OSN};
+    const struct registrant seller = {REGISTER_INN, format, ~0U, TAX_OSN};
     const uint32_t now_s = REGISTER_NOW_S + TILL_ZONE_S;
     struct till_draft draft = {is_correction ? SHEET_CORRECTION : SHEET_RECEIPT, operation};
     struct buffer tags = {0};

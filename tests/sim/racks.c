@@ -191,7 +191,7 @@ void racks_begin(void)
             (struct till_shared){.loop = loop_new(), .witness = witness, .context = rack};
         rack->shared.jitter_percent = world_below(50);
         rack->shared.shift_ms = WORLD_PICK(shifts_ms);
-        CHECK(seller_init(&rack->shared.seller, &options, &error));
+        CHECK(registrant_init(&rack->shared.seller, &options, &error));
         CHECK(rack->face->start(rack, &options, &error));
         draw_faults(rack);
     }

@@ -34,7 +34,7 @@ static int set_up(void **state)
     options.delay_ms = 0;
     options.seed = 1;
     bench->rack.shared = (struct till_shared){.loop = loop_new(), .shift_ms = options.shift_ms};
-    assert_true(seller_init(&bench->rack.shared.seller, &options, &error));
+    assert_true(registrant_init(&bench->rack.shared.seller, &options, &error));
     rack_power_up(&bench->rack, &options, 1);
     spool_init(&bench->spool, bench->rack.tills, &bench->desk, 20000);
     return 0;

@@ -38,8 +38,8 @@ static void put_warnings(struct buffer *out, const struct till *till)
 
 static void put_formats(struct buffer *out, const struct till *till)
 {
-    json_put_text(out, "ffdVersion", seller_format_name(&till->shared->seller));
-    json_put_text(out, "fnFfdVersion", seller_format_name(&till->shared->seller));
+    json_put_text(out, "ffdVersion", registrant_format_name(&till->shared->seller));
+    json_put_text(out, "fnFfdVersion", registrant_format_name(&till->shared->seller));
 }
 
 static void put_words(struct buffer *out, const char *key, const struct word *words, unsigned bits)
@@ -137,27 +137,27 @@ void readout_ofd_status(struct buffer *out, const struct till *till)
 
 void readout_registration(struct buffer *out, const struct till *till)
 {
-    const struct seller *seller = &till->shared->seller;
+    const struct registrant *seller = &till->shared->seller;
 
     json_open_object(out, "organization");
-    json_put_text(out, "name", SELLER_NAME);
+    json_put_text(out, "name", REGISTRANT_NAME);
     json_put_text(out, "vatin", seller->inn);
-    json_put_text(out, "email", SELLER_EMAIL);
-    json_put_text(out, "address", SELLER_ADDRESS);
+    json_put_text(out, "email", REGISTRANT_EMAIL);
+    json_put_text(out, "address", REGISTRANT_ADDRESS);
     put_words(out, "taxationTypes", grammar_tax_systems, seller->tax_systems);
     put_words(out, "agents", grammar_agents, ~0U);
     json_close_object(out);
     json_open_object(out, "device");
     json_put_text(out, "registrationNumber", till->registration);
-    json_put_text(out, "ffdVersion", seller_format_name(seller));
-    json_put_text(out, "paymentsAddress", SELLER_PLACE);
-    json_put_text(out, "fnsUrl", SELLER_TAX_SITE);
+    json_put_text(out, "ffdVersion", registrant_format_name(seller));
+    json_put_text(out, "paymentsAddress", REGISTRANT_PLACE);
+    json_put_text(out, "fnsUrl", REGISTRANT_TAX_SITE);
     json_put_boolean(out, "internet", true);
     json_put_boolean(out, "autoMode", true);
     json_close_object(out);
     json_open_object(out, "ofd");
-    json_put_text(out, "name", SELLER_OFD_NAME);
-    json_put_text(out, "vatin", SELLER_OFD_INN);
+    json_put_text(out, "name", REGISTRANT_OFD_NAME);
+    json_put_text(out, "vatin", REGISTRANT_OFD_INN);
     json_close_object(out);
 }
 
@@ -265,7 +265,7 @@ void readout_fiscal_params(struct buffer *out, const struct till *till,
         json_put_integer(out, "shiftNumber", attributes->shift);
         json_put_text(out, "fnNumber", attributes->serial);
         json_put_text(out, "registrationNumber", till->registration);
-        json_put_text(out, "fnsUrl", SELLER_TAX_SITE);
+        json_put_text(out, "fnsUrl", REGISTRANT_TAX_SITE);
     }
     if (!is_partial && attributes->operation != OPERATION_UNKNOWN) {
         json_put_integer(out, "fiscalReceiptNumber", attributes->number_in_shift);

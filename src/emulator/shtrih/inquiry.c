@@ -141,7 +141,7 @@ uint8_t inquiry_registration(struct machine_call *call)
     put_owner(call->reply, call->till);
     if (call->till->shared->seller.format == FORMAT_12) {
         put_zeros(call->reply, 1);
-        buffer_format(call->reply, "%-12s", SELLER_OFD_INN);
+        buffer_format(call->reply, "%-12s", REGISTRANT_OFD_INN);
         put_zeros(call->reply, 4);
     }
     little_put(call->reply, 1, 4);

@@ -16,8 +16,8 @@ static const struct field {
     [PAPER] = {17, 7, "Do not print", 2},
     [FORMAT] = {17, 17, "Format version", 4},
     [VAT_20_RULE] = {17, 71, "Turn VAT 20 into 22", 2},
-    [OFD_INN] = {18, 12, "OFD's INN", .text = SELLER_OFD_INN "  "},
-    [TAX_SITE] = {18, 13, "Tax service's site", .text = SELLER_TAX_SITE},
+    [OFD_INN] = {18, 12, "OFD's INN", .text = REGISTRANT_OFD_INN "  "},
+    [TAX_SITE] = {18, 13, "Tax service's site", .text = REGISTRANT_TAX_SITE},
 };
 
 /* Of the table's last field; 0 if there is no such table. */

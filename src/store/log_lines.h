@@ -9,11 +9,11 @@
 #include "store/receipts.h"
 
 /* The receipt has just entered the state of `standing`. */
-void logbook_note(struct commit *commit, const struct standing *standing,
-                  const struct change *change);
+void log_lines_note(struct commit *commit, const struct standing *standing,
+                    const struct change *change);
 
 /* After the last note, and before the last sync. */
-void logbook_ask(struct commit *commit);
+void log_lines_ask(struct commit *commit);
 
 /* After the commit has succeeded, and before the next begins. */
-void logbook_write(const struct commit *commit);
+void log_lines_write(const struct commit *commit);

@@ -1,4 +1,4 @@
-#include "emulator/seller.h"
+#include "emulator/registrant.h"
 
 #include "emulator/lexicon.h"
 #include "fiscal/tlv.h"
@@ -12,8 +12,8 @@ static const struct {
     uint16_t tag;
     const char *text;
 } registered[] = {
-    {1048, SELLER_NAME},  {1009, SELLER_ADDRESS},  {1187, SELLER_PLACE},
-    {1117, SELLER_EMAIL}, {1060, SELLER_TAX_SITE},
+    {1048, REGISTRANT_NAME},  {1009, REGISTRANT_ADDRESS},  {1187, REGISTRANT_PLACE},
+    {1117, REGISTRANT_EMAIL}, {1060, REGISTRANT_TAX_SITE},
 };
 
 static unsigned tax_system_bit(struct bytes name)
@@ -24,7 +24,7 @@ static unsigned tax_system_bit(struct bytes name)
     return 0;
 }
 
-static bool read_tax_systems(struct seller *seller, const char *list, struct error *error)
+static bool read_tax_systems(struct registrant *seller, const char *list, struct error *error)
 {
     do {
         size_t size = strcspn(list, ",");
@@ -43,26 +43,27 @@ static bool read_tax_systems(struct seller *seller, const char *list, struct err
     return true;
 }
 
-bool seller_init(struct seller *seller, const struct emulator_options *options, struct error *error)
+bool registrant_init(struct registrant *seller, const struct emulator_options *options,
+                     struct error *error)
 {
     size_t digits = strspn(options->inn, "0123456789");
 
     *seller =
-        (struct seller){.format = text_equal(options->format, "1.05") ? FORMAT_105 : FORMAT_12};
+        (struct registrant){.format = text_equal(options->format, "1.05") ? FORMAT_105 : FORMAT_12};
     if ((digits != 10 && digits != 12) || options->inn[digits] != '\0')
         return FAIL(error, "the INN must be 10 or 12 digits, not \"%s\"", options->inn);
-    if (!text_equal(options->format, seller_format_name(seller)))
+    if (!text_equal(options->format, registrant_format_name(seller)))
         return FAIL(error, "the format must be 1.2 or 1.05, not \"%s\"", options->format);
     TEXT_COPY(seller->inn, options->inn);
     return read_tax_systems(seller, options->tax_systems, error);
 }
 
-const char *seller_format_name(const struct seller *seller)
+const char *registrant_format_name(const struct registrant *seller)
 {
     return seller->format == FORMAT_105 ? "1.05" : "1.2";
 }
 
-void seller_add_tags(const struct seller *seller, struct buffer *out, struct bytes given)
+void registrant_add_tags(const struct registrant *seller, struct buffer *out, struct bytes given)
 {
     uint8_t inn[12];
 

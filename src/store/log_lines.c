@@ -1,4 +1,4 @@
-#include "store/logbook.h"
+#include "store/log_lines.h"
 
 #include "base/log.h"
 
@@ -18,8 +18,8 @@ static enum log_level level_of(const struct life *life)
     return life->reason == REASON_NONE ? LEVEL_DEBUG : LEVEL_INFO;
 }
 
-void logbook_note(struct commit *commit, const struct standing *standing,
-                  const struct change *change)
+void log_lines_note(struct commit *commit, const struct standing *standing,
+                    const struct change *change)
 {
     if (!log_wants(level_of(&standing->life)))
         return;
@@ -27,14 +27,14 @@ void logbook_note(struct commit *commit, const struct standing *standing,
     struct note note = {standing->sequence, standing->life,
                         arena_copy_text(&commit->arena, change->slot),
                         change->fault == NULL ? 0 : change->fault->code};
-    buffer_add(&commit->logbook, &note, sizeof note);
+    buffer_add(&commit->log_lines, &note, sizeof note);
 }
 
-void logbook_ask(struct commit *commit)
+void log_lines_ask(struct commit *commit)
 {
-    struct note *notes = BUFFER_ITEMS(&commit->logbook, struct note);
+    struct note *notes = BUFFER_ITEMS(&commit->log_lines, struct note);
 
-    for (size_t i = 0; i < BUFFER_COUNT(&commit->logbook, struct note); i++)
+    for (size_t i = 0; i < BUFFER_COUNT(&commit->log_lines, struct note); i++)
         DB_RUN(commit->db, &notes[i].ids,
                "SELECT id, correlation_id, external_id, pool FROM receipts WHERE sequence = $1",
                db_integer(notes[i].receipt));
@@ -63,8 +63,8 @@ static void write_note(const struct note *note)
         log_write(level_of(&note->life), &fields, "receipt %s: %s", fields.state, reason.meaning);
 }
 
-void logbook_write(const struct commit *commit)
+void log_lines_write(const struct commit *commit)
 {
-    for (size_t i = 0; i < BUFFER_COUNT(&commit->logbook, struct note); i++)
-        write_note(&BUFFER_ITEMS(&commit->logbook, struct note)[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&commit->log_lines, struct note); i++)
+        write_note(&BUFFER_ITEMS(&commit->log_lines, struct note)[i]);
 }
