@@ -154,14 +154,11 @@ static void write_runs(struct buffer *out, const struct pg_form *form)
 {
     size_t count = 0;
 
-    buffer_add_text(out, " unnest(");
+    buffer_add_text(out, " (SELECT generate_series(1, cardinality($1))::bigint _run");
     for (size_t i = 0; i < PG_PARAMETERS_MAX; i++)
         if (form->types[i] != DB_NULL && ++count > 0)
-            buffer_format(out, "%s$%zu", count > 1 ? ", " : "", count);
-    buffer_add_text(out, ") WITH ORDINALITY _runs (");
-    for (size_t i = 1; i <= count; i++)
-        buffer_format(out, "_%zu, ", i);
-    buffer_add_text(out, "_run)");
+            buffer_format(out, ", unnest($%zu) _%zu", count, count);
+    buffer_add_text(out, ") _runs");
 }
 
 /* OFFSET 0 keeps the planner from rearranging it, so each run has the plan that it has alone. */
