@@ -51,9 +51,9 @@ static void insert(struct commit *commit, struct step *step)
     record->life = offer->cancels && !step->is_formed ? LIFE_CANCELLED_EARLY : LIFE_ACCEPTED;
     DB_RUN(commit->db, &step->result,
            "INSERT INTO receipts (id, pool, external_id, fingerprint, correlation_id, operation,"
-           " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, version,"
+           " is_correction, total_kopecks, formats, accepted_ms, changed_ms, state, stage, version,"
            " pinned_slot, after_external_id, priority, not_before_ms, repairs) VALUES"
-           " ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13, $14, $15, $16, $17)"
+           " ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $11, $12, $13, $14, $15, $16, $17)"
            " ON CONFLICT (id) DO NOTHING",
            id_of(step), db_text(record->pool), db_text(record->external_id),
            blob_of(offer->fingerprint), db_text(record->correlation_id),

@@ -153,7 +153,7 @@ static bool keeps_needed(struct commit *commit, const struct enrolment *enrolmen
                "p.name",
                "o.pool = p.pool") " FROM (SELECT pool, pinned_slot AS name, 1 AS has_pins FROM "
                                   "receipts"
-                                  " WHERE pinned_slot IS NOT NULL AND state <= 2"
+                                  " WHERE pinned_slot IS NOT NULL AND stage <= 2"
                                   " UNION SELECT s.pool, s.name, 0 FROM slots s JOIN pools h ON "
                                   "h.name = s.pool"
                                   " WHERE (h.is_held = 1 AND s.mode <> $2 OR (SELECT went_back "

@@ -1,7 +1,7 @@
 #include "store/holdups.h"
 
 #include "base/map.h"
-#include "store/commit.h"
+#include "store/receipts.h"
 #include "store/slots.h"
 
 enum { READ_MAX = 2000 }; /* receipts for each question, shared by the pools */
@@ -12,7 +12,8 @@ enum { READ_MAX = 2000 }; /* receipts for each question, shared by the pools */
 struct sorting {
     struct commit *commit;
     struct buffer *holdups;
-    struct db_value pool, limit, long_ago_ms;
+    const struct db_result *sent; /* of all the pools */
+    struct db_value pool, limit;
     struct holdup rest[STATE_REVIEW + 1]; /* what no narrower cause has taken */
 };
 
@@ -27,20 +28,25 @@ static void set_apart(struct sorting *sorting, struct holdup holdup, struct db_r
     buffer_add(sorting->holdups, &holdup, sizeof holdup);
 }
 
-/* A pool has no more of these than it has slots, so they are all read. */
+/* There are no more of these than there are slots, so they are all read. */
+static void ask_for_sent(struct commit *commit, struct db_result *sent, int64_t long_ago_ms)
+{
+    DB_RUN(commit->db, sent,
+           "SELECT pool, " TOTALS " FROM (SELECT r.pool, r.total_kopecks AS kopecks,"
+           " CASE WHEN r.changed_ms <= $1 THEN 1 ELSE 0 END AS is_old,"
+           " r.changed_ms AS since_ms" FROM_SENT ") t GROUP BY pool, is_old",
+           db_integer(long_ago_ms));
+}
+
 static void sort_sent(struct sorting *sorting)
 {
-    struct db_result result;
+    const struct holdup *rest = &sorting->rest[STATE_SENT];
 
-    DB_ASK(sorting->commit->db, &result,
-           "SELECT " TOTALS " FROM (SELECT CASE WHEN changed_ms <= $2 THEN 1 ELSE 0 END AS is_old,"
-           " total_kopecks AS kopecks, changed_ms AS since_ms FROM receipts"
-           " WHERE pool = $1 AND state = 1) t GROUP BY is_old",
-           sorting->pool, sorting->long_ago_ms);
-    for (size_t i = 0; i < db_rows(&result); i++) {
-        struct db_row row = db_row(&result, i);
+    for (size_t i = 0; i < db_rows(sorting->sent); i++) {
+        struct db_row row = db_row(sorting->sent, i);
 
-        set_apart(sorting, sorting->rest[STATE_SENT], &row);
+        if (text_equal(db_take_text(&row), rest->pool))
+            set_apart(sorting, *rest, &row);
     }
 }
 
@@ -50,7 +56,7 @@ static void sort_in_review(struct sorting *sorting)
 
     DB_ASK(sorting->commit->db, &result,
            "SELECT reason, " TOTALS " FROM (SELECT reason, total_kopecks AS kopecks,"
-           " accepted_ms AS since_ms FROM receipts WHERE pool = $1 AND state = 2"
+           " accepted_ms AS since_ms FROM receipts WHERE pool = $1 AND stage = 2"
            " ORDER BY accepted_ms LIMIT $2) t GROUP BY reason",
            sorting->pool, sorting->limit);
     for (size_t i = 0; i < db_rows(&result); i++) {
@@ -72,8 +78,8 @@ static void sort_queued(struct sorting *sorting)
            "SELECT wait, slot, " TOTALS " FROM (SELECT pinned_slot AS slot,"
            " coalesce((SELECT CASE WHEN predecessor IS NULL THEN 1 ELSE 2 END FROM waits w"
            " WHERE w.receipt = r.sequence), 0) AS wait, total_kopecks AS kopecks,"
-           " accepted_ms AS since_ms FROM receipts r WHERE pool = $1 AND state = 0"
-           " ORDER BY accepted_ms LIMIT $2) t GROUP BY wait, slot",
+           " accepted_ms AS since_ms FROM receipts r WHERE pool = $1 AND stage = 0"
+           " AND state = 0 ORDER BY accepted_ms LIMIT $2) t GROUP BY wait, slot",
            sorting->pool, sorting->limit);
     slots_count(sorting->commit, rest->pool, NULL, FORMAT_ANY, rest->waiting.slots);
 
@@ -130,7 +136,7 @@ static void sort_pool(struct sorting sorting, struct db_row *row)
         if (rest->count <= 0)
             continue;
         DB_ASK(sorting.commit->db, &oldest,
-               "SELECT accepted_ms FROM receipts WHERE pool = $1 AND state = $2"
+               "SELECT accepted_ms FROM receipts WHERE pool = $1 AND stage = $2 AND state = $2"
                " ORDER BY accepted_ms LIMIT 1 OFFSET $3",
                sorting.pool, db_integer(state), sorting.limit);
         rest->oldest_ms = db_first_integer(&oldest);
@@ -141,16 +147,16 @@ static void sort_pool(struct sorting sorting, struct db_row *row)
 static void find_receipts(struct commit *commit, struct holdups_query *query)
 {
     struct buffer holdups = {0};
-    struct db_result pools;
+    struct db_result sent, pools;
 
+    ask_for_sent(commit, &sent, query->job.now_ms - query->patience_ms);
     db_ask(commit->db, &pools,
            "SELECT name, inn, is_held, queued, queued_kopecks, sent, sent_kopecks, review,"
            " review_kopecks FROM pools WHERE queued + sent + review > 0 ORDER BY name");
     for (size_t i = 0; i < db_rows(&pools); i++) {
         struct db_row row = db_row(&pools, i);
-        struct sorting sorting = {
-            commit, &holdups, .limit = db_integer(1 + READ_MAX / (int64_t)db_rows(&pools)),
-            .long_ago_ms = db_integer(query->job.now_ms - query->patience_ms)};
+        struct sorting sorting = {commit, &holdups, &sent,
+                                  .limit = db_integer(1 + READ_MAX / (int64_t)db_rows(&pools))};
 
         sort_pool(sorting, &row);
     }

@@ -149,7 +149,10 @@ static void copy(struct buffer *out, const char *text, const char *end, const st
     }
 }
 
-/* A table with a row for each run: its parameters _1, _2…, and its number _run. */
+/*
+ * A table with a row for each run: its number _run, and its parameters _1, _2… In a select list the
+ * arrays are read in step, whereas in a FROM each would first be copied to a store of its own.
+ */
 static void write_runs(struct buffer *out, const struct pg_form *form)
 {
     size_t count = 0;
@@ -227,6 +230,9 @@ void pg_sql_write_script(struct buffer *out, const char *sql)
         {"INTEGER", "bigint"},
         {"BLOB", "bytea"},
         {"TEXT", "text COLLATE \"C\""},
+
+        /* An update leaves the indexes alone only if the row's new version fits on its page. */
+        {"/* ROOM FOR UPDATES */", "WITH (fillfactor = 50)"},
 
         /*
          * These are the tables that rows pass through. They are vacuumed by their count of dead

@@ -135,17 +135,20 @@ static size_t count_of(const struct candidates *candidates)
     return BUFFER_COUNT(&candidates->items, struct candidate);
 }
 
+static void add_candidate(struct candidates *candidates, struct db_row row)
+{
+    struct candidate candidate;
+
+    candidate.place.accepted_ms = candidates->direction * db_take_integer(&row);
+    candidate.place.sequence = candidates->direction * db_take_integer(&row);
+    candidate.is_likely = db_take_integer(&row) != 0;
+    buffer_add(&candidates->items, &candidate, sizeof candidate);
+}
+
 static void add_candidates(struct candidates *candidates, const struct db_result *result)
 {
-    for (size_t i = 0; i < db_rows(result); i++) {
-        struct db_row row = db_row(result, i);
-        struct candidate candidate;
-
-        candidate.place.accepted_ms = candidates->direction * db_take_integer(&row);
-        candidate.place.sequence = candidates->direction * db_take_integer(&row);
-        candidate.is_likely = db_take_integer(&row) != 0;
-        buffer_add(&candidates->items, &candidate, sizeof candidate);
-    }
+    for (size_t i = 0; i < db_rows(result); i++)
+        add_candidate(candidates, db_row(result, i));
 }
 
 static void keep_earliest(struct candidates *candidates)
@@ -187,7 +190,7 @@ static void find_by_document(struct commit *commit, const struct list_query *que
 #define SELECT_IN_STATE                                                                            \
     "SELECT accepted_ms, sequence,"                                                                \
     " CASE WHEN $8 IS NULL THEN 1 WHEN slot = $8 THEN 1 ELSE 0 END FROM receipts"                  \
-    " WHERE pool = $1 AND state = $2 AND accepted_ms >= $3 AND accepted_ms <= $4"
+    " WHERE pool = $1 AND stage = $2 AND state = $2 AND accepted_ms >= $3 AND accepted_ms <= $4"
 
 static void find_in_state(struct commit *commit, const struct list_query *query,
                           struct candidates *candidates, const char *pool, enum state state)
@@ -212,6 +215,35 @@ static void find_in_state(struct commit *commit, const struct list_query *query,
     add_candidates(candidates, &result);
     if (db_rows(&result) > 0)
         keep_earliest(candidates);
+}
+
+static bool wants_pool(const struct list_query *query, const char *pool)
+{
+    for (size_t i = 0; i < query->pool_count; i++)
+        if (text_equal(pool, query->pools[i]))
+            return true;
+    return false;
+}
+
+static void find_sent(struct commit *commit, const struct list_query *query,
+                      struct candidates *candidates)
+{
+    struct db_result result;
+
+    DB_ASK(commit->db, &result,
+           "SELECT r.pool, r.accepted_ms, r.sequence, 1" FROM_SENT
+           " AND r.accepted_ms >= $1 AND r.accepted_ms < $2 AND ($3 IS NULL OR d.slot = $3)"
+           " AND (r.accepted_ms * $4, r.sequence * $4) > ($5, $6)",
+           db_integer(query->from_ms), db_integer(query->to_ms), db_text(query->slot),
+           db_integer(candidates->direction), db_integer(candidates->after.accepted_ms),
+           db_integer(candidates->after.sequence));
+    for (size_t i = 0; i < db_rows(&result); i++) {
+        struct db_row row = db_row(&result, i);
+
+        if (wants_pool(query, db_take_text(&row)))
+            add_candidate(candidates, row);
+    }
+    keep_earliest(candidates);
 }
 
 static void find_by_total(struct commit *commit, const struct list_query *query,
@@ -263,20 +295,18 @@ static void find_candidates(struct commit *commit, const struct list_query *quer
         find_by_total(commit, query, candidates);
     } else {
         candidates->most = query->slot != NULL ? SLOT_SCAN_MAX : query->limit + 1;
+        if (query->states & 1U << STATE_SENT)
+            find_sent(commit, query, candidates);
         for (size_t i = 0; i < query->pool_count; i++)
             for (int state = 0; state < STATE_COUNT; state++)
-                if (query->states & 1U << state)
+                if (state != STATE_SENT && query->states & 1U << state)
                     find_in_state(commit, query, candidates, query->pools[i], (enum state)state);
     }
 }
 
 static bool is_wanted(const struct list_query *query, const struct receipt_record *record)
 {
-    bool is_in_pool = false;
-
-    for (size_t i = 0; i < query->pool_count && !is_in_pool; i++)
-        is_in_pool = text_equal(record->pool, query->pools[i]);
-    return is_in_pool && (query->states & 1U << record->life.state) != 0 &&
+    return wants_pool(query, record->pool) && (query->states & 1U << record->life.state) != 0 &&
            record->accepted_ms >= query->from_ms && record->accepted_ms < query->to_ms &&
            (!query->has_total || record->total_kopecks == query->total_kopecks) &&
            (query->slot == NULL || text_equal(record->slot, query->slot)) &&

@@ -117,14 +117,14 @@ void receipts_begin(struct commit *commit, const struct standing *standing, int6
 
 #define UPDATE_LIFE                                                                                \
     "UPDATE receipts SET state = $3, reason = $4, version = $2 + 1, attempts = $5,"                \
-    " refused_by = $6, changed_ms = $7, slot = $8, drive = $9, error_code = $10, error_text = $11"
+    " refused_by = $6, changed_ms = $7, slot = $8, error_code = $9, error_text = $10"
 #define WHERE_UNCHANGED " WHERE sequence = $1 AND version = $2"
 
 bool receipts_change(struct commit *commit, struct standing *standing, const struct change *change)
 {
     static const struct fault no_fault;
     static const struct attributes no_attributes;
-    enum { LIFE_VALUE_COUNT = 11 };
+    enum { LIFE_VALUE_COUNT = 10 };
     const struct fault *fault = change->fault != NULL ? change->fault : &no_fault;
     const struct life before = standing->life, *after = &standing->life;
 
@@ -141,17 +141,20 @@ bool receipts_change(struct commit *commit, struct standing *standing, const str
         db_integer(after->refused_by),
         db_integer(change->now_ms),
         db_text(change->slot),
-        db_key(change->drive),
         db_key(fault->code),
         db_text(fault->text),
+        db_key(change->drive),
         ATTRIBUTE_VALUES(is_done ? change->attributes : &no_attributes)};
     if (is_done)
         db_run(commit->db, NULL,
-               UPDATE_LIFE ", (" ATTRIBUTE_COLUMNS
-                           ") = ($12, $13, $14, $15, $16, $17, $18, $19)" WHERE_UNCHANGED,
+               UPDATE_LIFE ", stage = $3, (drive, " ATTRIBUTE_COLUMNS
+                           ") = ($11, $12, $13, $14, $15, $16, $17, $18, $19)" WHERE_UNCHANGED,
                values, COUNT_OF(values));
     else
-        db_run(commit->db, NULL, UPDATE_LIFE WHERE_UNCHANGED, values, LIFE_VALUE_COUNT);
+        db_run(commit->db, NULL,
+               after->state == STATE_SENT ? UPDATE_LIFE WHERE_UNCHANGED
+                                          : UPDATE_LIFE ", stage = $3" WHERE_UNCHANGED,
+               values, LIFE_VALUE_COUNT);
     pools_count(commit, standing->pool, before.state, -1, standing->total_kopecks);
     enter(commit, standing, change);
     if (change->input == LIFE_PREDECESSOR_DONE)

@@ -42,6 +42,16 @@ enum { STATE_AWAITED = STATE_COUNT };
 #define NOT_AWAITED "r.state <> 6"
 _Static_assert(STATE_AWAITED == 6, "the number is stored");
 
+/*
+ * Indexes know a receipt by its `stage`. That is its state, except that a sent receipt stays among
+ * the queued, so that a claim changes no index. The sent are found through the drives in service.
+ * The outer join, which the coalesce preserves, keeps a planner from starting with the receipts.
+ */
+#define FROM_SENT                                                                                  \
+    " FROM drives d LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"                        \
+    " WHERE d.slot > '' AND coalesce(r.state, 0) = 1"
+_Static_assert(STATE_SENT == 1, "the number is stored");
+
 /* A whole record; a WHERE clause on `r` follows. The fingerprint comes after the record. */
 #define SELECT_RECORD                                                                              \
     "SELECT " STANDING_COLUMNS                                                                     \

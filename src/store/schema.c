@@ -173,18 +173,19 @@ static const char *const migrations[] = {
     "  accepted_ms INTEGER,"
     "  changed_ms INTEGER,"
     "  state INTEGER NOT NULL,"
+    "  stage INTEGER," /* the state as indexes know it: see receipts.h */
     "  reason INTEGER NOT NULL DEFAULT 0,"
     "  version INTEGER,"
     "  attempts INTEGER NOT NULL DEFAULT 0,"
     "  refused_by INTEGER NOT NULL DEFAULT 0,"
     "  slot TEXT,"
-    "  drive INTEGER,"
     "  error_code INTEGER,"
-    "  error_text TEXT," DOCUMENT_COLUMNS ");"
-    "CREATE INDEX receipts_by_state ON receipts (pool, state, accepted_ms);"
+    "  error_text TEXT,"
+    "  drive INTEGER," DOCUMENT_COLUMNS ") /* ROOM FOR UPDATES */;"
+    "CREATE INDEX receipts_by_stage ON receipts (pool, stage, accepted_ms);"
     "CREATE INDEX receipts_repairing ON receipts (repairs) WHERE repairs IS NOT NULL;"
     "CREATE INDEX receipts_pinned ON receipts (pool, pinned_slot)"
-    "  WHERE pinned_slot IS NOT NULL AND state <= 2;"
+    "  WHERE pinned_slot IS NOT NULL AND stage <= 2;"
 
     /*
      * An index on (drive, number) alone would grow in one place per drive, as costly as a random

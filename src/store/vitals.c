@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "core/device_label.h"
 #include "store/pools.h"
+#include "store/receipts.h"
 #include "store/slots.h"
 
 /* The first of two times, either of which may be 0 for none. */
@@ -20,25 +21,34 @@ static void take_pool(struct db_row row, struct pool_vitals *pool)
     pool->record.name = db_take_text(&row);
     pool->is_held = db_take_integer(&row) != 0;
     pools_take_counts(&row, &pool->record);
-    for (size_t state = 0; state <= STATE_REVIEW; state++)
-        pool->accepted_ms[state] = db_take_integer(&row);
+    pool->accepted_ms[STATE_QUEUED] = db_take_integer(&row);
+    pool->accepted_ms[STATE_REVIEW] = db_take_integer(&row);
 }
 
 static void read_pools(struct commit *commit, struct vitals_query *query, struct map *by_name)
 {
-    struct db_result result;
+    struct db_result result, sent;
 
+    db_run(commit->db, &sent, "SELECT r.pool, min(r.accepted_ms)" FROM_SENT " GROUP BY r.pool",
+           NULL, 0);
     db_ask(commit->db, &result,
            "SELECT name, is_held, " POOL_COUNT_COLUMNS ","
-           " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 0),"
-           " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 1),"
-           " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND state = 2)"
+           " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND stage = 0"
+           " AND state = 0),"
+           " (SELECT min(accepted_ms) FROM receipts WHERE pool = p.name AND stage = 2)"
            " FROM pools p WHERE is_retired = 0 ORDER BY name");
 
     struct pool_vitals *pools = arena_new(&commit->arena, db_rows(&result), sizeof *pools);
     for (size_t i = 0; i < db_rows(&result); i++) {
         take_pool(db_row(&result, i), &pools[i]);
         map_put(by_name, pools[i].record.name, &pools[i]);
+    }
+    for (size_t i = 0; i < db_rows(&sent); i++) {
+        struct db_row row = db_row(&sent, i);
+        struct pool_vitals *pool = map_get(by_name, db_take_text(&row));
+
+        if (pool != NULL)
+            pool->accepted_ms[STATE_SENT] = db_take_integer(&row);
     }
     query->pools = pools;
     query->pool_count = db_rows(&result);

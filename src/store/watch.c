@@ -137,11 +137,10 @@ static void watch_attempts(const struct round *round)
     struct db_result result;
 
     DB_ASK(commit->db, &result,
-           "SELECT d.id, d.slot, d.last_number, r.sequence FROM drives d"
-           " JOIN receipts r ON r.sequence = d.attempt_receipt"
-           " WHERE r.state = $1 AND abs($2 - d.attempt_ms) >= $3 AND NOT EXISTS"
+           "SELECT d.id, d.slot, d.last_number, r.sequence" FROM_SENT
+           " AND abs($1 - d.attempt_ms) >= $2 AND NOT EXISTS"
            " (SELECT 1 FROM slots WHERE name = d.slot AND holder IS NOT NULL) ORDER BY d.id",
-           db_integer(STATE_SENT), db_integer(round->now_ms), db_integer(round->policy->doubt_ms));
+           db_integer(round->now_ms), db_integer(round->policy->doubt_ms));
     for (size_t i = 0; i < db_rows(&result); i++) {
         struct db_row row = db_row(&result, i);
         struct review review = {.kind = REASON_DOUBT, .in_doubt = true, .opened_ms = round->now_ms};

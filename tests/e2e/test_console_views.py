@@ -10,6 +10,8 @@ from duty import PATIENT, await_review, form, order, send, start
 from harness import INN, ROOT, command, config, wait_until
 from ledger import tell
 from receiver import QUICK, alter, decide, steer, webhook
+from scrapes import scrape
+from test_pool_names import pools
 
 WEB = ROOT / "src" / "console" / "web"
 HOUR_MS = 3_600_000
@@ -76,6 +78,43 @@ def test_what_waits_is_counted_in_roubles_by_pool_and_cause(lab):
     wait_until(lambda: holdups(server) == others, "the stuck receipts to go")
     assert server.sql("SELECT queued_kopecks, sent_kopecks, review_kopecks FROM pools"
                       " WHERE name = 'main'") == [(4000, 0, 0)]
+
+
+def test_sent_receipts_are_told_from_the_queued_and_from_those_of_other_pools(lab):
+    rack = lab.emulator(slots=5)
+    settings = pools(rack, main=["rack1/1-3"], other=["rack1/4-5"])
+    settings['device "rack1"'] |= PATIENT
+    server = lab.server(settings | {"outage_ms": HOUR_MS})
+    server.wait_for_slots(3)
+    server.wait_for_slots(2, pool="other")
+    tell(rack, "set", {"delay_ms": HOUR_MS})
+    sent = []
+    for name in "m1", "o1", "m2", "o2", "m3":
+        receipt = send(server, name, pool="main" if name[0] == "m" else "other", price=10)
+        server.wait_for_state(receipt["id"], "sent")
+        sent.append(server.receipt(receipt["id"]))
+    send(server, "m4", price=20)
+    start_at, end_at = sent[1]["accepted_at"], sent[4]["accepted_at"]
+    between = [each["external_id"] for each in sent if start_at <= each["accepted_at"] < end_at]
+
+    def names(**query):
+        found, after = [], ""
+        while after is not None:
+            page = server.operator.get("/v1/receipts", limit=1, after=after, **query).ok()
+            found, after = found + [each["external_id"] for each in page["items"]], page["next"]
+        return found
+
+    for query, wanted in [({}, "m1 o1 m2 o2 m3 m4"), ({"state": "sent"}, "m1 o1 m2 o2 m3"),
+                          ({"state": "queued"}, "m4"), ({"pool": "other"}, "o1 o2"),
+                          ({"slot": sent[2]["slot"]}, "m2"),
+                          ({"from": start_at, "to": end_at}, " ".join(between))]:
+        assert names(**query) == wanted.split() == names(order="newest", **query)[::-1], query
+    assert holdups(server) == {("main", "on_slot", False): (3, 60),
+                               ("main", "in_queue", False): (1, 40),
+                               ("other", "on_slot", False): (2, 40)}
+    scrape(server, lambda now: 0 < now("pending_age_seconds", pool="main", state="queued")
+           <= now("pending_age_seconds", pool="main", state="sent"))
+    server.kill()
 
 
 @pytest.mark.own_store

@@ -53,8 +53,9 @@ def test_the_watch_does_not_walk_over_the_followers(store):
 
 
 def test_a_scrape_does_not_walk_over_receipts_reviews_deliveries_or_old_drives(store):
-    store.execute(NUMBERS + "INSERT INTO receipts (sequence, id, pool, external_id, state,"
-                  " accepted_ms) SELECT i, randomblob(16), 'main', i, i % 4, i FROM n")
+    store.execute(NUMBERS + "INSERT INTO receipts (sequence, id, pool, external_id, state, stage,"
+                  " accepted_ms) SELECT i, randomblob(16), 'main', i, i % 4, i % 4, i FROM n"
+                  " WHERE i % 4 <> 1")
     store.execute(NUMBERS + "INSERT INTO reviews (kind, cause, reference, in_doubt, is_ready,"
                   " opened_ms, recorded_number, found_number, stray_count)"
                   " SELECT 4 + i % 2, 0, 0, 0, 0, i, 0, 0, 0 FROM n")
@@ -64,6 +65,7 @@ def test_a_scrape_does_not_walk_over_receipts_reviews_deliveries_or_old_drives(s
                   " pace_number, pace_ms) SELECT i, 1, 1, '', 1, 1 FROM n")
 
     assert steps_of(store, r"min\(accepted_ms\).* FROM pools p WHERE is_retired") < 500
+    assert steps_of(store, r"^SELECT r.pool, min\(r.accepted_ms\)") < 500
     assert steps_of(store, r"^WITH RECURSIVE kinds") < 500
     assert steps_of(store, r"^SELECT count\(\*\), count\(overdue_ms\)", 5, 10) < 500
     assert steps_of(store, r"min\(event\) FROM deliveries WHERE subscription = \$1\)$", "erp") < 500

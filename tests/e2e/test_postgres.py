@@ -159,6 +159,21 @@ def test_commits_are_at_least_synchronous(lab, database, given, used):
     assert database.sql("SELECT durability FROM bodies") == [(used,)]
 
 
+def test_a_claim_leaves_the_indexes_of_receipts_alone(lab, database):
+    server = node_on(lab, database, lab.emulator(slots=112, delay_ms=0))
+
+    server.shop.post("/v1/receipts/batch?wait=60", [command(f"order-{n}") for n in range(100)]).ok()
+    server.stop()
+
+    def counts():
+        [(updates, in_place)] = database.sql(
+            "SELECT n_tup_upd, n_tup_hot_upd FROM pg_stat_user_tables WHERE relname = 'receipts'")
+        return updates >= 200 and [in_place]
+
+    # Some may find their page filled by their neighbours' results.
+    assert wait_until(counts, "the connection's counts")[0] >= 30
+
+
 def test_the_queue_is_vacuumed_as_receipts_pass_through(lab, database):
     server = node_on(lab, database, lab.emulator(slots=112, delay_ms=0))
     database.sql("ALTER TABLE queue SET (autovacuum_enabled = off)")

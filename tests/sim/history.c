@@ -7,6 +7,7 @@
 #include "oversight.h"
 #include "racks.h"
 #include "store/events.h"
+#include "store/receipts.h"
 #include "store/totals.h"
 #include "tally.h"
 #include "world.h"
@@ -294,7 +295,7 @@ static void compare_totals(const struct db_result *rows, int64_t folded)
 void history_compare(struct db *db)
 {
     struct arena arena = {0};
-    struct db_result receipts, pools, totals, folded, pruned;
+    struct db_result receipts, pools, totals, folded, pruned, misfiled;
 
     db_begin(db, &arena);
     db_run(db, &receipts,
@@ -304,6 +305,10 @@ void history_compare(struct db *db)
            0);
     db_run(db, &pruned, "SELECT pruned_through FROM installation", NULL, 0);
     db_run(db, &totals, "SELECT grain, lines FROM totals", NULL, 0);
+    db_run(db, &misfiled,
+           "SELECT count(*) FROM receipts WHERE version > 0 AND coalesce(stage, -1) <> CASE"
+           " WHEN sequence IN (SELECT r.sequence" FROM_SENT ") THEN 0 ELSE state END",
+           NULL, 0);
     DB_ASK(db, &folded,
            "SELECT (SELECT sum(done) FROM pools) - count(*) FROM events WHERE kind = $1"
            " AND state = $2 AND sequence > (SELECT folded_through FROM installation)",
@@ -311,6 +316,8 @@ void history_compare(struct db *db)
     end_reading(db);
     compare_receipts(&receipts);
     compare_pools(&pools);
+    REQUIRE(db_first_integer(&misfiled) == 0, PROMISE_COUNTS, "%lld receipts would be in no list",
+            (long long)db_first_integer(&misfiled));
     compare_totals(&totals, db_first_integer(&folded));
     if (db_first_integer(&pruned) > 0)
         tally("effect", "log_pruned");
