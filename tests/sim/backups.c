@@ -175,7 +175,7 @@ void backups_take_or_restore(void)
 
 static bool is_telling(void)
 {
-    return (hazard_looms(HAZARD_RESTORE) || book.reversals.size > 0) && !world_one_in(4);
+    return (hazard_looms(HAZARD_RESTORE) || book.has_repairs) && !world_one_in(4);
 }
 
 void backups_may_take(void)

@@ -10,6 +10,6 @@ void backups_begin(void);
 /* Each happens in a step of its own. */
 void backups_take_or_restore(void);
 
-/* Moments that chance alone would seldom hit. The seed must have restores or reversals. */
+/* Moments that chance alone would seldom hit. The seed must have restores or repairs. */
 void backups_may_take(void);
 void backups_may_restore(void);

@@ -28,6 +28,7 @@ struct order {
     const struct order *after;   /* or NULL */
     int64_t made_ms;
     struct paper *reverses; /* then it is no shop's order, but a repair's */
+    bool was_approved;      /* such a one, even in a time that the store has forgotten */
 
     /* What its shop has been told. */
     char id[37];                                 /* empty until it is acknowledged */
@@ -125,6 +126,7 @@ struct book {
     int64_t accepted;
     int64_t finished; /* every order up to this one is final */
     int64_t restores;
+    bool has_repairs;
     const struct drive *awaited;                  /* by a held pool, though in no slot */
     bool is_held;                                 /* any pool */
     bool has_clock_jumped, has_rack_clock_jumped; /* the first is kvit's */

@@ -3,7 +3,6 @@
 #include "backups.h"
 #include "dispatch.h"
 #include "drivers/shtrih/shtrih_command.h"
-#include "drivers/shtrih/shtrih_frame.h"
 #include "network.h"
 #include "racks.h"
 #include "shops.h"
@@ -49,18 +48,11 @@ void checker_note_command(int slot, const char *body)
     note_command(slot, bytes_of_text(body), strstr(body, "getFnDocument") != NULL);
 }
 
-void checker_note_bytes(int slot, struct bytes sent)
+void checker_note_frame(int slot, struct bytes payload)
 {
-    struct shtrih_reader reader = {plan->racks[plan->slots[slot].rack].link};
+    struct bytes rest = payload;
 
-    for (size_t i = 0; i < sent.size; i++) {
-        if (shtrih_frame_read(&reader, sent.data[i]) != SHTRIH_TOKEN_FRAME)
-            continue;
-
-        struct bytes request = reader.payload;
-        note_command(slot, reader.payload, shtrih_command_take(&request) == SHTRIH_BEGIN_READING);
-    }
-    buffer_clear(&reader.frame);
+    note_command(slot, payload, shtrih_command_take(&rest) == SHTRIH_BEGIN_READING);
 }
 
 static bool is_loose(const struct book_slot *slot, const struct order *order)
@@ -238,6 +230,17 @@ static void open_attempt(struct order *order, int slot)
     order->refusals_before = racks_refusals(slot);
 }
 
+/* A backup from before an approval makes it be given again. */
+static void note_approval(struct order *reversal)
+{
+    tally_add("effect", "reversal_approved_again", reversal->was_approved);
+    reversal->was_approved = true;
+    if (world_one_in(2))
+        backups_may_take();
+    else
+        backups_may_restore();
+}
+
 void checker_note_change(struct order *order, const struct checker_change *change)
 {
     TRACE("store: " ORDER " version %lld is %s %s %s", NUMBER(order), (long long)change->version,
@@ -264,7 +267,7 @@ void checker_note_change(struct order *order, const struct checker_change *chang
     if (order->version == 0)
         order->sequence = ++book.accepted;
     if (order->version == 0 && order->reverses != NULL)
-        backups_may_take();
+        note_approval(order);
     order->was_refused |= order->was_claimed && may_be_refused(order);
     order->was_suspected |= change->reason == REASON_MAYBE_FORMED;
     order->version = change->version;

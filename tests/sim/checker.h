@@ -21,7 +21,7 @@ struct checker_change {
 void checker_note_command(int slot, const char *body);
 
 /* Likewise, to a Shtrih-M register. */
-void checker_note_bytes(int slot, struct bytes sent);
+void checker_note_frame(int slot, struct bytes payload);
 
 /* A drive has signed. */
 void checker_note_paper(struct paper *paper);

@@ -141,6 +141,7 @@ void evidence_note_repair(const struct order *order, struct paper *surplus, int6
     REQUIRE(surplus->repair_event == 0, PROMISE_REPAIR, "document %u of drive %s has two repairs",
             surplus->number, surplus->drive->serial);
     surplus->repair_event = event;
+    book.has_repairs = true;
 }
 
 struct order *evidence_note_reversal(struct paper *surplus, const char *id)

@@ -56,6 +56,7 @@ static const struct {
     [HAZARD_WIND_BACK] = {"wind_back", 8, 25},
     [HAZARD_OFD_SLOW] = {"ofd_slow", 3, 5},
     [HAZARD_RECEIPT_STRANDED] = {"receipt_stranded", 2, 10},
+    [HAZARD_CLOSE_ORPHANED] = {"close_orphaned", 3, 10},
     [HAZARD_DRIVE_LOST] = {"drive_lost", 5, 12},
     [HAZARD_ORDER] = {"order", 3, 2},
     [HAZARD_WRITE_OFF] = {"write_off", 5, 2},

@@ -14,6 +14,7 @@ enum hazard {
     HAZARD_REPLY_DROPPED,
     HAZARD_REPLY_DELAYED,
     HAZARD_RECEIPT_STRANDED, /* on its way until its slot next claims */
+    HAZARD_CLOSE_ORPHANED,   /* a Shtrih-M receipt's close is late, and its sender is killed */
 
     /* For each write, flush or commit. */
     HAZARD_WRITE_FAILED,

@@ -186,6 +186,12 @@ void host_kill(void)
     light_fuse(any_host(), DOOM_KILL);
 }
 
+void host_kill_next(const struct loop *loop)
+{
+    loop->host->fuse = 1;
+    loop->host->doom = DOOM_KILL;
+}
+
 /* A cluster's store is on another machine. */
 void host_cut_power(void)
 {

@@ -31,6 +31,9 @@ void host_pause(void);
  */
 void host_may_die(const struct loop *loop, const char *effect);
 
+/* Kills the loop's process at the very next of those points. */
+void host_kill_next(const struct loop *loop);
+
 /* The moments after a failed flush are the ones in which a death tells most. */
 void host_note_failed_flush(void);
 

@@ -168,6 +168,21 @@ static void draw_faults(struct rack *rack)
     }
 }
 
+/*
+ * An orphaned close must outlast a restart. But a register refuses reads for just as long, and a
+ * reconciliation would rightly call its documents unreadable.
+ */
+static int64_t draw_late_ms(const struct plan_rack *rack)
+{
+    int64_t most_ms = PLAN_STREAM_TIMEOUTS_MAX * plan->timeout_ms;
+
+    if (rack->link == 0)
+        return plan_trouble_ms();
+    if (hazard_looms(HAZARD_CLOSE_ORPHANED) && plan->reconcile_ms == 0)
+        return most_ms;
+    return lesser(plan_trouble_ms(), most_ms);
+}
+
 void racks_begin(void)
 {
     static const int64_t shifts_ms[] = {24 * HOUR_MS, 24 * HOUR_MS, 2 * HOUR_MS, 2 * MINUTE_MS};
@@ -183,9 +198,7 @@ void racks_begin(void)
         options.slots = plan->racks[i].slot_count;
         options.format = plan->racks[i].is_new_format ? "1.2" : "1.05";
         options.delay_ms = world_one_in(3) ? 0 : plan->document_ms;
-        options.late_ms = plan_trouble_ms();
-        if (plan->racks[i].link != 0)
-            options.late_ms = lesser(options.late_ms, PLAN_STREAM_TIMEOUTS_MAX * plan->timeout_ms);
+        options.late_ms = draw_late_ms(&plan->racks[i]);
         rack->face = plan->racks[i].link == 0 ? &service_face : &counter_face;
         rack->shared =
             (struct till_shared){.loop = loop_new(), .witness = witness, .context = rack};
@@ -283,7 +296,7 @@ bool racks_is_at_rest(int slot)
 int64_t racks_late_ms(int slot)
 {
     const struct till *till = till_of(slot);
-    bool may_be_late = hazard_looms(HAZARD_ARM) ||
+    bool may_be_late = hazard_looms(HAZARD_ARM) || hazard_looms(HAZARD_CLOSE_ORPHANED) ||
                        till->faults.of[FAULT_REQUEST_LATE].probability > 0 ||
                        till->faults.of[FAULT_REQUEST_LATE_SILENT].probability > 0;
 

@@ -9,10 +9,13 @@
 #include "base/memory.h"
 #include "checker.h"
 #include "clock.h"
+#include "drivers/shtrih/shtrih_command.h"
+#include "drivers/shtrih/shtrih_frame.h"
 #include "hazard.h"
 #include "host.h"
 #include "net/tcp.h"
 #include "plan.h"
+#include "racks.h"
 #include "tenure.h"
 #include "world.h"
 
@@ -186,6 +189,29 @@ static void carry(struct tcp_stream *stream, struct bytes data, bool is_kvits)
     post(stream->peer, SEGMENT_DATA, delay_ms, bytes_of(data.data + first, data.size - first));
 }
 
+/* A process outwaits its own late commands. Only the fence makes the next one do so too. */
+static void may_orphan(const struct loop *sender, int slot, struct bytes payload)
+{
+    if (shtrih_command_take(&payload) != SHTRIH_CLOSE_RECEIPT ||
+        !hazard_strikes(HAZARD_CLOSE_ORPHANED))
+        return;
+    racks_control(slot, "arm", "{\"request_late\":1}");
+    host_kill_next(sender);
+}
+
+static void watch_frames(const struct loop *sender, int slot, struct bytes sent)
+{
+    struct shtrih_reader reader = {plan->racks[plan->slots[slot].rack].link};
+
+    for (size_t i = 0; i < sent.size; i++) {
+        if (shtrih_frame_read(&reader, sent.data[i]) != SHTRIH_TOKEN_FRAME)
+            continue;
+        checker_note_frame(slot, reader.payload);
+        may_orphan(sender, slot, reader.payload);
+    }
+    buffer_clear(&reader.frame);
+}
+
 void tcp_send(struct tcp_stream *stream, struct bytes data)
 {
     bool is_kvits = host_of(stream->loop) >= 0;
@@ -199,7 +225,7 @@ void tcp_send(struct tcp_stream *stream, struct bytes data)
     world_absorb(data);
     if (is_kvits) {
         tenure_note_send(host_of(stream->loop), slot);
-        checker_note_bytes(slot, data);
+        watch_frames(stream->loop, slot, data);
     }
     if (stream->peer != NULL && !host_reaches_slot((is_kvits ? stream : stream->peer)->loop, slot))
         part(stream, false);

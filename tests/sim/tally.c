@@ -18,7 +18,7 @@ static const struct {
      "killed_in_commit killed_after_send write_lost write_torn failed_commit_survived log_pruned "
      "delivered_after_death reload_applied reload_refused start_refused stopped "
      "last_number_reused formed_after_write_off formed_after_restore reversal_formed "
-     "reversal_found"},
+     "reversal_found reversal_approved_again"},
     {"traffic", "marker_1084 marker_1192 marker_nowhere correction batch wait look_up repeat "
                 "conflict unavailable resent_as_new priority pinned after overtaking circle "
                 "predecessor_came cancel_in_time cancel_first cancel_too_late replayed"},
