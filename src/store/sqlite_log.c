@@ -11,6 +11,7 @@ enum { WRITE_MAX = 65536 }; /* SQLite's largest page: its own layer expects no m
 
 struct log_file {
     sqlite3_file base;
+    bool may_gather;
     struct buffer gathered;
     sqlite3_int64 offset; /* of what has been gathered */
 };
@@ -41,6 +42,8 @@ static int gather(sqlite3_file *file, const void *data, int size, sqlite3_int64 
     struct log_file *log = (struct log_file *)file;
     sqlite3_int64 held = (sqlite3_int64)log->gathered.size;
 
+    if (!log->may_gather)
+        return inner(file)->pMethods->xWrite(inner(file), data, size, offset);
     if (offset != log->offset + held || held + size > WRITE_MAX) {
         int code = write_gathered(file);
 
@@ -119,6 +122,14 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
 
     int code = plain->xOpen(plain, name, inner(file), flags, granted);
     *(struct log_file *)file = (struct log_file){{inner(file)->pMethods ? &methods : NULL}};
+
+    /*
+     * Without this property SQLite pads a commit to the end of a sector, flushes there, writes the
+     * rest of the last page, and at once lets other connections read that page.
+     */
+    if (code == SQLITE_OK)
+        ((struct log_file *)file)->may_gather =
+            (characteristics(file) & SQLITE_IOCAP_POWERSAFE_OVERWRITE) != 0;
     return code;
 }
 

@@ -26,7 +26,32 @@ static int note_connection(sqlite3 *connection, char **error, const void *routin
     return SQLITE_OK;
 }
 
-static int set_up(void **state)
+/* How SQLite can be built, for all files: see SQLITE_POWERSAFE_OVERWRITE. */
+static int is_powersafe;
+static sqlite3_vfs *system_vfs;
+
+static int open_as_built(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags,
+                         int *granted)
+{
+    int code = system_vfs->xOpen(system_vfs, name, file, flags, granted);
+
+    if (code == SQLITE_OK)
+        file->pMethods->xFileControl(file, SQLITE_FCNTL_POWERSAFE_OVERWRITE, &is_powersafe);
+    return code;
+}
+
+static int register_vfs(void **state)
+{
+    static sqlite3_vfs vfs;
+
+    system_vfs = sqlite3_vfs_find(NULL);
+    vfs = *system_vfs;
+    vfs.zName = "as_built";
+    vfs.xOpen = open_as_built;
+    return sqlite3_vfs_register(&vfs, true);
+}
+
+static int open_bench(void **state)
 {
     struct bench *b = *state = memory_new(1, sizeof *b);
 
@@ -42,6 +67,18 @@ static int set_up(void **state)
     assert_int_equal(db_commit(b->writer, &b->error), DB_FINE);
     assert_non_null(b->reader = db_open(b->path, false, &b->error));
     return 0;
+}
+
+static int set_up(void **state)
+{
+    is_powersafe = true;
+    return open_bench(state);
+}
+
+static int set_up_padding(void **state)
+{
+    is_powersafe = false;
+    return open_bench(state);
 }
 
 static int tear_down(void **state)
@@ -81,12 +118,17 @@ static void a_statement_is_prepared_once_whatever_its_values(void **state)
     assert_true(runs >= 5);
 }
 
-static enum db_fault add_things(struct bench *b, int64_t kind, int count)
+static void insert_things(struct bench *b, int64_t kind, int count)
 {
-    db_begin(b->writer, &b->arena);
     for (int i = 0; i < count; i++)
         DB_RUN(b->writer, NULL, "INSERT INTO things (kind, data) VALUES ($1, zeroblob(3000))",
                db_integer(kind));
+}
+
+static enum db_fault add_things(struct bench *b, int64_t kind, int count)
+{
+    db_begin(b->writer, &b->arena);
+    insert_things(b, kind, count);
     return db_commit(b->writer, &b->error);
 }
 
@@ -116,6 +158,41 @@ static void a_log_that_cannot_grow_fails_the_commit_wherever_it_ends(void **stat
     assert_true(failures >= THINGS * 3000 / STEP_BYTES);
 }
 
+static void a_commit_that_is_padded_beyond_its_flush_is_whole_for_a_reader(void **state)
+{
+    for (int64_t count = 1; count <= 20; count++) {
+        assert_int_equal(add_things(*state, 1, 1), DB_FINE);
+        assert_int_equal(count_things(*state, 1), count);
+    }
+}
+
+/* SQLite then writes pages before the commit, reads them back, and writes over them. */
+static void transactions_larger_than_the_cache_commit_or_roll_back_whole(void **state)
+{
+    enum { THINGS = 101 };
+    struct bench *b = *state;
+    struct db_result check;
+
+    for (int64_t round = 1; round <= 4; round++) {
+        bool is_kept = round % 2 == 0;
+
+        db_begin(b->writer, &b->arena);
+        db_script(b->writer, "PRAGMA cache_size = 10");
+        insert_things(b, 1, THINGS);
+        db_script(b->writer, "UPDATE things SET kind = 80 WHERE kind = 1");
+        insert_things(b, 2, THINGS);
+        if (!is_kept)
+            db_script(b->writer, "INSERT INTO things (id) VALUES (1)");
+        assert_int_equal(db_commit(b->writer, &b->error), is_kept ? DB_FINE : DB_BAD_ROW);
+        assert_int_equal(count_things(b, 80), round / 2 * THINGS);
+        assert_int_equal(count_things(b, 2), round / 2 * THINGS);
+    }
+    db_begin(b->reader, &b->arena);
+    db_ask(b->reader, &check, "SELECT integrity_check = 'ok' FROM pragma_integrity_check");
+    assert_int_equal(db_commit(b->reader, &b->error), DB_FINE);
+    assert_int_equal(db_first_integer(&check), 1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -123,7 +200,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_statement_is_prepared_once_whatever_its_values),
         TEST(a_log_that_cannot_grow_fails_the_commit_wherever_it_ends),
+        TEST(transactions_larger_than_the_cache_commit_or_roll_back_whole),
+        cmocka_unit_test_setup_teardown(
+            a_commit_that_is_padded_beyond_its_flush_is_whole_for_a_reader, set_up_padding,
+            tear_down),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, register_vfs, NULL);
 }
