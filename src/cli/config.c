@@ -1,28 +1,18 @@
 #include "cli/config.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/calendar.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "cli/config_account.h"
 #include "cli/config_device.h"
 #include "cli/config_file.h"
 #include "cli/config_sources.h"
 #include "cli/config_subscription.h"
-#include "store/db_shared.h"
-#include "store/store.h"
+#include "cli/config_top.h"
 
-enum {
-    NODE_BYTES_MAX = 128,
-    NAME_LENGTH_MAX = 64,
-    TOKEN_LENGTH_MIN = 16,
-    RETENTION_DAYS_MAX = 36500,
-};
-
-#define DIGITS "0123456789"
-#define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+enum { NAME_LENGTH_MAX = 64 };
 
 enum kind {
     KIND_TOP,
@@ -36,42 +26,13 @@ enum kind {
 };
 
 static const struct section_kind kinds[KIND_COUNT] = {
-    [KIND_TOP] = {NULL,
-                  {"listen",
-                   "store",
-                   "node",
-                   "log_level",
-                   "log_format",
-                   "tls_certificate",
-                   "tls_key",
-                   "max_body_bytes",
-                   "max_head_bytes",
-                   "max_connections",
-                   "request_timeout_ms",
-                   "idle_timeout_ms",
-                   "audit_ms",
-                   "backoff_max_ms",
-                   "doubt_ms",
-                   "shift_margin_ms",
-                   "attempts_max",
-                   "health_ms",
-                   "outage_ms",
-                   "stall_ms",
-                   "overdue_ms",
-                   "lease_ms",
-                   "allow_callbacks_to",
-                   "synchronous_replication",
-                   "retention",
-                   "reconcile_ms",
-                   "drive_documents",
-                   "drive_warning_days"}},
+    [KIND_TOP] = {NULL, {TOP_KEYS}},
     [KIND_DEVICE] = {"device", {DEVICE_KEYS}},
     [KIND_POOL] = {"pool",
                    {"inn", "slots", "sno", "email", "payment_address", "cashier", "atol_repeat",
                     "hold_ms", "after_ms"}},
-    [KIND_ACCOUNT] = {"account",
-                      {"token", "tokens", "token_file", "pools", "rate_per_s", "backlog_max"}},
-    [KIND_OPERATOR] = {"operator", {"token", "tokens", "token_file", "role"}},
+    [KIND_ACCOUNT] = {"account", {ACCOUNT_KEYS}},
+    [KIND_OPERATOR] = {"operator", {OPERATOR_KEYS}},
     [KIND_SOURCE] = {"source", {SOURCE_KEYS}},
     [KIND_SUBSCRIPTION] = {"subscription", {SUBSCRIPTION_KEYS}},
 };
@@ -106,133 +67,9 @@ bool config_is_name(const char *text)
            strspn(text, ALPHANUMERICS "._-") == length;
 }
 
-/* Returns the port of HOST:PORT or [ADDRESS]:PORT, or NULL. */
-static const char *port_of(const char *listen)
-{
-    const char *colon = strrchr(listen, ':');
-    int64_t port;
-
-    if (colon == NULL || colon == listen || !text_to_integer(colon + 1, 0, UINT16_MAX, &port))
-        return NULL;
-
-    bool is_bracketed = listen[0] == '[' && colon[-1] == ']';
-    return is_bracketed || listen + strspn(listen, ALPHANUMERICS "._-") == colon ? colon + 1 : NULL;
-}
-
-static void read_address(struct loader *loader, const struct section *top)
-{
-    struct config *config = loader->config;
-    char host[HOST_NAME_MAX + 1];
-
-    config->listen = section_text(top, "listen", CONFIG_LISTEN_DEFAULT);
-    const char *port = port_of(config->listen);
-    if (port == NULL) {
-        setting_fail(section_get(top, "listen"), "write it as HOST:PORT, such as \"%s\"",
-                     CONFIG_LISTEN_DEFAULT);
-        return;
-    }
-    CHECK(gethostname(host, sizeof host) == 0);
-    config->node = section_text(top, "node", arena_format(loader->arena, "%s:%s", host, port));
-
-    config->tls_certificate = section_path(top, "tls_certificate");
-    config->tls_key = section_path(top, "tls_key");
-    if ((config->tls_certificate == NULL) != (config->tls_key == NULL))
-        setting_fail(section_get(top, config->tls_key == NULL ? "tls_certificate" : "tls_key"),
-                     "TLS needs both tls_certificate and tls_key");
-}
-
-static void read_store(struct loader *loader, const struct section *top)
-{
-    struct config *config = loader->config;
-    const char *location = section_text(top, "store", "kvit.db");
-    const char *replication = section_text(top, "synchronous_replication", "false");
-    struct error error;
-
-    if (db_is_url(location) && !db_check_url(location, &error))
-        setting_fail(section_get(top, "store"), "%s", error.text);
-    if (!db_is_url(location) && (strstr(location, "://") != NULL || strchr(location, '=') != NULL))
-        setting_fail(section_get(top, "store"),
-                     "give the path of a SQLite file, or a URL that starts with postgresql://");
-    config->store = db_is_url(location) ? location : config_file_path(&loader->file, location);
-    if (db_is_url(location) && config->node != NULL &&
-        (strchr(config->node, '/') != NULL || strlen(config->node) > NODE_BYTES_MAX))
-        setting_fail(section_get(top, "node"), "a node's name has no / and at most %d bytes",
-                     NODE_BYTES_MAX);
-    config->lease_ms = section_number(top, "lease_ms", SECOND_MS, HOUR_MS, STORE_LEASE_DEFAULT_MS);
-    config->has_synchronous_replication = text_equal(replication, "true");
-    if (!config->has_synchronous_replication && !text_equal(replication, "false"))
-        setting_fail(section_get(top, "synchronous_replication"), "give true or false");
-}
-
-static struct log_settings read_log(const struct section *top)
-{
-    const char *level = section_text(top, "log_level", log_level_name(LEVEL_INFO));
-    const char *format = section_text(top, "log_format", "text");
-    struct log_settings log = {LEVEL_DEBUG, text_equal(format, "json")};
-
-    while (log.level < LEVEL_ERROR && !text_equal(level, log_level_name(log.level)))
-        log.level++;
-    if (!text_equal(level, log_level_name(log.level)))
-        setting_fail(section_get(top, "log_level"), "give debug, info, warning or error");
-    if (!log.is_json && !text_equal(format, "text"))
-        setting_fail(section_get(top, "log_format"), "give text or json");
-    return log;
-}
-
-/* It takes a unit, since a number that was meant in another would destroy data. */
-static int64_t read_retention_ms(const struct section *top)
-{
-    static const char units[] = "smhd";
-    static const int64_t units_ms[] = {SECOND_MS, MINUTE_MS, HOUR_MS, DAY_MS};
-    const char *text = section_text(top, "retention", "forever");
-    size_t length = strspn(text, DIGITS);
-    const char *unit = strlen(text) == length + 1 ? strchr(units, text[length]) : NULL;
-    int64_t count = strtoll(text, NULL, 10);
-
-    if (unit != NULL && count > 0 &&
-        count <= RETENTION_DAYS_MAX * (int64_t)DAY_MS / units_ms[unit - units])
-        return count * units_ms[unit - units];
-    if (!text_equal(text, "forever"))
-        setting_fail(section_get(top, "retention"),
-                     "give a whole number with s, m, h or d, such as 90d and up to %dd, or forever",
-                     RETENTION_DAYS_MAX);
-    return 0;
-}
-
 static void read_top(struct loader *loader, const struct section *top)
 {
-    struct config *config = loader->config;
-    struct http_limits *limits = &config->limits;
-    struct policy *policy = &config->fleet.policy, usual = POLICY_DEFAULT;
-
-    read_address(loader, top);
-    read_store(loader, top);
-    config->log = read_log(top);
-
-    limits->body_bytes = (size_t)section_number(top, "max_body_bytes", 1024, 1 << 30, 8 << 20);
-    limits->head_bytes = (size_t)section_number(top, "max_head_bytes", 1024, 1 << 20, 16 << 10);
-    limits->connections = (size_t)section_number(top, "max_connections", 1, 1000000, 4096);
-    limits->request_ms = section_number(top, "request_timeout_ms", 10, HOUR_MS, 30000);
-    limits->idle_ms = section_number(top, "idle_timeout_ms", 10, DAY_MS, 120000);
-
-    policy->audit_ms = section_number(top, "audit_ms", 10, DAY_MS, usual.audit_ms);
-    policy->backoff_max_ms =
-        section_number(top, "backoff_max_ms", 10, HOUR_MS, usual.backoff_max_ms);
-    policy->doubt_ms = section_number(top, "doubt_ms", 10, DAY_MS, usual.doubt_ms);
-    policy->shift_margin_ms =
-        section_number(top, "shift_margin_ms", 0, DAY_MS / 2, usual.shift_margin_ms);
-    policy->attempts_max = section_number(top, "attempts_max", 1, 1000, usual.attempts_max);
-    policy->health_ms = section_number(top, "health_ms", 10, DAY_MS, usual.health_ms);
-    policy->outage_ms = section_number(top, "outage_ms", 10, DAY_MS, usual.outage_ms);
-    policy->stall_ms = section_number(top, "stall_ms", 10, DAY_MS, usual.stall_ms);
-    policy->overdue_ms = section_number(top, "overdue_ms", 10, 7 * DAY_MS, usual.overdue_ms);
-    policy->drive_documents =
-        section_number(top, "drive_documents", 100, UINT32_MAX, usual.drive_documents);
-    policy->drive_warning_days =
-        section_number(top, "drive_warning_days", 0, 365, usual.drive_warning_days);
-    policy->reconcile_ms =
-        section_number(top, "reconcile_ms", 0, 30 * (int64_t)DAY_MS, usual.reconcile_ms);
-    policy->retention_ms = read_retention_ms(top);
+    config_read_top(top, loader->config);
 }
 
 static void read_device(struct loader *loader, const struct section *section)
@@ -334,7 +171,6 @@ static void read_slots(struct loader *loader, const struct setting *entry,
 static void read_pool(struct loader *loader, const struct section *section)
 {
     struct pool *pool = loader->next_pool++;
-    const char *repeat = section_text(section, "atol_repeat", "error");
     struct error why;
 
     *pool = (struct pool){
@@ -346,15 +182,13 @@ static void read_pool(struct loader *loader, const struct section *section)
                    .cashier = section_text(section, "cashier", NULL)},
         .hold_ms = section_number(section, "hold_ms", 0, DAY_MS, 0),
         .after_ms = section_number(section, "after_ms", 10, 30 * (int64_t)DAY_MS, HOUR_MS),
-        .atol_repeat_ok = text_equal(repeat, "ok"),
+        .atol_repeat_ok = section_either(section, "atol_repeat", "error", "ok"),
     };
     map_put(&loader->pools, pool->name, pool);
     if (pool->seller.inn == NULL)
         section_fail(section, "add inn, the taxpayer number that its drives are registered to");
     else if (!seller_check(&pool->seller, &why))
         section_fail(section, "%s", why.text);
-    if (!pool->atol_repeat_ok && !text_equal(repeat, "error"))
-        setting_fail(section_get(section, "atol_repeat"), "give \"error\" or \"ok\"");
 
     struct slot_settings slot = {
         .pool = pool->name, .inn = pool->seller.inn, .cashier = pool->seller.cashier};
@@ -370,112 +204,13 @@ static void read_pool(struct loader *loader, const struct section *section)
     qsort(pool->slots, pool->slot_count, sizeof *pool->slots, text_order);
 }
 
-/* Moves a grown array into the arena, and returns it. */
-static void *settle(struct arena *arena, struct buffer *array)
-{
-    void *copy = (void *)arena_copy(arena, buffer_bytes(array)).data;
-
-    buffer_clear(array);
-    return copy;
-}
-
-static void check_token(struct loader *loader, const struct setting *setting, const char *token)
-{
-    size_t length = strlen(token);
-
-    if (length < TOKEN_LENGTH_MIN || length > SECRET_LENGTH_MAX)
-        setting_fail(setting,
-                     "a token has %d to %d characters; make one with `openssl rand -hex 24`",
-                     TOKEN_LENGTH_MIN, SECRET_LENGTH_MAX);
-    if (strspn(token, ALPHANUMERICS "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~") != length)
-        setting_fail(setting, "a token is ASCII letters, digits and punctuation, without spaces");
-    if (token[0] == '$')
-        setting_fail(setting, "a token cannot start with $; write a variable as \"${NAME}\"");
-
-    const struct section *owner = map_add(&loader->tokens, token, setting->section);
-    if (owner != NULL)
-        setting_fail(setting, "%s \"%s\" has this token already; use each token once",
-                     owner->kind->name, owner->name);
-}
-
-/* Returns the first of them. */
-static const char *read_tokens(struct loader *loader, const struct section *section,
-                               struct account *account)
-{
-    const struct setting *file = section_get(section, "token_file");
-    const struct setting *lists[] = {section_get(section, "token"), section_list(section, "tokens"),
-                                     file};
-    struct buffer digests = {0};
-    const char *first = NULL;
-
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct setting *entry = lists[i]; entry != NULL; entry = entry->next) {
-            const char *token = entry == file ? setting_secret(file) : entry->text;
-
-            if (token == NULL)
-                continue;
-            check_token(loader, entry, token);
-
-            struct digest digest = crypto_sha256(bytes_of_text(token));
-            buffer_add(&digests, &digest, sizeof digest);
-            if (account->token_count++ == 0)
-                first = token;
-        }
-    }
-    account->tokens = settle(loader->arena, &digests);
-    if (first == NULL)
-        section_fail(section, "add token, tokens or token_file");
-    return first;
-}
-
-static void read_grants(const struct loader *loader, const struct section *section,
-                        struct account *account)
-{
-    struct buffer pools = {0};
-    struct map seen = {0};
-
-    for (const struct setting *entry = section_list(section, "pools"); entry != NULL;
-         entry = entry->next) {
-        const struct pool *pool = map_get(&loader->pools, entry->text);
-
-        if (pool == NULL)
-            setting_fail(entry, "there is no pool \"%s\"; add its section or correct the name",
-                         entry->text);
-        else if (map_add(&seen, pool->name, pool) != NULL)
-            setting_fail(entry, "\"%s\" is listed twice", pool->name);
-        buffer_add(&pools, &pool, sizeof(const struct pool *));
-        account->pool_count++;
-    }
-    map_clear(&seen, NULL);
-    account->pools = settle(loader->arena, &pools);
-    if (account->pool_count == 0)
-        section_fail(section, "add pools = {\"NAME\"}, the pools that it may send receipts to");
-    account->rate_per_s = section_number(section, "rate_per_s", 1, 1000000000, 100000);
-    account->backlog_max = section_number(section, "backlog_max", 1, 1000000000000, 10000000);
-}
-
-static void read_role(struct loader *loader, const struct section *section, struct account *account,
-                      const char *token)
-{
-    const char *role = section_text(section, "role", "full");
-
-    account->is_read_only = text_equal(role, "read_only");
-    if (!account->is_read_only && !text_equal(role, "full"))
-        setting_fail(section_get(section, "role"), "give full or read_only");
-    if (loader->config->operator_token == NULL)
-        loader->config->operator_token = token;
-}
-
 static void read_account(struct loader *loader, const struct section *section)
 {
-    struct account account = {.name = section->name,
-                              .is_operator = section->kind == &kinds[KIND_OPERATOR]};
-    const char *token = read_tokens(loader, section, &account);
+    struct account account = {.is_operator = section->kind == &kinds[KIND_OPERATOR]};
+    const char *token = config_read_account(section, &loader->pools, &loader->tokens, &account);
 
-    if (account.is_operator)
-        read_role(loader, section, &account, token);
-    else
-        read_grants(loader, section, &account);
+    if (account.is_operator && loader->config->operator_token == NULL)
+        loader->config->operator_token = token;
     buffer_add(&loader->accounts, &account, sizeof account);
     buffer_add(&loader->account_tokens, &token, sizeof token);
 }
@@ -537,12 +272,12 @@ struct config *config_load(const char *path, struct error *error)
     if (config_file_read(&loader.file, &grammar))
         read_sections(&loader);
     config->fleet.slot_count = BUFFER_COUNT(&loader.slots, struct slot_settings);
-    config->fleet.slots = settle(&config->arena, &loader.slots);
+    config->fleet.slots = config_file_keep(&loader.file, &loader.slots);
     config->directory.account_count = BUFFER_COUNT(&loader.accounts, struct account);
-    config->directory.accounts = settle(&config->arena, &loader.accounts);
+    config->directory.accounts = config_file_keep(&loader.file, &loader.accounts);
     config->source_count = BUFFER_COUNT(&loader.sources, struct source_settings);
-    config->sources = settle(&config->arena, &loader.sources);
-    config->account_tokens = settle(&config->arena, &loader.account_tokens);
+    config->sources = config_file_keep(&loader.file, &loader.sources);
+    config->account_tokens = config_file_keep(&loader.file, &loader.account_tokens);
     if (!loader.file.failed)
         config->subscriptions =
             config_read_subscriptions(&loader.file, &kinds[KIND_SUBSCRIPTION], &config->directory,

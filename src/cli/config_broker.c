@@ -4,8 +4,6 @@
 
 enum { TARGET_LENGTH_MAX = 249 }; /* Kafka's limit; RabbitMQ's is 255 */
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-
 void config_refuse_key(const struct section *section, enum broker_kind kind, const char *key)
 {
     const struct setting *setting = section_list(section, key);
@@ -30,13 +28,10 @@ static void read_address(const struct section *section, struct broker_settings *
 
 static void read_kafka_security(const struct section *section, struct broker_settings *broker)
 {
-    const char *tls = section_text(section, "tls", NULL);
     const char *sasl = section_text(section, "sasl", NULL);
 
     broker->has_tls =
-        tls == NULL ? broker->ca_file != NULL || broker->key_file != NULL : text_equal(tls, "true");
-    if (tls != NULL && !broker->has_tls && !text_equal(tls, "false"))
-        setting_fail(section_get(section, "tls"), "give true or false");
+        section_flag(section, "tls", broker->ca_file != NULL || broker->key_file != NULL);
     if (sasl == NULL && broker->user != NULL)
         section_fail(section, "add sasl, the way in which the user logs in");
     else if (sasl != NULL && broker->user == NULL)
@@ -90,7 +85,8 @@ struct broker_settings config_read_broker(const struct section *section, enum br
     else if (broker.target != NULL && strlen(broker.target) > TARGET_LENGTH_MAX)
         setting_fail(section_get(section, target_key), "a name has at most %d bytes",
                      TARGET_LENGTH_MAX);
-    else if (kind == BROKER_KAFKA && broker.target[strspn(broker.target, NAME_CHARACTERS)] != '\0')
+    else if (kind == BROKER_KAFKA &&
+             broker.target[strspn(broker.target, ALPHANUMERICS "._-")] != '\0')
         setting_fail(section_get(section, target_key),
                      "a topic's name is Latin letters, digits and . _ -");
     return broker;

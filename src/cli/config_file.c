@@ -113,6 +113,30 @@ int64_t section_number(const struct section *section, const char *key, int64_t l
     return number;
 }
 
+bool section_either(const struct section *section, const char *key, const char *usual,
+                    const char *other)
+{
+    const char *text = section_text(section, key, usual);
+
+    if (!text_equal(text, usual) && !text_equal(text, other))
+        setting_fail(section_get(section, key), "give %s or %s", usual, other);
+    return text_equal(text, other);
+}
+
+bool section_flag(const struct section *section, const char *key, bool fallback)
+{
+    return section_get(section, key) == NULL ? fallback
+                                             : !section_either(section, key, "true", "false");
+}
+
+void *config_file_keep(const struct config_file *file, struct buffer *array)
+{
+    void *copy = (void *)arena_copy(file->arena, buffer_bytes(array)).data;
+
+    buffer_clear(array);
+    return copy;
+}
+
 /*
  * The library's callbacks take no context, so the parse rides in each section's first option.
  * That option's name is empty, which no file can name.

@@ -10,6 +10,9 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+#define DIGITS "0123456789"
+#define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 enum { SECTION_KEYS_MAX = 32, SECRET_LENGTH_MAX = 1024 };
 
 struct section_kind {
@@ -61,6 +64,14 @@ const struct setting *section_get(const struct section *section, const char *key
 const char *section_text(const struct section *section, const char *key, const char *fallback);
 int64_t section_number(const struct section *section, const char *key, int64_t least, int64_t most,
                        int64_t fallback);
+bool section_flag(const struct section *section, const char *key, bool fallback);
+
+/* For a setting that is one of two words, and by default the first: whether it is the other. */
+bool section_either(const struct section *section, const char *key, const char *usual,
+                    const char *other);
+
+/* Moves an array that has grown into the file's arena, and returns it. */
+void *config_file_keep(const struct config_file *file, struct buffer *array);
 
 /* A relative path counts from the folder of the configuration file. */
 const char *config_file_path(const struct config_file *file, const char *path);

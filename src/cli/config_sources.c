@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "brokers/outbox.h"
+#include "cli/config_account.h"
 
 enum { SOURCES_MAX = 256 }; /* each has a thread, and memory for the messages that it holds */
 
@@ -43,19 +44,14 @@ static struct broker_settings read_broker(const struct section *section, enum br
     return broker;
 }
 
-static const char *read_account(const struct section *section, const struct buffer *array)
+static const char *read_account(const struct section *section, const struct buffer *accounts)
 {
-    const struct account *accounts = BUFFER_ITEMS(array, struct account);
-    const struct setting *name = section_get(section, "account");
+    const struct account *account = config_find_account(
+        section, BUFFER_ITEMS(accounts, struct account), BUFFER_COUNT(accounts, struct account));
 
-    for (size_t i = 0; name != NULL && i < BUFFER_COUNT(array, struct account); i++)
-        if (!accounts[i].is_operator && text_equal(accounts[i].name, name->text))
-            return name->text;
-    if (name == NULL)
+    if (section_get(section, "account") == NULL)
         section_fail(section, "add account, the one whose pools and limits its commands get");
-    else
-        setting_fail(name, "there is no such account; add its section or correct the name");
-    return NULL;
+    return account != NULL ? account->name : NULL;
 }
 
 void config_add_source(struct buffer *sources, const struct section *section,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/calendar.h"
+#include "cli/config_account.h"
 #include "net/url.h"
 
 #define SECRET_PREFIX "whsec_"
@@ -75,21 +76,6 @@ static struct relay_policy read_policy(const struct section *section, enum sink_
 
 /* The filter */
 
-static const struct account *read_account(const struct section *section,
-                                          const struct directory *directory)
-{
-    const struct setting *setting = section_get(section, "account");
-
-    if (setting == NULL)
-        return NULL;
-    for (size_t i = 0; i < directory->account_count; i++)
-        if (text_equal(directory->accounts[i].name, setting->text) &&
-            !directory->accounts[i].is_operator)
-            return &directory->accounts[i];
-    setting_fail(setting, "there is no such account; add its section or correct the name");
-    return NULL;
-}
-
 static bool may_see(const struct directory *directory, const struct account *account,
                     const char *pool)
 {
@@ -102,14 +88,13 @@ static bool may_see(const struct directory *directory, const struct account *acc
 }
 
 /* Moves them into the arena. */
-static struct names sort_names(struct arena *arena, struct buffer *list)
+static struct names sort_names(const struct config_file *file, struct buffer *list)
 {
     struct names names = {.count = BUFFER_COUNT(list, const char *)};
 
     if (names.count > 0)
         qsort(list->data, names.count, sizeof(const char *), text_order);
-    names.items = (const void *)arena_copy(arena, buffer_bytes(list)).data;
-    buffer_clear(list);
+    names.items = config_file_keep(file, list);
     return names;
 }
 
@@ -127,10 +112,10 @@ static struct names read_pools(const struct section *section, const struct direc
     }
     for (size_t i = 0; first == NULL && account != NULL && i < account->pool_count; i++)
         buffer_add(&list, &account->pools[i]->name, sizeof(const char *));
-    return sort_names(section->file->arena, &list);
+    return sort_names(section->file, &list);
 }
 
-static struct names find_senders(struct arena *arena, const struct directory *directory,
+static struct names find_senders(const struct config_file *file, const struct directory *directory,
                                  struct names pools)
 {
     struct buffer list = {0};
@@ -144,13 +129,14 @@ static struct names find_senders(struct arena *arena, const struct directory *di
         if (sends)
             buffer_add(&list, &account->name, sizeof account->name);
     }
-    return sort_names(arena, &list);
+    return sort_names(file, &list);
 }
 
 static struct event_filter read_filter(const struct section *section,
                                        const struct directory *directory)
 {
-    const struct account *account = read_account(section, directory);
+    const struct account *account =
+        config_find_account(section, directory->accounts, directory->account_count);
     const struct setting *entry = section_list(section, "types");
     struct event_filter filter = {.account = account != NULL ? account->name : NULL};
 
@@ -163,7 +149,7 @@ static struct event_filter read_filter(const struct section *section,
                          "of some and a *",
                          entry->text, account != NULL ? " that an account may see" : "");
     filter.pools = read_pools(section, directory, account);
-    filter.senders = find_senders(section->file->arena, directory, filter.pools);
+    filter.senders = find_senders(section->file, directory, filter.pools);
     return filter;
 }
 
@@ -236,17 +222,13 @@ static bool read_kind(const struct section *section, enum sink_kind *kind)
 static void read_subscription(const struct section *section, const struct directory *directory,
                               struct subscription *subscription)
 {
-    const char *start = section_text(section, "start", "now");
-
     subscription->name = section->name;
     if (!read_kind(section, &subscription->kind))
         return;
     refuse_other_keys(section, subscription->kind);
     subscription->filter = read_filter(section, directory);
     subscription->policy = read_policy(section, subscription->kind);
-    subscription->starts_in_past = text_equal(start, "beginning");
-    if (!subscription->starts_in_past && !text_equal(start, "now"))
-        setting_fail(section_get(section, "start"), "give \"now\" or \"beginning\"");
+    subscription->starts_in_past = section_either(section, "start", "now", "beginning");
     if (subscription->kind == SINK_WEBHOOK)
         read_webhook(section, subscription);
     else if (subscription->kind == SINK_AMQP)
@@ -280,11 +262,8 @@ static struct address_guard read_guard(const struct section *top)
         buffer_add(&networks, &network, sizeof network);
     }
 
-    struct address_guard guard = {
-        (const void *)arena_copy(top->file->arena, buffer_bytes(&networks)).data,
-        BUFFER_COUNT(&networks, struct network)};
-    buffer_clear(&networks);
-    return guard;
+    size_t count = BUFFER_COUNT(&networks, struct network);
+    return (struct address_guard){config_file_keep(top->file, &networks), count};
 }
 
 const struct subscription *config_read_subscriptions(const struct config_file *file,
