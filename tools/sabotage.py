@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SEEDS = 2000  # the rarest need more than the 300 of `make sim`
+SEEDS = 2000  # beyond the 300 of `make sim`, since any change gives the seeds another course
 FINDING = re.compile(r"seed (\d+) breaks \[(\w+)\]: (.*)")
 
 

@@ -3,47 +3,11 @@
 #include "admin/docket.h"
 #include "base/json_write.h"
 #include "cli/print.h"
-#include "net/http_client.h"
 
 struct part {
     const char *name;
     struct bytes json;
 };
-
-struct json *bulk_post(struct client *client, const char *target, struct buffer *body)
-{
-    struct client_answer answer;
-    bool is_answered = client_post(client, target, buffer_bytes(body), 0, &answer);
-
-    buffer_clear(body);
-    if (answer.status == 200 && json_kind(answer.json) == JSON_OBJECT)
-        return answer.json;
-    if (is_answered)
-        client_complain(client, &answer);
-    json_free(answer.json);
-    return NULL;
-}
-
-struct json *bulk_decide(const struct client_options *options, const char *before, const char *name,
-                         const char *after, const char *comment)
-{
-    struct client *client = client_new(options, ROLE_OPERATOR, NULL);
-    struct buffer target = {0}, body = {0};
-
-    if (client == NULL)
-        return NULL;
-    buffer_add_text(&target, before);
-    http_add_encoded(&target, name);
-    buffer_add_text(&target, after);
-    json_open_object(&body, NULL);
-    json_put_optional(&body, "comment", comment);
-    json_close_object(&body);
-
-    struct json *answer = bulk_post(client, buffer_text(&target), &body);
-    buffer_clear(&target);
-    client_free(client);
-    return answer;
-}
 
 void bulk_add(struct bulk *bulk, const char *name, struct buffer *json)
 {
@@ -72,7 +36,10 @@ static struct json *post_parts(const struct bulk *bulk, struct client *client,
         json_put_raw(&body, NULL, parts[i].json);
     json_close_array(&body);
     json_close_object(&body);
-    return bulk_post(client, bulk->path, &body);
+
+    struct json *answer = client_demand(client, "POST", bulk->path, buffer_bytes(&body));
+    buffer_clear(&body);
+    return answer;
 }
 
 /* Into `array` for programs, or with NULL to a person. */
@@ -82,14 +49,12 @@ static bool report(const struct bulk *bulk, const char *name, const struct json 
     const struct json *thing = json_get(item, bulk->noun);
     const char *detail = json_text(json_get(json_get(item, "error"), "detail"));
 
-    if (array != NULL) {
-        json_put_raw(array, NULL, bytes_of_text(""));
-        json_print(array, item);
-    } else if (thing != NULL) {
+    if (array != NULL)
+        print_gather(array, item);
+    else if (thing != NULL)
         bulk->tell(thing, bulk->action);
-    } else {
+    else
         (void)print_failure("%s %s: %s", bulk->noun, name, detail != NULL ? detail : "no answer");
-    }
     return thing != NULL;
 }
 
@@ -99,8 +64,6 @@ bool bulk_send(const struct bulk *bulk, struct client *client, bool as_json)
     struct buffer array = {0};
     size_t sent = 0, done = 0;
 
-    json_open_object(&array, NULL);
-    json_open_array(&array, "items");
     while (sent < bulk_count(bulk)) {
         size_t count = (size_t)lesser((int64_t)(bulk_count(bulk) - sent), DOCKET_MAX);
         struct json *answer = post_parts(bulk, client, parts + sent, count);
@@ -112,10 +75,8 @@ bool bulk_send(const struct bulk *bulk, struct client *client, bool as_json)
                            as_json ? &array : NULL);
         json_free(answer);
     }
-    json_close_array(&array);
-    json_close_object(&array);
     if (as_json)
-        print_raw(buffer_bytes(&array));
+        print_items(&array);
     buffer_clear(&array);
     return done == bulk_count(bulk);
 }

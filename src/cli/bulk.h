@@ -1,14 +1,7 @@
-/* An operator's decisions on their way to the server: one alone, or one action on many things. */
+/* One action of an operator on many things, on its way to the server. */
 #pragma once
 
 #include "cli/client.h"
-
-/* POSTs the JSON in `body`, and clears it. The caller frees the result. NULL unless it is 200. */
-struct json *bulk_post(struct client *client, const char *target, struct buffer *body);
-
-/* Likewise a lone comment, as an operator, to the path that has `name` between those two parts. */
-struct json *bulk_decide(const struct client_options *options, const char *before, const char *name,
-                         const char *after, const char *comment);
 
 /* With the first six set and the rest zeroed, it is empty. */
 struct bulk {

@@ -47,6 +47,14 @@ void client_add_url(struct buffer *out, const char *listen, bool has_tls)
     buffer_add_text(out, listen);
 }
 
+void client_add_parameter(struct buffer *target, const char *key, const char *value)
+{
+    if (value == NULL)
+        return;
+    buffer_format(target, "%c%s=", strchr(buffer_text(target), '?') == NULL ? '?' : '&', key);
+    http_add_encoded(target, value);
+}
+
 /* How well an account suits a command; 0 if not at all. */
 static int rank(const struct account *account, enum client_role role, const char *pool)
 {
@@ -232,17 +240,33 @@ bool client_ask(struct client *client, const char *method, const char *target,
     return is_answered;
 }
 
+static struct json *take_if_fit(const struct client *client, const struct client_answer *answer,
+                                bool is_fit)
+{
+    if (answer->status == 200 && is_fit)
+        return answer->json;
+    client_complain(client, answer);
+    json_free(answer->json);
+    return NULL;
+}
+
 struct json *client_get(struct client *client, const char *target, const char *array_key)
 {
     struct client_answer answer;
 
     if (!client_ask(client, "GET", target, NULL, &answer))
         return NULL;
-    if (answer.status == 200 && json_kind(json_get(answer.json, array_key)) == JSON_ARRAY)
-        return answer.json;
-    client_complain(client, &answer);
-    json_free(answer.json);
-    return NULL;
+    return take_if_fit(client, &answer, json_kind(json_get(answer.json, array_key)) == JSON_ARRAY);
+}
+
+struct json *client_demand(struct client *client, const char *method, const char *target,
+                           struct bytes body)
+{
+    struct client_answer answer;
+
+    if (!call(client, &(struct http_call){method, target, body, TIMEOUT_MS}, &answer))
+        return NULL;
+    return take_if_fit(client, &answer, json_kind(answer.json) == JSON_OBJECT);
 }
 
 void client_complain(const struct client *client, const struct client_answer *answer)

@@ -49,8 +49,18 @@ MUST_USE bool client_ask(struct client *client, const char *method, const char *
 /* The caller frees the result. NULL unless the answer is 200 and has an array under that key. */
 struct json *client_get(struct client *client, const char *target, const char *array_key);
 
+/*
+ * A call that must get 200 and an object, which the caller frees. Otherwise NULL, and what came
+ * instead has been printed.
+ */
+struct json *client_demand(struct client *client, const char *method, const char *target,
+                           struct bytes body);
+
 /* Prints an answer that is not the one hoped for. */
 void client_complain(const struct client *client, const struct client_answer *answer);
+
+/* Adds to the query of a target, or begins one. Nothing if `value` is NULL. */
+void client_add_parameter(struct buffer *target, const char *key, const char *value);
 
 /* Appends the URL at which a server that listens on `listen` is reached from its own machine. */
 void client_add_url(struct buffer *out, const char *listen, bool has_tls);

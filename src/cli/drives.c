@@ -1,10 +1,7 @@
 /* kvit drives: every drive that the store has known, reconciling one, and writing one off. */
-#include <stdlib.h>
-
-#include "cli/bulk.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/print.h"
+#include "cli/lone_action.h"
 
 static void add_head(struct table *table)
 {
@@ -28,21 +25,6 @@ static void add_row(struct table *table, const struct json *drive)
     table_end_row(table);
 }
 
-static int decide(const struct client_options *options, const char *serial, const char *path,
-                  const char *comment, const char *outcome)
-{
-    struct json *drive = bulk_decide(options, "/v1/drives/", serial, path, comment);
-
-    if (drive == NULL)
-        return EXIT_FAILURE;
-    if (options->json != NULL)
-        print_json(drive);
-    else
-        print_line("drive %s %s", serial, outcome);
-    json_free(drive);
-    return EXIT_SUCCESS;
-}
-
 int drives_main(int argc, char **argv)
 {
     const char *words[2] = {0}, *comment = NULL;
@@ -62,16 +44,21 @@ int drives_main(int argc, char **argv)
         argc, argv);
     if (words[0] == NULL && comment == NULL)
         return listing_show(&(struct listing){"/v1/drives", add_head, add_row}, &options);
+
+    struct lone_action action = {"drive", words[1], .comment = comment};
     if (text_equal(words[0], "reconcile")) {
         if (words[1] == NULL)
             usage_fail(argv[0], "name the drive: `kvit drives reconcile SERIAL`");
-        return decide(&options, words[1], "/reconcile", comment,
-                      "is being reconciled; `kvit drives` shows when it is done, and a difference "
-                      "opens a review");
+        action.verb = "reconcile";
+        action.outcome =
+            "is being reconciled; `kvit drives` shows when it is done, and a difference "
+            "opens a review";
+    } else {
+        if (!text_equal(words[0], "write-off") || words[1] == NULL || comment == NULL)
+            usage_fail(argv[0], "a write-off is `kvit drives write-off SERIAL --comment TEXT`");
+        action.verb = "write_off";
+        action.outcome = "is written off; a receipt that was in doubt on it is in "
+                         "`kvit review --kind written_off`";
     }
-    if (!text_equal(words[0], "write-off") || words[1] == NULL || comment == NULL)
-        usage_fail(argv[0], "a write-off is `kvit drives write-off SERIAL --comment TEXT`");
-    return decide(
-        &options, words[1], "/write_off", comment,
-        "is written off; a receipt that was in doubt on it is in `kvit review --kind written_off`");
+    return lone_action_send(&action, &options);
 }

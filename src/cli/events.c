@@ -7,7 +7,6 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/print.h"
-#include "net/http_client.h"
 
 enum { WAIT_S = 20, PAUSE_S = 2 };
 
@@ -39,24 +38,16 @@ static void print_event(const struct json *event)
                text_at(event, "subject"), (long long)version, about != NULL ? about : "-");
 }
 
-static void add_parameter(struct buffer *target, const char *key, const char *value)
-{
-    if (value == NULL)
-        return;
-    buffer_format(target, "&%s=", key);
-    http_add_encoded(target, value);
-}
-
 static bool ask(struct client *client, const struct reading *reading, const char *after,
                 struct client_answer *answer)
 {
     struct buffer target = {0};
 
     buffer_format(&target, "/v1/events?limit=1000&wait=%d", reading->follow != NULL ? WAIT_S : 0);
-    add_parameter(&target, "after", after);
-    add_parameter(&target, "pool", reading->pool);
+    client_add_parameter(&target, "after", after);
+    client_add_parameter(&target, "pool", reading->pool);
     for (const char **type = reading->types; *type != NULL; type++)
-        add_parameter(&target, "type", *type);
+        client_add_parameter(&target, "type", *type);
 
     bool is_answered = client_ask(client, "GET", buffer_text(&target), NULL, answer);
     buffer_clear(&target);

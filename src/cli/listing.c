@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_write.h"
 #include "cli/print.h"
-#include "net/http_client.h"
 
 bool listing_follow(struct client *client, const char *path,
                     void (*visit)(void *context, const struct json *item), void *context)
@@ -23,8 +21,7 @@ bool listing_follow(struct client *client, const char *path,
             visit(context, json_at(items, i));
         has_more = next != NULL;
         target.size = first_size;
-        buffer_add_text(&target, "&after=");
-        http_add_encoded(&target, has_more ? next : "");
+        client_add_parameter(&target, "after", next);
         json_free(page);
     }
     buffer_clear(&target);
@@ -36,7 +33,8 @@ bool listing_visit(struct client *client, const char *path,
 {
     struct buffer target = {0};
 
-    buffer_format(&target, "%s%climit=1000", path, strchr(path, '?') == NULL ? '?' : '&');
+    buffer_add_text(&target, path);
+    client_add_parameter(&target, "limit", "1000");
 
     bool is_whole = listing_follow(client, buffer_text(&target), visit, context);
     buffer_clear(&target);
@@ -46,7 +44,7 @@ bool listing_visit(struct client *client, const char *path,
 struct sheaf {
     const struct listing *listing;
     struct table table;
-    struct buffer json; /* ends in an open array */
+    struct buffer items; /* as JSON */
 };
 
 static void gather(void *context, const struct json *item)
@@ -57,8 +55,7 @@ static void gather(void *context, const struct json *item)
     if (listing->is_wanted != NULL && !listing->is_wanted(listing->context, item))
         return;
     listing->add_row(&sheaf->table, item);
-    json_put_raw(&sheaf->json, NULL, bytes_of_text(""));
-    json_print(&sheaf->json, item);
+    print_gather(&sheaf->items, item);
 }
 
 int listing_show(const struct listing *listing, const struct client_options *options)
@@ -67,17 +64,13 @@ int listing_show(const struct listing *listing, const struct client_options *opt
     struct client *client = client_new(options, ROLE_OPERATOR, NULL);
 
     listing->add_head(&sheaf.table);
-    json_open_object(&sheaf.json, NULL);
-    json_open_array(&sheaf.json, "items");
     bool done = client != NULL && listing_visit(client, listing->path, gather, &sheaf);
-    json_close_array(&sheaf.json);
-    json_close_object(&sheaf.json);
     if (done && options->json != NULL)
-        print_raw(buffer_bytes(&sheaf.json));
+        print_items(&sheaf.items);
     else if (done)
         table_print(&sheaf.table);
     buffer_clear(&sheaf.table.cells);
-    buffer_clear(&sheaf.json);
+    buffer_clear(&sheaf.items);
     client_free(client);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -20,6 +20,6 @@ int listing_show(const struct listing *listing, const struct client_options *opt
 MUST_USE bool listing_visit(struct client *client, const char *path,
                             void (*visit)(void *context, const struct json *item), void *context);
 
-/* Likewise where the server sizes the pages. `path` must have a query. */
+/* Likewise where the server sizes the pages. */
 MUST_USE bool listing_follow(struct client *client, const char *path,
                              void (*visit)(void *context, const struct json *item), void *context);

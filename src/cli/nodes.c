@@ -1,10 +1,7 @@
 /* kvit nodes: the servers that share the store, and forgetting one that is gone for good. */
-#include <stdlib.h>
-
-#include "cli/bulk.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/print.h"
+#include "cli/lone_action.h"
 
 static void add_head(struct table *table)
 {
@@ -16,20 +13,6 @@ static void add_row(struct table *table, const struct json *node)
     table_add_members(table, node, "name", "state", "slots_held", "slots_offered", "version",
                       "configured_at", "seen_at", NULL);
     table_end_row(table);
-}
-
-static int forget(const struct client_options *options, const char *name, const char *comment)
-{
-    struct json *node = bulk_decide(options, "/v1/nodes/", name, "/forget", comment);
-
-    if (node == NULL)
-        return EXIT_FAILURE;
-    if (options->json != NULL)
-        print_json(node);
-    else
-        print_line("node %s is forgotten, with the slots that only it had", name);
-    json_free(node);
-    return EXIT_SUCCESS;
 }
 
 int nodes_main(int argc, char **argv)
@@ -50,5 +33,7 @@ int nodes_main(int argc, char **argv)
         return listing_show(&(struct listing){"/v1/nodes", add_head, add_row}, &options);
     if (!text_equal(words[0], "forget") || words[1] == NULL || comment == NULL)
         usage_fail(argv[0], "to forget a node, run `kvit nodes forget NAME --comment TEXT`");
-    return forget(&options, words[1], comment);
+    return lone_action_send(&(struct lone_action){"node", words[1], "forget", comment,
+                                                  "is forgotten, with the slots that only it had"},
+                            &options);
 }

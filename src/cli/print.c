@@ -51,3 +51,18 @@ void print_json(const struct json *value)
     print_raw(buffer_bytes(&out));
     buffer_clear(&out);
 }
+
+void print_gather(struct buffer *items, const struct json *item)
+{
+    if (items->size > 0)
+        buffer_add_byte(items, ',');
+    json_print(items, item);
+}
+
+void print_items(const struct buffer *items)
+{
+    (void)fputs("{\"items\":[", stdout);
+    if (items->size > 0)
+        (void)fwrite(items->data, 1, items->size, stdout);
+    (void)puts("]}");
+}

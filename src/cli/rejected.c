@@ -26,43 +26,43 @@ static void print_text(const char *text)
 
 static bool show(struct client *client, const char *target, bool as_json)
 {
-    struct client_answer answer = {0};
-    bool is_answered = client_ask(client, "GET", target, NULL, &answer);
-    const char *correction = json_text(json_get(answer.json, "correction"));
-    const char *body = json_text(json_get(answer.json, "body"));
-    bool is_shown = is_answered && answer.status == 200 && (as_json || body != NULL);
+    struct json *answer = client_demand(client, "GET", target, (struct bytes){0});
 
-    if (is_shown && as_json)
-        print_json(answer.json);
-    else if (is_shown)
+    if (answer == NULL)
+        return false;
+
+    const char *correction = json_text(json_get(answer, "correction"));
+    const char *body = json_text(json_get(answer, "body"));
+    bool is_shown = as_json || body != NULL;
+    if (as_json)
+        print_json(answer);
+    else if (body != NULL)
         print_text(correction != NULL ? correction : body);
-    else if (is_answered && answer.status == 200)
+    else
         (void)print_failure("retention has removed the text of this command");
-    else if (is_answered)
-        client_complain(client, &answer);
-    json_free(answer.json);
+    json_free(answer);
     return is_shown;
 }
 
 static bool correct(struct client *client, const char *target, const char *path, bool as_json)
 {
-    struct client_answer answer = {0};
+    struct json *answer = NULL;
     struct buffer text = {0};
     struct error error;
 
-    if (!file_read(text_equal(path, "-") ? NULL : path, EXCHANGE_BYTES_MAX, &text, &error))
+    if (file_read(text_equal(path, "-") ? NULL : path, EXCHANGE_BYTES_MAX, &text, &error))
+        answer = client_demand(client, "POST", target, buffer_bytes(&text));
+    else
         (void)print_failure("%s: %s", path, error.text);
-    else if (!client_post(client, target, buffer_bytes(&text), 0, &answer))
-        answer.status = 0;
-    else if (answer.status != 200)
-        client_complain(client, &answer);
-    else if (as_json)
-        print_json(answer.json);
+    buffer_clear(&text);
+    if (answer == NULL)
+        return false;
+    if (as_json)
+        print_json(answer);
     else
         print_line("corrected; it is offered when the review gets the action retry");
-    json_free(answer.json);
-    buffer_clear(&text);
-    return answer.status == 200;
+    json_free(answer);
+    return true;
 }
 
 int rejected_main(int argc, char **argv)

@@ -2,13 +2,11 @@
 #include <stdlib.h>
 
 #include "base/calendar.h"
-#include "base/json_write.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "cli/report_view.h"
-#include "net/http_client.h"
 
 struct request {
     const char *by, *pool, *from, *to, *month, *csv;
@@ -18,18 +16,10 @@ struct request {
 /* Nothing is printed until every page has come, lest a part be taken for the whole. */
 struct pages {
     struct report_view view;
-    struct buffer json; /* ends in an open array */
+    struct buffer items; /* as JSON */
     bool wants_json;
     size_t rows;
 };
-
-static void add_parameter(struct buffer *target, const char *key, const char *value)
-{
-    if (value == NULL)
-        return;
-    buffer_format(target, "%c%s=", strchr(buffer_text(target), '?') == NULL ? '?' : '&', key);
-    http_add_encoded(target, value);
-}
 
 static void add_grouping(struct buffer *target, struct report_view *view, const char *by)
 {
@@ -42,7 +32,7 @@ static void add_grouping(struct buffer *target, struct report_view *view, const 
                        "--by takes pool, day or month, drive, operation, and vat or payment, with "
                        "commas between; \"%s\" does not fit",
                        word);
-        add_parameter(target, "by", word);
+        client_add_parameter(target, "by", word);
     }
     buffer_clear(&copy);
 }
@@ -65,9 +55,9 @@ static void add_days(struct buffer *target, const struct request *request)
     }
     if (first_s > last_s)
         usage_fail("report", "--to is before --from");
-    add_parameter(target, "from", calendar_format(first_s, "%Y-%m-%d").text);
+    client_add_parameter(target, "from", calendar_format(first_s, "%Y-%m-%d").text);
     if (last_s != INT64_MAX)
-        add_parameter(target, "to", calendar_format(last_s, "%Y-%m-%d").text);
+        client_add_parameter(target, "to", calendar_format(last_s, "%Y-%m-%d").text);
 }
 
 static void take_row(void *context, const struct json *row)
@@ -80,8 +70,7 @@ static void take_row(void *context, const struct json *row)
         report_view_add(&pages->view, row);
         return;
     }
-    json_put_raw(&pages->json, NULL, bytes_of_text(""));
-    json_print(&pages->json, row);
+    print_gather(&pages->items, row);
 }
 
 static int show(const struct request *request)
@@ -93,24 +82,20 @@ static int show(const struct request *request)
     buffer_add_text(&target, "/v1/report");
     add_grouping(&target, &pages.view, request->by);
     add_days(&target, request);
-    add_parameter(&target, "pool", request->pool);
+    client_add_parameter(&target, "pool", request->pool);
     report_view_begin(&pages.view);
-    json_open_object(&pages.json, NULL);
-    json_open_array(&pages.json, "items");
 
     struct client *client = client_new(&request->client, ROLE_ANYONE, request->pool);
     bool is_whole =
         client != NULL && listing_follow(client, buffer_text(&target), take_row, &pages);
     progress_clear();
-    json_close_array(&pages.json);
-    json_close_object(&pages.json);
     if (is_whole && pages.wants_json)
-        print_raw(buffer_bytes(&pages.json));
+        print_items(&pages.items);
     else if (is_whole)
         report_view_print(&pages.view);
     client_free(client);
     report_view_clear(&pages.view);
-    buffer_clear(&pages.json);
+    buffer_clear(&pages.items);
     buffer_clear(&target);
     return is_whole ? EXIT_SUCCESS : EXIT_FAILURE;
 }

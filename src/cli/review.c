@@ -8,7 +8,6 @@
 #include "cli/commands.h"
 #include "cli/print.h"
 #include "cli/review_view.h"
-#include "net/http_client.h"
 
 struct request {
     const char *command;
@@ -26,11 +25,8 @@ struct request {
 
 static void add_filter(struct request *request, const char *key, const char *value)
 {
-    if (value == NULL)
-        return;
-    buffer_format(&request->target, "%c%s=", request->has_filter ? '&' : '?', key);
-    http_add_encoded(&request->target, value);
-    request->has_filter = true;
+    client_add_parameter(&request->target, key, value);
+    request->has_filter |= value != NULL;
 }
 
 static struct decimal_text id_of(const struct json *review)
@@ -121,7 +117,8 @@ static bool decide_one(struct client *client, const struct request *request, con
         json_put_text(&body, "owner", request->assignee);
     json_close_object(&body);
 
-    struct json *review = bulk_post(client, target, &body);
+    struct json *review = client_demand(client, "POST", target, buffer_bytes(&body));
+    buffer_clear(&body);
     if (review == NULL)
         return false;
     if (request->options.json != NULL)

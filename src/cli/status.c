@@ -124,12 +124,9 @@ static bool fetch_by_external_id(struct client *client, const char *external_id,
     struct buffer target = {0};
     bool found = false;
 
-    buffer_add_text(&target, "/v1/receipts?external_id=");
-    http_add_encoded(&target, external_id);
-    if (pool != NULL) {
-        buffer_add_text(&target, "&pool=");
-        http_add_encoded(&target, pool);
-    }
+    buffer_add_text(&target, "/v1/receipts");
+    client_add_parameter(&target, "external_id", external_id);
+    client_add_parameter(&target, "pool", pool);
 
     struct json *list = client_get(client, buffer_text(&target), "items");
     const struct json *items = json_get(list, "items");

@@ -26,28 +26,27 @@ static void add_row(struct table *table, const struct json *subscription)
 
 static bool steer(struct client *client, const char *name, const struct flag *action, bool as_json)
 {
-    struct client_answer answer = {0};
     struct buffer target = {0};
     struct table table = {0};
 
     buffer_add_text(&target, "/v1/subscriptions/");
     http_add_encoded(&target, name);
-    buffer_format(&target, "/%s?to=", action->name);
-    http_add_encoded(&target, *action->value);
+    buffer_format(&target, "/%s", action->name);
+    client_add_parameter(&target, "to", *action->value);
 
-    bool is_answered = client_post(client, buffer_text(&target), (struct bytes){0}, 0, &answer);
-    if (is_answered && answer.status != 200) {
-        client_complain(client, &answer);
-    } else if (is_answered && as_json) {
-        print_json(answer.json);
-    } else if (is_answered) {
+    struct json *answer = client_demand(client, "POST", buffer_text(&target), (struct bytes){0});
+    buffer_clear(&target);
+    if (answer == NULL)
+        return false;
+    if (as_json) {
+        print_json(answer);
+    } else {
         add_head(&table);
-        add_row(&table, answer.json);
+        add_row(&table, answer);
         table_print(&table);
     }
-    json_free(answer.json);
-    buffer_clear(&target);
-    return is_answered && answer.status == 200;
+    json_free(answer);
+    return true;
 }
 
 int subscription_main(int argc, char **argv)

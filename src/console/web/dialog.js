@@ -9,7 +9,7 @@ import {t} from './words.js';
 const TOAST_MS = 6000, COMMENT_MAX = 2000;
 
 /** @param {string} text */
-export function toast(text) {
+function toast(text) {
     const element = h('div', {class: 'toast'}, text);
 
     byId('toasts').append(element);

@@ -16,7 +16,7 @@ export function daysLeft({days_left}) {
 }
 
 /** @param {Health} health */
-export function warningsOf({warnings, unread, clock_drift_s = 0}) {
+function warningsOf({warnings, unread, clock_drift_s = 0}) {
     return [...warnings, ...unread ? ['unread'] : [],
         ...Math.abs(clock_drift_s) > DRIFT_MAX_S ? ['clock'] : []];
 }
