@@ -322,7 +322,7 @@ static void wrong_settings_are_named(void **state)
         {"pool '' {}", "a name starts with"},
         {"pool 'a' {}", "pool 'a': add inn"},
         {"pool 'a' { inn = '1234567890' }", "pool 'a': "},
-        {"pool 'a' { inn = '1234567894'  atol_repeat = 'yes' }", "'error' or 'ok'"},
+        {"pool 'a' { inn = '1234567894'  atol_repeat = 'yes' }", "give error or ok"},
     };
 
     assert_refusals(*state, cases, COUNT_OF(cases));
