@@ -2,7 +2,6 @@
  * kvit send: posts a file's commands in batches. A repeat returns the first receipt, so waiting
  * for the results, and going on after a 429, are both done by posting the same commands again.
  */
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,7 +12,7 @@
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "cli/send_file.h"
-#include "cli/table.h"
+#include "cli/send_view.h"
 
 enum {
     BATCH_COUNT_MAX = 1000,
@@ -40,11 +39,6 @@ struct batch {
     struct buffer body;
 };
 
-static bool is_success(int status)
-{
-    return status == 200 || status == 202;
-}
-
 static bool is_put_off(int status)
 {
     return status == 429 || status == 503;
@@ -57,7 +51,7 @@ static bool is_untaken(const struct send_entry *entry)
 
 static bool is_unfinished(const struct send_entry *entry)
 {
-    return is_success(entry->status) && !entry->is_final;
+    return send_is_success(entry->status) && !entry->is_final;
 }
 
 /* The first success stays: it tells a new receipt from a repeat. */
@@ -69,7 +63,7 @@ static void record(struct sending *sending, struct send_entry *entry, int status
 
     sending->is_put_off |= is_put_off(status);
     sending->is_paced |= text_equal(json_text(json_get(body, "code")), "rate_limited");
-    if (is_success(entry->status) && !is_success(status))
+    if (send_is_success(entry->status) && !send_is_success(status))
         return;
     if (is_untaken(entry)) {
         entry->status = status;
@@ -78,8 +72,9 @@ static void record(struct sending *sending, struct send_entry *entry, int status
     json_print(&text, body);
     entry->body = arena_copy(&sending->file.arena, buffer_bytes(&text));
     sending->finished -= entry->is_final;
+    entry->is_done = text_equal(state, "done");
     entry->is_final =
-        text_equal(state, "done") || text_equal(state, "failed") || text_equal(state, "cancelled");
+        entry->is_done || text_equal(state, "failed") || text_equal(state, "cancelled");
     sending->finished += entry->is_final;
     buffer_clear(&text);
 }
@@ -97,7 +92,7 @@ static bool record_items(struct sending *sending, const struct batch *batch,
         if (!json_integer(json_get(item, "status"), 200, 599, &status))
             return false;
         record(sending, batch->entries[i], (int)status,
-               json_get(item, is_success((int)status) ? "receipt" : "error"));
+               json_get(item, send_is_success((int)status) ? "receipt" : "error"));
     }
     return true;
 }
@@ -212,133 +207,6 @@ static bool await_results(struct sending *sending, int64_t wait_s)
     }
 }
 
-enum result { RESULT_NEW, RESULT_REPEAT, RESULT_VALID, RESULT_REFUSED, RESULT_UNANSWERED };
-
-static const char *const result_names[] = {"accepted", "repeat", "valid", "refused", "unanswered"};
-
-static enum result result_of(const struct sending *sending, const struct send_entry *entry)
-{
-    if (!is_success(entry->status))
-        return entry->status == 0 ? RESULT_UNANSWERED : RESULT_REFUSED;
-    if (sending->is_dry_run)
-        return RESULT_VALID;
-    return entry->status == 202 ? RESULT_NEW : RESULT_REPEAT;
-}
-
-/* NULL if there is none. The caller frees it. */
-static struct json *body_of(const struct send_entry *entry)
-{
-    struct json *body;
-    struct error ignored;
-
-    return json_parse(entry->body, &body, &ignored) ? body : NULL;
-}
-
-static const char *text_at(const struct json *object, const char *key)
-{
-    const char *text = json_text(json_get(object, key));
-
-    return text == NULL ? "" : text;
-}
-
-static void show_remarks(const struct sending *sending, const struct send_entry *entry)
-{
-    struct json *body = body_of(entry);
-    bool is_refused = result_of(sending, entry) == RESULT_REFUSED;
-    const struct json *problem = is_refused ? body : json_get(body, "error");
-    const struct json *notes = json_get(body, is_refused ? "errors" : "warnings");
-
-    if (is_refused || problem != NULL || json_count(notes) > 0) {
-        (void)putchar('\n');
-        print_line("%s %zu (%s):", sending->file.place_name, entry->place,
-                   entry->external_id == NULL ? "no external_id" : entry->external_id);
-    }
-    if (is_refused)
-        print_line("  refused with %d %s: %s", entry->status, text_at(problem, "code"),
-                   text_at(problem, "detail"));
-    else if (problem != NULL)
-        print_line("  failed with %s: %s", text_at(problem, "code"), text_at(problem, "detail"));
-    for (size_t i = 0; i < json_count(notes); i++)
-        print_line("  %s%s: %s",
-                   is_refused ? "" : "warning: ", text_at(json_at(notes, i), "pointer"),
-                   text_at(json_at(notes, i), "detail"));
-    json_free(body);
-}
-
-static void add_row(struct table *table, const struct send_entry *entry, enum result result)
-{
-    struct json *receipt = is_success(entry->status) ? body_of(entry) : NULL;
-    const struct json *document = json_get(receipt, "document");
-
-    table_add(table, entry->external_id);
-    table_add(table, result_names[result]);
-    table_add_json(table, json_get(receipt, "total"));
-    table_add_json(table, json_get(receipt, "state"));
-    table_add_json(table, json_get(receipt, "id"));
-    table_add_json(table, json_get(document, "fn_number"));
-    table_add_json(table, json_get(document, "fiscal_document_number"));
-    table_add_json(table, json_get(document, "fiscal_document_attribute"));
-    table_end_row(table);
-    json_free(receipt);
-}
-
-static void show_tables(const struct sending *sending)
-{
-    const struct send_file *file = &sending->file;
-    size_t counts[COUNT_OF(result_names)] = {0};
-    struct table table = {0};
-    const char *separator = "\n";
-
-    table_head(&table, "EXTERNAL ID", "RESULT", "TOTAL", "STATE", "ID", "DRIVE", "DOCUMENT", "SIGN",
-               NULL);
-    for (size_t i = 0; i < file->count; i++) {
-        enum result result = result_of(sending, &file->items[i]);
-
-        add_row(&table, &file->items[i], result);
-        counts[result]++;
-    }
-    table_print(&table);
-    for (size_t i = 0; i < file->count; i++)
-        show_remarks(sending, &file->items[i]);
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        if (counts[i] > 0) {
-            (void)printf("%s%zu %s", separator, counts[i], result_names[i]);
-            separator = ", ";
-        }
-    }
-    (void)puts(sending->is_dry_run ? "; nothing was stored" : "");
-}
-
-static void show_json(const struct send_file *file)
-{
-    struct buffer out = {0};
-
-    json_open_object(&out, NULL);
-    json_open_array(&out, "items");
-    for (size_t i = 0; i < file->count; i++) {
-        const struct send_entry *entry = &file->items[i];
-
-        json_open_object(&out, NULL);
-        json_put_integer(&out, "status", entry->status);
-        if (entry->status != 0)
-            json_put_raw(&out, is_success(entry->status) ? "receipt" : "error", entry->body);
-        json_close_object(&out);
-    }
-    json_close_array(&out);
-    json_close_object(&out);
-    print_raw(buffer_bytes(&out));
-    buffer_clear(&out);
-}
-
-static bool is_done(const struct send_entry *entry)
-{
-    struct json *receipt = body_of(entry);
-    bool done = text_equal(text_at(receipt, "state"), "done");
-
-    json_free(receipt);
-    return done;
-}
-
 static int conclude(const struct send_file *file, bool has_waited)
 {
     size_t untaken = 0, refused = 0, not_done = 0;
@@ -347,8 +215,8 @@ static int conclude(const struct send_file *file, bool has_waited)
         const struct send_entry *entry = &file->items[i];
 
         untaken += is_untaken(entry);
-        refused += !is_success(entry->status);
-        not_done += has_waited && is_success(entry->status) && !is_done(entry);
+        refused += !send_is_success(entry->status);
+        not_done += has_waited && send_is_success(entry->status) && !entry->is_done;
     }
     if (untaken > 0)
         return print_failure("%zu of %zu are not known to be accepted; run the same command again, "
@@ -373,9 +241,9 @@ static int send_all(struct sending *sending, const struct client_options *option
     progress_clear();
     client_free(sending->client);
     if (options->json != NULL)
-        show_json(&sending->file);
+        send_view_print_json(&sending->file);
     else if (fine || sending->taken > 0)
-        show_tables(sending);
+        send_view_print(&sending->file, sending->is_dry_run);
     return conclude(&sending->file, wait_s > 0);
 }
 

@@ -17,8 +17,13 @@ struct send_entry {
     /* The server's answer. */
     int status;        /* 0 until there is one */
     struct bytes body; /* JSON: the receipt, or the problem */
-    bool is_final;
+    bool is_final, is_done;
 };
+
+static inline bool send_is_success(int status)
+{
+    return status == 200 || status == 202;
+}
 
 /* Zeroed, it is empty. */
 struct send_file {
