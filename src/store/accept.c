@@ -114,11 +114,30 @@ static void compare(struct commit *commit, const struct step *step)
                id_of(step), blob_of(offer->fingerprint));
 }
 
-/* A receipt that a restored store had forgotten may be done as soon as it comes again. */
-static void adopt(struct commit *commit, struct step *steps, size_t count,
-                  const struct db_result *formed)
+static void compare_others(struct commit *commit, struct step *steps, size_t count)
 {
-    finds_adopt(commit, formed, steps->now_ms);
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].offer->result != OFFER_CREATED)
+            look_up(commit, &steps[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (steps[i].offer->result == OFFER_CREATED)
+            continue;
+        db_await(commit->db, &steps[i].result);
+        if (db_rows(&steps[i].result) == 1)
+            compare(commit, &steps[i]);
+    }
+}
+
+/* A receipt that a restored store had forgotten may be done as soon as it comes again. */
+static void adopt(struct commit *commit, struct step *steps, size_t count, int64_t first_new)
+{
+    struct db_result formed;
+
+    finds_list_formed(commit, &formed, first_new);
+    db_sync(commit->db);
+    if (db_rows(&formed) == 0)
+        return;
+    finds_adopt(commit, &formed, steps->now_ms);
     for (size_t i = 0; i < count; i++)
         look_up(commit, &steps[i]);
     db_sync(commit->db);
@@ -133,7 +152,7 @@ static void adopt(struct commit *commit, struct step *steps, size_t count,
 
 static void take_together(struct commit *commit, struct step *steps, size_t count)
 {
-    struct db_result formed;
+    struct db_result finds;
     int64_t first_new = INT64_MAX;
 
     for (size_t i = 0; i < count; i++)
@@ -142,6 +161,7 @@ static void take_together(struct commit *commit, struct step *steps, size_t coun
     for (size_t i = 0; i < count; i++)
         if (may_write(&steps[i]))
             insert(commit, &steps[i]);
+    finds_ask_any(commit, &finds);
     db_sync(commit->db);
     for (size_t i = 0; i < count; i++) {
         if (may_write(&steps[i]) && db_synced(&steps[i].result)->changes == 1) {
@@ -149,16 +169,9 @@ static void take_together(struct commit *commit, struct step *steps, size_t coun
             first_new = lesser(first_new, steps[i].offer->record.sequence);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        if (steps[i].offer->result != OFFER_CREATED)
-            look_up(commit, &steps[i]);
-    finds_list_formed(commit, &formed, first_new);
-    db_sync(commit->db);
-    for (size_t i = 0; i < count; i++)
-        if (steps[i].offer->result != OFFER_CREATED && db_rows(&steps[i].result) == 1)
-            compare(commit, &steps[i]);
-    if (db_rows(&formed) > 0)
-        adopt(commit, steps, count, &formed);
+    compare_others(commit, steps, count);
+    if (db_rows(&finds) > 0)
+        adopt(commit, steps, count, first_new);
 }
 
 void accept_offer(struct commit *commit, struct offer *offer, int64_t now_ms)

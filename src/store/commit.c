@@ -36,7 +36,6 @@ static void transact(struct commit *commit, struct job **jobs, size_t count)
     run_in_order(commit, jobs, count);
     log_lines_ask(commit);
     pools_write(commit);
-    db_sync(commit->db);
     if (is_news)
         news_send(commit, &number);
 }

@@ -9,8 +9,9 @@ struct commit {
     struct arena arena;    /* the jobs' results; it lasts until they have been delivered */
     struct buffer jobs;    /* struct job *, by rank */
     struct buffer notices; /* struct notice */
-    struct buffer pools; /* struct pool_record: what was added to each, and at the end its state */
-    struct buffer log_lines; /* see log_lines.h */
+    struct buffer pools;   /* struct pool_record: each that it touched, as it left them */
+    struct pool_change *pool_changes; /* see pools.c */
+    struct buffer log_lines;          /* see log_lines.h */
     bool has_events;
     bool has_vital_notices; /* the usual survey does not find them, so they must not be missed */
     int64_t number;         /* among all the commits of a shared store */

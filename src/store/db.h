@@ -113,7 +113,14 @@ void db_script(struct db *db, const char *sql);
 /* A run and a sync, for work that is not done row after row. */
 #define DB_ASK(db, result, sql, ...) (DB_RUN(db, result, sql, __VA_ARGS__), db_sync(db))
 
-/* Likewise for a statement without parameters. */
+/* Syncs, unless that has been done since the statement was run. */
+static inline void db_await(struct db *db, const struct db_result *result)
+{
+    if (*result->round == result->run_in_round)
+        db_sync(db);
+}
+
+/* A run and a sync of a statement without parameters. */
 static inline void db_ask(struct db *db, struct db_result *result, const char *sql)
 {
     db_run(db, result, sql, NULL, 0);

@@ -170,11 +170,16 @@ void finds_add(struct commit *commit, int64_t drive, const struct stray *stray, 
     finds_adopt(commit, &result, now_ms);
 }
 
+void finds_ask_any(struct commit *commit, struct db_result *any)
+{
+    db_run(commit->db, any, "SELECT 1 WHERE " ANY_FINDS, NULL, 0);
+}
+
 void finds_list_formed(struct commit *commit, struct db_result *receipts, int64_t first)
 {
     DB_RUN(commit->db, receipts,
-           "SELECT r.sequence FROM receipts r WHERE " ANY_FINDS " AND r.sequence >= $1"
-           " AND " NOT_AWAITED " AND EXISTS (SELECT 1 FROM finds f WHERE " FIND_MARKS ")"
+           "SELECT r.sequence FROM receipts r WHERE r.sequence >= $1 AND " NOT_AWAITED
+           " AND EXISTS (SELECT 1 FROM finds f WHERE " FIND_MARKS ")"
            " ORDER BY r.sequence",
            db_integer(first));
 }

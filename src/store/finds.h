@@ -50,6 +50,9 @@ struct standing;
 /* A stray that is a candidate becomes a suspect. A document that is told twice is kept once. */
 void finds_add(struct commit *commit, int64_t drive, const struct stray *stray, int64_t now_ms);
 
+/* Once it is synced, the result has a row unless there are no finds that could matter. */
+void finds_ask_any(struct commit *commit, struct db_result *any);
+
 /* Runs, without a sync, a query for the receipts from `first` on that have finds of their own. */
 void finds_list_formed(struct commit *commit, struct db_result *receipts, int64_t first);
 

@@ -136,6 +136,7 @@ void news_send(struct commit *commit, const struct db_result *number)
     struct letter letter = {commit};
     struct error error;
 
+    db_await(commit->db, number);
     if (db_rows(number) == 1 && !schema_is_known(number->values[1].integer, &error)) {
         db_disconnect(commit->db, error.text);
         return;

@@ -8,8 +8,8 @@
 
 void pools_take_counts(struct db_row *row, struct pool_record *pool);
 
-/* What this commit adds to the pool. Asking also has its record sent to the loop. */
-struct pool_record *pools_touch(struct commit *commit, const char *name);
+/* Has the pool's record sent to the loop. It must follow any other change to the pool's row. */
+void pools_touch(struct commit *commit, const char *name);
 
 /* A receipt enters the state, with a `step` of 1, or leaves it, with -1. */
 void pools_count(struct commit *commit, const char *name, enum state state, int step,
