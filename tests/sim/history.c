@@ -192,7 +192,7 @@ static size_t follow_receipts(const struct db_result *events)
     return count;
 }
 
-size_t history_follow(struct db *db, bool has_committed, bool is_first)
+size_t history_follow(struct db *db, bool has_committed, bool reads_fleet)
 {
     struct arena arena = {0};
     struct db_result events;
@@ -216,7 +216,7 @@ size_t history_follow(struct db *db, bool has_committed, bool is_first)
     }
 
     unsigned kinds = follow_others(&events);
-    if (is_first || (kinds & ~(1U << EVENT_RECEIPT)) != 0)
+    if (reads_fleet || (kinds & ~(1U << EVENT_RECEIPT)) != 0)
         follow_fleet(db, &arena);
 
     size_t changes = follow_receipts(&events);

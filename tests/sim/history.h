@@ -5,9 +5,10 @@
 
 /*
  * Tells the checker of each new event, and returns how many were changes of receipts.
- * `has_committed` if the writer has just reported success, and `is_first` after a start or reload.
+ * `has_committed` if the writer has just reported success, and `reads_fleet` if slots or drives may
+ * have changed without an event.
  */
-size_t history_follow(struct db *db, bool has_committed, bool is_first);
+size_t history_follow(struct db *db, bool has_committed, bool reads_fleet);
 
 /* The last event that has been told. A restore takes it back. */
 int64_t history_place(void);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "book.h"
 #include "clock.h"
 #include "database.h"
 #include "hazard.h"
@@ -79,10 +80,13 @@ static void witness(struct worker *worker, const struct commit *commit)
 {
     struct db *db = plan_is_cluster() ? database_connection() : worker->db;
     bool has_new_roster = tenure_follow(host_of(worker->loop), worker->taken_ms, commit);
-    bool is_first = !worker->has_committed || is_hurried || has_new_roster;
+
+    /* No event tells of these, nor of the write-off of a drive that is in no slot. */
+    bool reads_fleet =
+        !worker->has_committed || is_hurried || has_new_roster || book.awaited != NULL;
     bool is_quiet =
-        !is_first && commit->failure == NULL && !commit->has_events && commit->next == NULL;
-    size_t news = is_quiet ? 0 : history_follow(db, commit->failure == NULL, is_first);
+        !reads_fleet && commit->failure == NULL && !commit->has_events && commit->next == NULL;
+    size_t news = is_quiet ? 0 : history_follow(db, commit->failure == NULL, reads_fleet);
 
     /* A start changes no receipt by itself, so any that has changed is of the last process. */
     if (!worker->has_committed && has_failed && news > 0)
