@@ -11,6 +11,9 @@ enum {
     SPARED_PER_MS = 20, /* so that looking again at what must stay takes little of the writer */
 };
 
+/* A loop that is behind with its timers takes steps rarely, so they grow to keep up with it. */
+enum { LATENESS_PER_SCALE_MS = 20, SCALE_MAX = 4 };
+
 struct pruner {
     struct loop *loop;
     struct store *store;
@@ -19,7 +22,7 @@ struct pruner {
     struct prune_job job;
     char node[256], next_node[256]; /* the job borrows the first */
     size_t spared;                  /* in this pass */
-    int64_t stepped_ms;
+    int64_t stepped_ms, due_ms;
     int64_t scrub_due_ms; /* INT64_MAX while none is owed. An earlier process may have owed one */
     bool is_pruning, is_halted;
 };
@@ -29,6 +32,12 @@ static int64_t pause_after_pass_ms(const struct pruner *pruner)
     int64_t pause_ms = lesser(pruner->policy->retention_ms / 20, PAUSE_MAX_MS);
 
     return greater(greater(pause_ms, PAUSE_MIN_MS), (int64_t)pruner->spared / SPARED_PER_MS);
+}
+
+static void step_after(struct pruner *pruner, int64_t pause_ms)
+{
+    pruner->due_ms = loop_now_ms(pruner->loop) + pause_ms;
+    timer_start(pruner->timer, pause_ms);
 }
 
 static void on_pruned(struct job *base)
@@ -47,10 +56,10 @@ static void on_pruned(struct job *base)
                    loop_now_ms(pruner->loop) + lesser(job->policy.retention_ms, HOUR_MS));
     pruner->spared += job->spared;
     if (base->succeeded && job->has_more) {
-        timer_start(pruner->timer, 0);
+        step_after(pruner, 0);
         return;
     }
-    timer_start(pruner->timer, pause_after_pass_ms(pruner));
+    step_after(pruner, pause_after_pass_ms(pruner));
     pruner->spared = 0;
     job->to = (struct prune_place){0};
 }
@@ -58,7 +67,7 @@ static void on_pruned(struct job *base)
 static void prune(void *context)
 {
     struct pruner *pruner = context;
-    int64_t now_ms = loop_now_ms(pruner->loop);
+    int64_t now_ms = loop_now_ms(pruner->loop), late_ms = greater(now_ms - pruner->due_ms, 0);
 
     if (pruner->policy->retention_ms == 0)
         return;
@@ -69,6 +78,7 @@ static void prune(void *context)
                            .node = pruner->node,
                            .policy = *pruner->policy,
                            .elapsed_ms = now_ms - pruner->stepped_ms,
+                           .scale = lesser(1 + late_ms / LATENESS_PER_SCALE_MS, SCALE_MAX),
                            .from = pruner->job.to,
                            .scrubs = now_ms >= pruner->scrub_due_ms};
     pruner->stepped_ms = now_ms;
@@ -79,7 +89,7 @@ void pruner_rouse(struct pruner *pruner, const char *node)
 {
     TEXT_COPY(pruner->next_node, node);
     if (!pruner->is_pruning && !pruner->is_halted && pruner->policy->retention_ms != 0)
-        timer_start(pruner->timer, 0);
+        step_after(pruner, 0);
 }
 
 struct pruner *pruner_new(struct loop *loop, struct store *store, const struct policy *policy)

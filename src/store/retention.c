@@ -3,7 +3,10 @@
 #include "store/commit.h"
 #include "store/journal.h"
 
-/* A step can come with every second commit, and must then remove more than two can bring. */
+/*
+ * At a scale of 1. A step can come with every second commit, and must then remove more than two can
+ * bring.
+ */
 enum { BODIES_MAX = 1024, REJECTIONS_MAX = 256, EVENTS_MAX = 4096, BYTES_MAX = 4 << 20 };
 
 enum { CLOCK_RATE_MAX = 2 };
@@ -30,7 +33,7 @@ static bool is_in_charge(struct commit *commit, const char *node)
 
 static void advance_clock(struct step *step)
 {
-    const struct prune_job *job = step->job;
+    struct prune_job *job = step->job;
     int64_t wall_ms = job->job.now_ms;
     struct db_result result;
 
@@ -42,7 +45,14 @@ static void advance_clock(struct step *step)
     if (now_ms > before_ms)
         DB_RUN(step->commit->db, NULL, "UPDATE installation SET retention_clock_ms = $1",
                db_integer(now_ms));
-    step->cutoff_ms = now_ms - job->policy.retention_ms;
+
+    /*
+     * A pass judges ages as of its start. Under a steady load it would otherwise never end, and
+     * would meet each receipt just as its acceptance grew old, when its ending had not yet.
+     */
+    if (job->to.began_ms == 0)
+        job->to.began_ms = now_ms;
+    step->cutoff_ms = lesser(now_ms, job->to.began_ms) - job->policy.retention_ms;
     step->horizon_ms = greater(wall_ms, before_ms) + HOUR_MS;
 }
 
@@ -85,7 +95,7 @@ static void prune_page(struct step *step, const struct db_result *page, size_t f
     struct prune_job *job = step->job;
     size_t seen = 0;
 
-    for (; seen < db_rows(page) && step->bytes < BYTES_MAX; seen++) {
+    for (; seen < db_rows(page) && step->bytes < job->scale * BYTES_MAX; seen++) {
         struct db_row row = db_row(page, seen);
         int64_t key = db_take_integer(&row), came_ms = db_take_integer(&row);
         int64_t size = db_take_integer(&row);
@@ -140,6 +150,7 @@ static void remove_body(const struct step *step, struct db_value receipt)
 static void prune_bodies(struct step *step)
 {
     struct prune_place *place = &step->job->to;
+    int64_t most = step->job->scale * BODIES_MAX;
     struct db_result page;
 
     DB_ASK(step->commit->db, &page,
@@ -151,11 +162,11 @@ static void prune_bodies(struct step *step)
            " FROM (SELECT receipt, length(tags) + length(request) AS size FROM bodies"
            " WHERE receipt > $1 ORDER BY receipt LIMIT $2) b"
            " LEFT JOIN receipts r ON r.sequence = b.receipt AND r.sequence > $1 ORDER BY b.receipt",
-           db_integer(place->body), db_integer(BODIES_MAX), db_integer(STATE_DONE),
+           db_integer(place->body), db_integer(most), db_integer(STATE_DONE),
            db_integer(step->cutoff_ms), db_integer(step->passed), db_integer(step->first_aside),
            db_integer(step->job->policy.reconcile_ms), db_integer(step->horizon_ms),
            db_integer(step->bounds.pruned));
-    prune_page(step, &page, BODIES_MAX, &place->body, remove_body);
+    prune_page(step, &page, (size_t)most, &place->body, remove_body);
 }
 
 /* The digest stays, so that the same message is still not rejected twice. */
@@ -187,7 +198,7 @@ static void prune_events(struct step *step)
     struct db *db = step->commit->db;
     int64_t after = step->bounds.pruned;
     int64_t most = lesser(step->passed, lesser(step->first_aside, step->bounds.head) - 1);
-    int64_t through = lesser(most, after + EVENTS_MAX);
+    int64_t through = lesser(most, after + step->job->scale * EVENTS_MAX);
     struct db_result young;
 
     if (through <= after)
@@ -236,6 +247,6 @@ void store_prune(struct store *store, struct prune_job *job)
 {
     static const struct job_kind kind = {.run = prune};
 
-    CHECK(job->policy.retention_ms > 0);
+    CHECK(job->policy.retention_ms > 0 && job->scale > 0);
     store_submit(store, &job->job, &kind);
 }

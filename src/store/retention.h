@@ -16,6 +16,7 @@
 
 /* Where a pass stands. Zeroed, it is at its start. */
 struct prune_place {
+    int64_t began_ms;        /* by retention's clock */
     int64_t body, rejection; /* the last of each that has been looked at */
 };
 
@@ -24,6 +25,7 @@ struct prune_job {
     const char *node; /* it does nothing unless it is the first of those alive, by name */
     struct policy policy;
     int64_t elapsed_ms; /* since this node's step before, by the monotonic clock */
+    int64_t scale;      /* of the step's limits, from 1 */
     struct prune_place from;
     bool scrubs; /* the files are to lose what earlier steps have removed */
 

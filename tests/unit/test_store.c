@@ -10,6 +10,7 @@
 #include "store/enrol.h"
 #include "store/ledgers.h"
 #include "store/queries.h"
+#include "store/retention.h"
 #include "store/schema.h"
 #include "store/waits.h"
 #include "unit.h"
@@ -527,6 +528,41 @@ static void pages_cover_each_receipt_once_across_pools_and_states(void **state)
                         "1 8 ");
 }
 
+static struct prune_job prune(struct bench *b, struct prune_place from, int64_t scale)
+{
+    struct prune_job job = {.job.now_ms = b->now_ms,
+                            .node = "node",
+                            .policy.retention_ms = 100,
+                            .elapsed_ms = 1000,
+                            .scale = scale,
+                            .from = from};
+
+    store_prune(b->store, &job);
+    store_drain(b->store);
+    assert_true(job.job.succeeded);
+    return job;
+}
+
+static void a_pass_of_pruning_goes_by_scaled_steps_and_does_not_chase_the_clock(void **state)
+{
+    struct bench *b = *state;
+
+    for (int i = 0; i < 3100; i++)
+        submit(b, "main", arena_format(&b->arena, "%d", i), tea);
+    b->now_ms += 200;
+    assert_int_equal(offer(b, "young", tea), OFFER_CREATED);
+
+    struct prune_job step = prune(b, (struct prune_place){0}, 1);
+    assert_int_equal(step.spared, 1024);
+    b->now_ms += 200;
+    step = prune(b, step.to, 2);
+    assert_int_equal(step.spared, 2048);
+    step = prune(b, step.to, 1);
+    assert_int_equal(step.spared, 3100 - 3 * 1024);
+    assert_false(step.has_more);
+    assert_int_equal(prune(b, (struct prune_place){0}, 4).spared, 3101);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -549,6 +585,7 @@ int main(void)
         TEST(a_drive_seen_before_the_order_to_adopt_is_not_adopted),
         TEST(a_configuration_that_would_orphan_work_is_refused),
         TEST(pages_cover_each_receipt_once_across_pools_and_states),
+        TEST(a_pass_of_pruning_goes_by_scaled_steps_and_does_not_chase_the_clock),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
