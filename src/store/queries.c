@@ -232,8 +232,9 @@ static void find_sent(struct commit *commit, const struct list_query *query,
 
     DB_ASK(commit->db, &result,
            "SELECT r.pool, r.accepted_ms, r.sequence, 1" FROM_SENT
-           " AND r.accepted_ms >= $1 AND r.accepted_ms < $2 AND ($3 IS NULL OR d.slot = $3)"
-           " AND (r.accepted_ms * $4, r.sequence * $4) > ($5, $6)",
+           " AND CASE WHEN r.accepted_ms >= $1 AND r.accepted_ms < $2"
+           " AND (r.accepted_ms * $4, r.sequence * $4) > ($5, $6) THEN 1 ELSE 0 END = 1"
+           " AND ($3 IS NULL OR d.slot = $3)",
            db_integer(query->from_ms), db_integer(query->to_ms), db_text(query->slot),
            db_integer(candidates->direction), db_integer(candidates->after.accepted_ms),
            db_integer(candidates->after.sequence));

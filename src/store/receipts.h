@@ -45,7 +45,8 @@ _Static_assert(STATE_AWAITED == 6, "the number is stored");
 /*
  * Indexes know a receipt by its `stage`. That is its state, except that a sent receipt stays among
  * the queued, so that a claim changes no index. The sent are found through the drives in service.
- * The outer join, which the coalesce preserves, keeps a planner from starting with the receipts.
+ * The outer join keeps a planner from walking the receipts. A bare condition on `r` would make it
+ * an inner one, so each goes in a coalesce or a CASE.
  */
 #define FROM_SENT                                                                                  \
     " FROM drives d LEFT JOIN receipts r ON r.sequence = d.attempt_receipt"                        \

@@ -88,16 +88,36 @@ def test_every_statement_in_the_program_is_one_that_postgresql_can_plan(lab, dat
     assert len(statements) > 100 and refused == {}
 
 
+def literals_like(pattern):
+    return {text.decode() for text in re.findall(rb"(?<![ -~])" + pattern, BINARY.read_bytes())}
+
+
+def plan_of(database, statement):
+    """As the program's own session would have it. Only a slot's name is taken for a text."""
+    [settings] = literals_like(rb"SET plan_cache_mode [ -~]+")
+    types = ["text" if f"slot = {name}" in statement else "bigint"
+             for name in sorted(set(re.findall(r"\$\d", statement)))] + ["bigint"]
+    plan = database.sql(f"{settings}; PREPARE it ({', '.join(types)}) AS {statement};"
+                        f" EXPLAIN EXECUTE it ({', '.join(len(types) * ['NULL'])})")
+    return "\n".join(line for line, in plan)
+
+
 def test_the_plan_for_a_rare_type_of_event_goes_straight_to_it_by_the_index(lab, database):
     node_on(lab, database).stop()
-    settings, search = (re.search(rb"(?<![ -~])" + pattern, BINARY.read_bytes())[0].decode()
-                        for pattern in (rb"SET plan_cache_mode [ -~]+",
-                                        rb"SELECT [ -~]+ sequence \+ 0 > [ -~]+"))
+    [search] = literals_like(rb"SELECT [ -~]+ sequence \+ 0 > [ -~]+")
 
-    plan = database.sql(f"{settings}; PREPARE search ({', '.join(5 * ['bigint'])}) AS {search};"
-                        " EXPLAIN EXECUTE search (0, 1000, 0, 5, 0)")
     assert re.search(r"using events_of_rare_types .*\n *Index Cond: .*kind.*state.*sequence",
-                     "\n".join(line for line, in plan)), plan
+                     plan_of(database, search))
+
+
+def test_plans_made_on_an_empty_store_reach_sent_receipts_through_their_drives(lab, database):
+    node_on(lab, database).stop()
+    statements = literals_like(rb"SELECT [ -~]+ coalesce\(r.state, 0\) = 1[ -~]*")
+
+    assert len(statements) >= 4
+    for statement in statements:
+        plan = plan_of(database, statement)
+        assert "Left Join" in plan and "Index Cond: (sequence = d.attempt_receipt)" in plan, plan
 
 
 def test_no_query_fails_when_the_readers_statements_are_planned_anew(lab, database):
