@@ -118,6 +118,7 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
     int socket = bufferevent_getfd(client->stream);
     client->phase = PHASE_SENT;
     timer_start(client->timer, client->deadline_ms - loop_now_ms(client->loop));
+    bufferevent_set_timeouts(client->stream, NULL, NULL); /* evhttp's, set anew at every call */
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     client->pin = watch_readable(client->loop, socket, on_pin, NULL);
 }

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "base/calendar.h"
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -12,10 +13,17 @@
 #include "net/resolver.h"
 #include "net/tls.h"
 
+#define AT_ONCE_MS INT64_MIN
+#define NEVER_MS INT64_MAX
+
+/*
+ * Most timers are deadlines that are stopped or put off long before they are due. With thousands,
+ * moving each in libevent's heap is dear. So an alarm is left to ring early, and is set again then.
+ */
 struct timer {
     struct loop *loop;
-    struct event *event;
-    int64_t due_ms;
+    struct event *alarm, *bell; /* timer_fire makes the bell, and rings it past the heap */
+    int64_t due_ms, alarm_ms;
     loop_callback *callback;
     void *context;
 };
@@ -123,32 +131,44 @@ uint32_t loop_random_below(struct loop *loop, uint32_t bound)
     return (uint32_t)(wide % bound);
 }
 
-static void arm(struct timer *timer, int64_t delay_ms)
+static void set_alarm(struct timer *timer, int64_t now_ms)
 {
-    struct timeval delay = {delay_ms / 1000, delay_ms % 1000 * 1000};
+    int64_t delay_ms = timer->due_ms - now_ms;
 
-    CHECK(event_add(timer->event, &delay) == 0);
+    if (timer->due_ms == NEVER_MS || (now_ms < timer->alarm_ms && timer->alarm_ms <= timer->due_ms))
+        return;
+    timer->alarm_ms = timer->due_ms;
+    CHECK(event_add(timer->alarm, &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000}) == 0);
 }
 
-static void on_timer(evutil_socket_t descriptor, short what, void *context)
+static void on_ring(evutil_socket_t descriptor, short what, void *context)
 {
     struct timer *timer = context;
-    int64_t left_ms = timer->due_ms - loop_now_ms(timer->loop);
+    int64_t now_ms = loop_now_ms(timer->loop);
 
-    (void)descriptor, (void)what;
-    /* libevent reads a coarse clock once a turn, so it may be early by ours. */
-    if (left_ms > 0)
-        arm(timer, left_ms);
-    else
-        timer->callback(timer->context);
+    (void)descriptor;
+    if (what == EV_TIMEOUT)
+        timer->alarm_ms = NEVER_MS;
+    /* Even an alarm for the due time may be early, since libevent reads a coarse clock. */
+    if (now_ms < timer->due_ms) {
+        set_alarm(timer, now_ms);
+        return;
+    }
+    timer_stop(timer);
+    timer->callback(timer->context);
 }
 
 struct timer *timer_new(struct loop *loop, loop_callback *callback, void *context)
 {
     struct timer *timer = memory_new(1, sizeof *timer);
 
-    *timer = (struct timer){loop, evtimer_new(loop->events, on_timer, timer), 0, callback, context};
-    CHECK(timer->event != NULL);
+    *timer = (struct timer){.loop = loop,
+                            .alarm = evtimer_new(loop->events, on_ring, timer),
+                            .due_ms = NEVER_MS,
+                            .alarm_ms = NEVER_MS,
+                            .callback = callback,
+                            .context = context};
+    CHECK(timer->alarm != NULL);
     return timer;
 }
 
@@ -156,29 +176,36 @@ void timer_free(struct timer *timer)
 {
     if (timer == NULL)
         return;
-    event_free(timer->event);
+    if (timer->bell != NULL)
+        event_free(timer->bell);
+    event_free(timer->alarm);
     free(timer);
 }
 
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
-    const int64_t century_ms = INT64_C(100) * 365 * 24 * 3600 * 1000;
+    const int64_t century_ms = INT64_C(100) * 365 * DAY_MS;
+    int64_t now_ms = loop_now_ms(timer->loop);
 
-    delay_ms = lesser(greater(delay_ms, 0), century_ms);
-    timer->due_ms = loop_now_ms(timer->loop) + delay_ms;
-    arm(timer, delay_ms);
+    timer_stop(timer);
+    timer->due_ms = now_ms + lesser(greater(delay_ms, 0), century_ms);
+    set_alarm(timer, now_ms);
 }
 
 void timer_fire(struct timer *timer)
 {
-    timer_stop(timer);
-    timer->due_ms = 0;
-    event_active(timer->event, EV_TIMEOUT, 1);
+    if (timer->bell == NULL)
+        timer->bell = event_new(timer->loop->events, -1, 0, on_ring, timer);
+    CHECK(timer->bell != NULL);
+    timer->due_ms = AT_ONCE_MS;
+    event_active(timer->bell, EV_READ, 1);
 }
 
 void timer_stop(struct timer *timer)
 {
-    event_del(timer->event);
+    if (timer->due_ms == AT_ONCE_MS)
+        event_del(timer->bell);
+    timer->due_ms = NEVER_MS;
 }
 
 static void on_watch(evutil_socket_t descriptor, short what, void *context)

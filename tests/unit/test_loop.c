@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "net/loop_private.h"
 #include "peer.h"
 
 struct probe {
@@ -75,6 +76,32 @@ static void a_start_is_undone_by_a_stop_or_another_start(void **state)
     timer_start(timer, INT64_MAX);
     peer_run_for(probe->loop, 5);
     assert_int_equal(probe->calls, 0);
+    timer_free(timer);
+}
+
+static void only_the_last_of_many_starts_counts(void **state)
+{
+    static const int64_t delays_ms[][2] = {{1, 30}, {3600000, 5}, {5, 5}};
+    struct probe *probe = *state;
+    struct timer *timer = timer_new(probe->loop, count, probe);
+
+    for (int i = 0; i < 3 * (int)COUNT_OF(delays_ms); i++) {
+        int64_t deadline_ms = loop_now_ms(probe->loop) + delays_ms[i / 3][1];
+
+        timer_start(timer, delays_ms[i / 3][0]);
+        if (i % 3 == 1)
+            timer_stop(timer);
+        if (i % 3 == 2)
+            timer_fire(timer);
+        timer_start(timer, delays_ms[i / 3][1]);
+        PEER_WAIT(probe->loop, probe->calls > i);
+        assert_true(loop_now_ms(probe->loop) >= deadline_ms);
+    }
+    timer_start(timer, 1);
+    timer_fire(timer);
+    PEER_WAIT(probe->loop, probe->calls > 9);
+    peer_run_for(probe->loop, 20);
+    assert_int_equal(probe->calls, 10);
     timer_free(timer);
 }
 
@@ -156,6 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_timer_fires_once_and_never_before_its_deadline),
         TEST(a_start_is_undone_by_a_stop_or_another_start),
+        TEST(only_the_last_of_many_starts_counts),
         TEST(a_timer_that_restarts_itself_starves_nothing),
         TEST(a_callback_may_free_its_own_timer),
         TEST(a_watch_sees_a_descriptor_whose_number_was_just_reused),
