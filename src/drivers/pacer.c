@@ -11,6 +11,13 @@ enum {
     WEIGHT_FRESH = 2,
     WEIGHT_MAX = 24,
     EARLY_SUSPECT = 2, /* one job in ten is early by chance, so two in a row are worth a look */
+
+    /* The space between polls, in 16ths of a deviation, and what thrift adds to it. */
+    SPACE = 7,
+    THRIFT_MAX = 25,
+    THRIFT_RISE = 6,
+    THRIFT_FALL = 2,
+    LATE_MS = 8, /* more than a timer is late on a loop that keeps up */
 };
 
 /* Where to look for a device that has become faster, in 64ths of the time to the usual range. */
@@ -19,20 +26,24 @@ static const int64_t scout_places[] = {0, 6, 24, 56};
 /*
  * Evenly spread times lie within two mean deviations of the mean. Polls 7/16 of a deviation apart
  * cross that range in nine steps, so a job takes about five and is noticed 1% of its time late.
+ * At the most thrift they cross it in two, so a job takes one and a half and is noticed 5% late.
  */
 struct range {
     int64_t deviation_us, first_ms, last_ms, step_ms;
+    int64_t early_suspect; /* a later first poll finds more jobs finished by chance */
 };
 
 static struct range range_of(const struct pacer *pacer)
 {
     int64_t deviation_us = greater(pacer->deviation_us, greater(pacer->mean_us / 64, MS_US));
+    int64_t step_us = deviation_us * (SPACE + pacer->thrift) / 16;
 
     return (struct range){
         .deviation_us = deviation_us,
-        .first_ms = greater((pacer->mean_us - deviation_us * 25 / 16) / MS_US, 0),
+        .first_ms = greater((pacer->mean_us - deviation_us * 2 + step_us) / MS_US, 0),
         .last_ms = (pacer->mean_us + deviation_us * 2) / MS_US,
-        .step_ms = greater((deviation_us * 7 / 16 + MS_US / 2) / MS_US, STEP_MIN_MS),
+        .step_ms = greater((step_us + MS_US / 2) / MS_US, STEP_MIN_MS),
+        .early_suspect = EARLY_SUSPECT + pacer->thrift / 4,
     };
 }
 
@@ -44,7 +55,7 @@ struct pacer pacer_new(void)
 int64_t pacer_next_ms(const struct pacer *pacer, int64_t polled_ms)
 {
     struct range range = range_of(pacer);
-    bool is_scouting = pacer->is_guess || pacer->early_count >= EARLY_SUSPECT;
+    bool is_scouting = pacer->is_guess || pacer->early_count >= range.early_suspect;
 
     for (size_t i = 0; is_scouting && i < COUNT_OF(scout_places); i++)
         if (polled_ms < range.first_ms * scout_places[i] / 64)
@@ -54,6 +65,12 @@ int64_t pacer_next_ms(const struct pacer *pacer, int64_t polled_ms)
 
     int64_t overdue_ms = polled_ms - range.last_ms;
     return polled_ms + lesser(greater(range.step_ms, overdue_ms / 3), STEP_MAX_MS);
+}
+
+void pacer_note_lateness(struct pacer *pacer, int64_t late_ms)
+{
+    pacer->thrift = late_ms > LATE_MS ? lesser(pacer->thrift + THRIFT_RISE, THRIFT_MAX)
+                                      : greater(pacer->thrift - THRIFT_FALL, 0);
 }
 
 /* A sample from between two polls far apart serves only to place the next job's polls. */
@@ -87,10 +104,13 @@ void pacer_learn(struct pacer *pacer, int64_t pending_ms, int64_t done_ms)
         return;
     }
     pacer->outlier_us = error_us > limit_us ? sample_us : 0;
-    pacer->early_count = is_early ? (int)lesser(pacer->early_count + 1, EARLY_SUSPECT) : 0;
+    pacer->early_count = is_early ? (int)lesser(pacer->early_count + 1, range.early_suspect) : 0;
     pacer->is_guess = false;
     pacer->weight = lesser(pacer->weight + 1, WEIGHT_MAX);
     error_us = lesser(error_us, limit_us);
     pacer->mean_us += error_us / pacer->weight;
-    pacer->deviation_us += (llabs(error_us) - pacer->deviation_us) / pacer->weight;
+
+    /* Polls far apart would show a spread as wide as their own, and so grow ever farther apart. */
+    if (pacer->thrift <= SPACE)
+        pacer->deviation_us += (llabs(error_us) - pacer->deviation_us) / pacer->weight;
 }

@@ -14,13 +14,16 @@ struct tally {
     int64_t jobs, polls, worked_us, spent_us;
 };
 
+static int64_t late_ms; /* how long after its time each poll goes out */
+
 static void run_job(struct pacer *pacer, int64_t latency_us, struct tally *tally)
 {
     int64_t pending_ms, polled_ms = -1;
 
     do {
         pending_ms = polled_ms;
-        polled_ms = pacer_next_ms(pacer, pending_ms);
+        polled_ms = pacer_next_ms(pacer, pending_ms) + late_ms;
+        pacer_note_lateness(pacer, late_ms);
         assert_true(polled_ms > pending_ms);
         tally->polls++;
     } while (polled_ms * 1000 < latency_us);
@@ -139,6 +142,36 @@ static void one_stall_costs_little(void **state)
     expect(run_rack(&instant, 10, 0, 0), 1, 1);
 }
 
+static void polls_are_rare_only_while_they_go_out_late(void **state)
+{
+    struct pacer pacer = settled(700);
+
+    late_ms = 4;
+    expect(run_rack(&pacer, 100, 700, 10), 6, 0.985);
+    late_ms = 12;
+    run_rack(&pacer, 3, 700, 10);
+    expect(run_rack(&pacer, 1000, 700, 10), 1.7, 0.93); /* half a step and the lateness: 47 ms */
+    late_ms = 0;
+    run_rack(&pacer, 10, 700, 10);
+    expect(run_rack(&pacer, 30, 700, 10), 6, 0.985);
+}
+
+static void rare_polls_still_follow_the_pace(void **state)
+{
+    static const int64_t latencies_ms[] = {300, 700, 1000, 3000};
+
+    late_ms = 12;
+    for (size_t i = 0; i < COUNT_OF(latencies_ms); i++) {
+        struct pacer fresh = pacer_new(), changed = settled(700);
+
+        run_rack(&fresh, 20, latencies_ms[i], 10);
+        expect(run_rack(&fresh, 200, latencies_ms[i], 10), 3, 0.9);
+        run_rack(&changed, 30, latencies_ms[i], 10);
+        expect(run_rack(&changed, 200, latencies_ms[i], 10), 3, 0.9);
+    }
+    late_ms = 0;
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +181,8 @@ int main(void)
         cmocka_unit_test(any_spread_takes_few_polls),
         cmocka_unit_test(a_change_of_pace_is_followed_within_a_few_jobs),
         cmocka_unit_test(one_stall_costs_little),
+        cmocka_unit_test(polls_are_rare_only_while_they_go_out_late),
+        cmocka_unit_test(rare_polls_still_follow_the_pace),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

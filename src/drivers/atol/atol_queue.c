@@ -55,7 +55,7 @@ struct atol_queue {
     enum mode mode;
     struct uuid uuid;
     struct pacer *pacer;
-    int64_t deadline_ms, accepted_ms;
+    int64_t deadline_ms, accepted_ms, due_ms; /* the last is that of the next poll */
     int64_t polled_ms, pending_ms; /* after accepted_ms: the last poll, and the one before */
     struct fault delay;            /* what to report if time runs out */
     bool was_blocked, has_sealed;
@@ -149,12 +149,15 @@ static void on_timer(void *context)
 {
     struct atol_queue *queue = context;
 
-    if (queue->mode != MODE_ABANDON && left_ms(queue) > 0)
+    if (queue->mode != MODE_ABANDON && left_ms(queue) > 0) {
+        if (queue->pacer != NULL)
+            pacer_note_lateness(queue->pacer, loop_now_ms(queue->loop) - queue->due_ms);
         poll_job(queue);
-    else if (queue->mode == MODE_RUN_OR_DELETE)
+    } else if (queue->mode == MODE_RUN_OR_DELETE) {
         call_on_job(queue, "DELETE", lesser(queue->timeout_ms, COURTESY_MS), on_late_job_deleted);
-    else
+    } else {
         end(queue, OUTCOME_UNKNOWN, &queue->delay);
+    }
 }
 
 static void poll_later(struct atol_queue *queue, int64_t least_ms)
@@ -164,6 +167,7 @@ static void poll_later(struct atol_queue *queue, int64_t least_ms)
     int64_t due_ms = queue->accepted_ms + pacer_next_ms(pacer, queue->polled_ms);
     int64_t delay_ms = greater(due_ms - now_ms, least_ms);
 
+    queue->due_ms = now_ms + delay_ms;
     if (delay_ms == 0 && left > 0)
         poll_job(queue);
     else
