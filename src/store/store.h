@@ -88,7 +88,10 @@ bool store_is_cut_off(const struct store *store);
 /* Finishes every job first. */
 void store_close(struct store *store);
 
-/* When this descriptor is readable, call store_deliver: it makes the callbacks that are due. */
+/*
+ * When this descriptor is readable, call store_deliver. It starts the jobs that have been given,
+ * and makes the callbacks that are due.
+ */
 int store_descriptor(const struct store *store);
 void store_deliver(struct store *store);
 

@@ -20,6 +20,7 @@ struct worker {
     int commits_ready, jobs_ready; /* eventfds: the loop's and its own */
     bool groups;
     pthread_t thread;
+    struct buffer given; /* of jobs that it has yet to see; only the loop's thread touches it */
 
     pthread_mutex_t mutex; /* guards all that follows */
     struct job_lanes waiting;
@@ -121,18 +122,30 @@ void worker_free(struct worker *worker)
     peers_free(worker->peers);
     close(worker->jobs_ready);
     db_close(worker->db);
+    buffer_clear(&worker->given);
     free(worker);
 }
 
 void worker_give(struct worker *worker, struct job *job)
 {
+    if (worker->given.size == 0)
+        CHECK(eventfd_write(worker->commits_ready, 1) == 0);
+    buffer_add(&worker->given, &job, sizeof(struct job *));
+}
+
+static void hand_over(struct worker *worker)
+{
     pthread_mutex_lock(&worker->mutex);
-    job_lanes_add(&worker->waiting, job);
+    for (size_t i = 0; i < BUFFER_COUNT(&worker->given, struct job *); i++)
+        job_lanes_add(&worker->waiting, BUFFER_ITEMS(&worker->given, struct job *)[i]);
     unlock_and_wake(worker);
+    worker->given.size = 0;
 }
 
 struct commit *worker_collect(struct worker *worker)
 {
+    if (worker->given.size > 0)
+        hand_over(worker);
     pthread_mutex_lock(&worker->mutex);
     struct commit *commits = worker->finished;
     worker->finished = NULL;

@@ -13,6 +13,10 @@ struct worker *worker_new(struct db *db, int commits_ready, bool groups, struct 
 /* Every job must have been collected. */
 void worker_free(struct worker *worker);
 
+/*
+ * The job starts at the next worker_collect, which `commits_ready` is made to ask for. So the jobs
+ * of one turn of the loop share a commit, where the first would have had one to itself.
+ */
 void worker_give(struct worker *worker, struct job *job);
 
 /* The finished commits, oldest first, which the caller now owns. */

@@ -141,6 +141,30 @@ static enum offer_result offer(struct bench *b, const char *external_id, struct 
 
 static const struct specimen tea = {0};
 
+static int64_t count_commits(const struct bench *b)
+{
+    const struct histogram *latency = &store_report_writer(b->store)->latency;
+    int64_t count = 0;
+
+    for (size_t i = 0; i < COUNT_OF(latency->counts); i++)
+        count += latency->counts[i];
+    return count;
+}
+
+static void the_jobs_of_one_turn_share_a_commit(void **state)
+{
+    struct bench *b = *state;
+    int64_t before = count_commits(b);
+
+    for (int i = 0; i < 20; i++) {
+        submit(b, "main", arena_format(&b->arena, "order %d", i), tea);
+        usleep(1000); /* time enough for a writer that did not wait */
+    }
+    store_drain(b->store);
+    assert_int_equal(ask(b, "SELECT count(*) FROM receipts"), 20);
+    assert_int_equal(count_commits(b), before + 1);
+}
+
 static int set_up(void **state)
 {
     struct bench *b = *state = memory_new(1, sizeof *b);
@@ -573,6 +597,7 @@ int main(void)
         TEST(a_newer_store_is_refused_untouched),
         TEST(a_key_is_taken_once_and_for_ever),
         TEST(an_id_tells_where_the_pool_ends),
+        TEST(the_jobs_of_one_turn_share_a_commit),
         TEST(a_bad_row_fails_alone),
         TEST(a_late_verdict_changes_nothing_and_is_recorded),
         TEST(each_change_has_its_event_and_is_counted),
