@@ -62,14 +62,13 @@ size_t text_length(const char *text)
     return length;
 }
 
-int32_t text_take_character(struct bytes *rest)
+/* Out of line, so that what is left for Latin and Cyrillic fits into the callers' loops. */
+__attribute__((noinline)) static int32_t take_rare_character(struct bytes *rest)
 {
     static const int32_t least[] = {0, 0x80, 0x800, 0x10000};
     uint8_t first = *rest->data++;
 
     rest->size--;
-    if (first < 0x80)
-        return first;
 
     size_t more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1;
     int32_t character = first & (0x3F >> more);
@@ -86,21 +85,36 @@ int32_t text_take_character(struct bytes *rest)
     return character;
 }
 
+inline int32_t text_take_character(struct bytes *rest)
+{
+    const uint8_t *data = rest->data;
+
+    if (data[0] < 0x80) {
+        *rest = bytes_of(data + 1, rest->size - 1);
+        return data[0];
+    }
+    if ((data[0] & 0xFE) == 0xD0 && rest->size > 1 && is_continuation(data[1])) {
+        *rest = bytes_of(data + 2, rest->size - 2);
+        return (data[0] & 0x1F) << 6 | (data[1] & 0x3F);
+    }
+
+    struct bytes copy = *rest; /* so that the caller's can stay in registers */
+    int32_t character = take_rare_character(&copy);
+    *rest = copy;
+    return character;
+}
+
 size_t text_plain_size(struct bytes text)
 {
-    const uint8_t *at = text.data, *end = at + text.size;
+    struct bytes rest = text;
 
-    while (at < end && *at >= ' ' && *at != '"' && *at != '\\') {
-        struct bytes rest = bytes_of(at, (size_t)(end - at));
+    for (struct bytes after = rest; rest.size > 0; rest = after) {
+        int32_t character = text_take_character(&after);
 
-        if (*at < 0x80)
-            at++;
-        else if (text_take_character(&rest) >= 0)
-            at = rest.data;
-        else
+        if (character < ' ' || character == '"' || character == '\\')
             break;
     }
-    return (size_t)(at - text.data);
+    return text.size - rest.size;
 }
 
 struct bytes text_mend(struct arena *arena, struct bytes text)

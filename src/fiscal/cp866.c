@@ -103,26 +103,6 @@ static const char *substitute_for(int32_t character)
     return "?";
 }
 
-/* As text_take_character, but with no call for Latin and Cyrillic letters. */
-static int32_t take_character(struct bytes *rest)
-{
-    const uint8_t *data = rest->data;
-
-    if (data[0] < 0x80) {
-        *rest = bytes_of(data + 1, rest->size - 1);
-        return data[0];
-    }
-    if ((data[0] & 0xFE) == 0xD0 && rest->size > 1 && (data[1] & 0xC0) == 0x80) {
-        *rest = bytes_of(data + 2, rest->size - 2);
-        return (data[0] & 0x1F) << 6 | (data[1] & 0x3F);
-    }
-
-    struct bytes copy = *rest; /* so that the caller's can stay in registers */
-    int32_t character = text_take_character(&copy);
-    *rest = copy;
-    return character;
-}
-
 /* Appends the longest start of `*rest` that CP866 has, and takes it off. */
 static void encode_run(struct buffer *out, struct bytes *rest)
 {
@@ -130,7 +110,7 @@ static void encode_run(struct buffer *out, struct bytes *rest)
     struct bytes left = *rest;
 
     for (struct bytes after = left; left.size > 0; left = after) {
-        uint8_t byte = byte_for(take_character(&after));
+        uint8_t byte = byte_for(text_take_character(&after));
 
         if (byte == 0)
             break;
