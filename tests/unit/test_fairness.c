@@ -161,6 +161,7 @@ static void flood(struct store *store, struct intake *intake, struct shop *loud,
     sem_init(&stopper.has_stopped, 0, 0);
     sem_init(&stopper.may_go, 0, 0);
     store_submit(store, &stopper.job, &stopper_kind);
+    store_deliver(store);
     sem_wait(&stopper.has_stopped);
     for (int i = 0; i < 30 && loud->refused == 0; i++)
         send_batch(intake, loud, SUBMISSION_MAX);
