@@ -23,7 +23,8 @@
 struct timer {
     struct loop *loop;
     struct event *alarm, *bell; /* timer_fire makes the bell, and rings it past the heap */
-    int64_t due_ms, alarm_ms;
+    int64_t due_ms;
+    int64_t alarm_ms; /* by libevent's clock, which stands still while the machine is suspended */
     loop_callback *callback;
     void *context;
 };
@@ -131,27 +132,30 @@ uint32_t loop_random_below(struct loop *loop, uint32_t bound)
     return (uint32_t)(wide % bound);
 }
 
-static void set_alarm(struct timer *timer, int64_t now_ms)
+static void set_alarm(struct timer *timer, int64_t delay_ms)
 {
-    int64_t delay_ms = timer->due_ms - now_ms;
+    int64_t now_ms = read_clock_ms(CLOCK_MONOTONIC);
 
-    if (timer->due_ms == NEVER_MS || (now_ms < timer->alarm_ms && timer->alarm_ms <= timer->due_ms))
+    if (now_ms < timer->alarm_ms && timer->alarm_ms <= now_ms + delay_ms)
         return;
-    timer->alarm_ms = timer->due_ms;
+    timer->alarm_ms = now_ms + delay_ms;
     CHECK(event_add(timer->alarm, &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000}) == 0);
 }
 
 static void on_ring(evutil_socket_t descriptor, short what, void *context)
 {
     struct timer *timer = context;
-    int64_t now_ms = loop_now_ms(timer->loop);
 
     (void)descriptor;
     if (what == EV_TIMEOUT)
         timer->alarm_ms = NEVER_MS;
+    if (timer->due_ms == NEVER_MS)
+        return;
+
     /* Even an alarm for the due time may be early, since libevent reads a coarse clock. */
+    int64_t now_ms = loop_now_ms(timer->loop);
     if (now_ms < timer->due_ms) {
-        set_alarm(timer, now_ms);
+        set_alarm(timer, timer->due_ms - now_ms);
         return;
     }
     timer_stop(timer);
@@ -185,11 +189,11 @@ void timer_free(struct timer *timer)
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
     const int64_t century_ms = INT64_C(100) * 365 * DAY_MS;
-    int64_t now_ms = loop_now_ms(timer->loop);
 
+    delay_ms = lesser(greater(delay_ms, 0), century_ms);
     timer_stop(timer);
-    timer->due_ms = now_ms + lesser(greater(delay_ms, 0), century_ms);
-    set_alarm(timer, now_ms);
+    timer->due_ms = loop_now_ms(timer->loop) + delay_ms;
+    set_alarm(timer, delay_ms);
 }
 
 void timer_fire(struct timer *timer)

@@ -1,4 +1,6 @@
 #include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "net/loop_private.h"
@@ -10,6 +12,16 @@ struct probe {
     struct watch *watch;
     int calls;
 };
+
+static time_t suspended_s;
+
+int clock_gettime(clockid_t clock, struct timespec *time) /* NOLINT(readability-*) */
+{
+    int result = (int)syscall(SYS_clock_gettime, clock, time);
+
+    time->tv_sec += clock == CLOCK_BOOTTIME ? suspended_s : 0;
+    return result;
+}
 
 static void count(void *context)
 {
@@ -105,6 +117,18 @@ static void only_the_last_of_many_starts_counts(void **state)
     timer_free(timer);
 }
 
+static void a_start_from_before_a_suspend_does_not_hold_up_a_later_one(void **state)
+{
+    struct probe *probe = *state;
+    struct timer *timer = timer_new(probe->loop, count, probe);
+
+    timer_start(timer, 3600050);
+    suspended_s += 3600;
+    timer_start(timer, 60);
+    PEER_WAIT(probe->loop, probe->calls == 1);
+    timer_free(timer);
+}
+
 static void a_timer_that_restarts_itself_starves_nothing(void **state)
 {
     struct probe *probe = *state;
@@ -184,6 +208,7 @@ int main(void)
         TEST(a_timer_fires_once_and_never_before_its_deadline),
         TEST(a_start_is_undone_by_a_stop_or_another_start),
         TEST(only_the_last_of_many_starts_counts),
+        TEST(a_start_from_before_a_suspend_does_not_hold_up_a_later_one),
         TEST(a_timer_that_restarts_itself_starves_nothing),
         TEST(a_callback_may_free_its_own_timer),
         TEST(a_watch_sees_a_descriptor_whose_number_was_just_reused),
