@@ -296,7 +296,9 @@ bool racks_is_at_rest(int slot)
 int64_t racks_late_ms(int slot)
 {
     const struct till *till = till_of(slot);
-    bool may_be_late = hazard_looms(HAZARD_ARM) || hazard_looms(HAZARD_CLOSE_ORPHANED) ||
+    bool is_shtrih = plan->racks[plan->slots[slot].rack].link != 0;
+    bool may_be_late = hazard_looms(HAZARD_ARM) ||
+                       (is_shtrih && hazard_looms(HAZARD_CLOSE_ORPHANED)) ||
                        till->faults.of[FAULT_REQUEST_LATE].probability > 0 ||
                        till->faults.of[FAULT_REQUEST_LATE_SILENT].probability > 0;
 
