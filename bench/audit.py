@@ -1,5 +1,7 @@
-"""Holds the emulated drives' own record of their documents against the receipts accepted."""
+"""Holds the drives' own record of their documents, and the results, against what was accepted."""
 
+import hashlib
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -57,3 +59,24 @@ def check(formed: Iterable[bytes], accepted: Iterable[bytes], done: int,
         faults.append(f"{done:,} are done in the store, and {count:,} on the drives")
     if faults:
         raise Failure("; ".join(faults))
+
+
+class Tally(NamedTuple):
+    """Stands for millions of external ids, in any order. A loss and a repeat do not cancel out."""
+
+    ids: int
+    checksum: int
+
+
+def tally(ids: Iterable[bytes]) -> Tally:
+    count = checksum = 0
+    for count, key in enumerate(ids, 1):
+        checksum += int.from_bytes(hashlib.sha256(key).digest()[:4], sys.byteorder)
+    return Tally(count, checksum)
+
+
+def check_results(received: Tally, accepted: Iterable[bytes]) -> None:
+    """Each result came once. Repeats are allowed only after a failure, and there has been none."""
+    if received != (due := tally(accepted)):
+        raise Failure(f"the {received.ids:,} results received are not one for each of the "
+                      f"{due.ids:,} receipts")

@@ -34,11 +34,11 @@ FILL = """
     facts AS (SELECT n, {start} + n * {year} / ({count} + 1) AS at_s,
               CASE WHEN n % 19 = 0 THEN 2 ELSE 1 END AS operation FROM numbers)
     INSERT INTO receipts (sequence, id, pool, external_id, operation, total_kopecks, accepted_ms,
-        changed_ms, state, version, drive, document_number, document_sign, document_time_s,
+        changed_ms, state, stage, version, drive, document_number, document_sign, document_time_s,
         document_operation, document_total_kopecks)
     SELECT n, CASE WHEN n <= {orders} THEN {true_id} ELSE {any_id} END, 'main', 'order-' || n,
-        operation, 30000, at_s * 1000, at_s * 1000, 3, 3, n % {slots} + 1, n / {slots} + 3, n, at_s,
-        operation, 30000 FROM facts;
+        operation, 30000, at_s * 1000, at_s * 1000, 3, 3, 3, n % {slots} + 1, n / {slots} + 3, n,
+        at_s, operation, 30000 FROM facts;
     INSERT INTO drives (id, serial, first_number, last_number, inn, pace_number, pace_ms)
     SELECT drive, CAST(9999078900000000 + drive AS text), 1, 1, '1', 0, 0 FROM receipts
     WHERE sequence <= {slots};

@@ -10,7 +10,7 @@ from .site import IN_BATCHES
 from .sitting import Sitting
 
 SAME = 1.1  # how far above another a figure may be and still count as the same
-FLAT = 1.05
+FLAT = {"MB": 1.05, "descriptors": 1.002, "WAL MB": 1.05}  # most descriptors are the slots' own
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def _rack(about: str, measure: Callable[[Sitting], Figures], *more: Target) -> C
 
 HISTORY_TARGETS = (Target("receipts/s", least=0.7, per="receipts/s when empty"),
                    Target("slowest query ms", most=100), Target("s to ready", most=1))
-SOAK_TARGETS = tuple(Target(f"{gauge} at the end", most=FLAT, per=f"{gauge} midway")
+SOAK_TARGETS = tuple(Target(f"{gauge} at the end", most=FLAT[gauge], per=f"{gauge} midway")
                      for gauge in soak.GAUGES)
 
 CASES = {

@@ -144,10 +144,12 @@ class Site(ABC):
             self.drain()
         return figures | {"accepted/s": report["rate"]}
 
+    def accepted_ids(self) -> Iterator[bytes]:
+        return (key for path in self.accepted for key in path.read_bytes().split())
+
     def audit(self, done: int) -> None:
         audit.check((key for rack in self.racks for key in audit.formed_ids(rack.journal_path)),
-                    (key for path in self.accepted for key in path.read_bytes().split()),
-                    done, self.filler)
+                    self.accepted_ids(), done, self.filler)
 
 
 class Kvit(Site):

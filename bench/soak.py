@@ -3,7 +3,7 @@
 import sys
 import time
 
-from . import meters, ways
+from . import audit, meters, ways
 from .drives import FLEET_SLOTS, limit_of
 from .figures import Figures, describe
 from .meters import Failure, wait_for
@@ -66,9 +66,13 @@ def soak(sitting: Sitting) -> Figures:
         fired = sum(site.rack.api.get("/emulator/counters").ok()["faults"].values())
         site.rack.api.post("/emulator/calm").ok()
         site.drain()
-        wait_for("the deliveries", received, site.expected)
+        wait_for("the deliveries", lambda: received().ids, site.expected)
+        audit.check_results(received(), site.accepted_ids())
         kept = site.value("SELECT count(*) FROM bodies")
-    if kept > site.expected // 2:
+    if fired == 0:
+        raise Failure("no fault was met")
+    if kept > site.expected // 10:
         raise Failure(f"retention fell behind: {kept:,} of {site.expected:,} bodies are left")
-    return figures | {"receipts": site.expected, "bodies kept": kept, "faults": fired,
+    return figures | {"% of the limit": 100 * figures["receipts/s"] / limit_of(slots),
+                      "receipts": site.expected, "bodies kept": kept, "faults": fired,
                       **trends(samples)}

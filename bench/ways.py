@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from typing import Any
@@ -11,10 +11,10 @@ import brokers
 import harness
 from psycopg2.extras import execute_values
 
-from . import meters
+from . import audit, meters
 from .figures import Figures
 from .instant import CEILING_RECEIPTS
-from .meters import Failure, wait_for
+from .meters import wait_for
 from .site import SINGLY, WARM_UP_RECEIPTS, Kvit, Settings, kvit, serving, tool
 from .sitting import Sitting
 
@@ -87,18 +87,16 @@ def _deliver(sitting: Sitting, site: Kvit, received: Callable[[], int],
     return site.work(sitting.scaled(RECEIPTS), *load, then=wait_for_results)
 
 
-def _expect_once_each(site: Kvit, received: int) -> None:
-    """Repeats are allowed only after a failure, and there has been none."""
-    if received != site.expected:
-        raise Failure(f"{received:,} results were received for {site.expected:,} receipts")
+def _tally(events: Iterable[Any]) -> audit.Tally:
+    return audit.tally(event["data"]["external_id"].encode() for event in events)
 
 
 @contextmanager
-def receiver(sitting: Sitting) -> Iterator[tuple[str, int, Callable[[], int]]]:
-    """Gives its URL, its process id, and a count of the events that it has had."""
+def receiver(sitting: Sitting) -> Iterator[tuple[str, int, Callable[[], audit.Tally]]]:
+    """Gives its URL, its process id, and a tally of the results that it has had."""
     with sitting.lab() as lab, serving(lab, "kvit-sink") as (pid, client):
         yield (f"http://{harness.HOST}:{client.connection.port}/", pid,
-               lambda: int(client.get("/").ok()))
+               lambda: audit.Tally(*client.get("/").ok()))
 
 
 def webhook_to(url: str, **more: int) -> Settings:
@@ -112,8 +110,8 @@ def _to_receiver(sitting: Sitting, plan: Callable[[str], tuple[Settings, tuple[o
         settings, load = plan(url)
         with kvit(sitting, **settings) as site:
             site.helpers.append(pid)
-            figures = _deliver(sitting, site, received, load)
-        _expect_once_each(site, received())
+            figures = _deliver(sitting, site, lambda: received().ids, load)
+            audit.check_results(received(), site.accepted_ids())
         return figures
 
 
@@ -127,7 +125,7 @@ def to_callbacks(sitting: Sitting) -> Figures:
 
 
 def to_feed(sitting: Sitting) -> Figures:
-    subjects: list[str] = []
+    events: list[Any] = []
     is_over = False
 
     def follow(client: Any) -> None:
@@ -135,23 +133,23 @@ def to_feed(sitting: Sitting) -> Figures:
         while not is_over:
             page = json.loads(client.get("/v1/events", type="kvit.receipt.done", limit=1000,
                                          wait=1, **place).body)
-            subjects.extend(event["subject"] for event in page["items"])
+            events.extend(page["items"])
             place["after"] = page["next"]
 
     with kvit(sitting) as site, ThreadPoolExecutor() as threads:
         reader = threads.submit(follow, site.server.client())
         try:
-            figures = _deliver(sitting, site, lambda: len(subjects))
+            figures = _deliver(sitting, site, lambda: len(events))
         finally:
             is_over = True
             reader.result()
-    _expect_once_each(site, len(set(subjects)))
+        audit.check_results(_tally(events), site.accepted_ids())
     return figures
 
 
-def _publish(sitting: Sitting, subscription: Settings, count_held: Callable[[], int],
+def _publish(sitting: Sitting, subscription: Settings, read_held: Callable[[], list[bytes]],
              *pids: int) -> Figures:
-    """The broker's confirms are timed, and what it holds is counted afterwards."""
+    """The broker's confirms are timed, and what it holds is read afterwards."""
     def confirmed() -> int:
         return sum(each["delivered"] for each
                    in site.server.operator.get("/v1/subscriptions").ok()["items"])
@@ -160,27 +158,22 @@ def _publish(sitting: Sitting, subscription: Settings, count_held: Callable[[], 
     with kvit(sitting, **sections) as site:
         site.helpers += pids
         figures = _deliver(sitting, site, confirmed)
-    _expect_once_each(site, count_held())
+        audit.check_results(_tally(map(json.loads, read_held())), site.accepted_ids())
     return figures
 
 
 def to_rabbitmq(sitting: Sitting) -> Figures:
     broker = sitting.rabbitmq
     queue = broker.queue(exchange := broker.name())
-
-    def delete_queue() -> int:
-        with broker.channel() as channel:
-            return int(channel.queue_delete(queue).method.message_count)
-
     return _publish(sitting, {"type": "amqp", "url": broker.url, "exchange": exchange},
-                    delete_queue, broker.child.pid)
+                    lambda: [message.body for message in broker.take(queue)], broker.child.pid)
 
 
 def to_kafka(sitting: Sitting) -> Figures:
     with closing(brokers.Kafka()) as kafka:
         topic = kafka.topic(RECEIPTS // KAFKA_PARTITION_MESSAGES + 1)
         return _publish(sitting, {"type": "kafka", "brokers": kafka.brokers, "topic": topic},
-                        lambda: len({record.key() for record in kafka.read(topic)}))
+                        lambda: [record.value() for record in kafka.read(topic)])
 
 
 def undelivered(sitting: Sitting) -> Figures:
@@ -197,5 +190,5 @@ def undelivered(sitting: Sitting) -> Figures:
             if batch == batches // 5:
                 figures["peak MB at a fifth"] = meters.peak_mb(site.pid)
         site.server.reload(site.settings | webhook_to(url, batch=100))
-        wait_for("the deliveries", received, 1000 * batches)
+        wait_for("the deliveries", lambda: received().ids, 1000 * batches)
         return figures | {"peak MB": meters.peak_mb(site.pid)}

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from urllib.request import urlopen
 from xml.etree import ElementTree
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from harness import ROOT
 
 sys.path.append(str(ROOT))
-from bench import audit, baseline, report, soak  # noqa: E402
+from bench import audit, baseline, report, soak, ways  # noqa: E402
 from bench.meters import Failure  # noqa: E402
 from bench.sitting import Sitting  # noqa: E402
 
@@ -73,6 +74,16 @@ def test_the_audit_sees_what_a_drive_loses_or_doubles(sitting):
 def test_the_audit_accounts_for_every_document(formed, done, fault):
     with pytest.raises(Failure, match=f"^{fault}$"):
         audit.check(formed, [b"a"], done, {b"filler"})
+
+
+def test_a_lost_result_is_not_hidden_by_a_repeated_one(sitting):
+    with ways.receiver(sitting) as (url, _, received):
+        for body in b'[{"external_id":"a"},{"external_id":"b"}]', b'{"external_id":"a"}':
+            urlopen(url, body).close()
+
+        audit.check_results(received(), [b"b", b"a", b"a"])
+        with pytest.raises(Failure, match="^the 3 results received are not one for each of the 3 "):
+            audit.check_results(received(), [b"a", b"b", b"c"])
 
 
 def test_a_leak_misses_the_soaks_target_and_a_warm_up_or_a_sawtooth_does_not():
