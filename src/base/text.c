@@ -62,16 +62,14 @@ size_t text_length(const char *text)
     return length;
 }
 
-/* Out of line, so that what is left for Latin and Cyrillic fits into the callers' loops. */
-__attribute__((noinline)) static int32_t take_rare_character(struct bytes *rest)
+int32_t text_take_multibyte(struct bytes *rest)
 {
     static const int32_t least[] = {0, 0x80, 0x800, 0x10000};
     uint8_t first = *rest->data++;
-
-    rest->size--;
-
     size_t more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1;
     int32_t character = first & (0x3F >> more);
+
+    rest->size--;
     if (first < 0xC0 || first > 0xF4 || more > rest->size)
         return -1;
     for (size_t i = 0; i < more; i++) {
@@ -82,25 +80,6 @@ __attribute__((noinline)) static int32_t take_rare_character(struct bytes *rest)
     if (character < least[more] || character > 0x10FFFF || (character & ~0x7FF) == 0xD800)
         return -1;
     *rest = bytes_of(rest->data + more, rest->size - more);
-    return character;
-}
-
-inline int32_t text_take_character(struct bytes *rest)
-{
-    const uint8_t *data = rest->data;
-
-    if (data[0] < 0x80) {
-        *rest = bytes_of(data + 1, rest->size - 1);
-        return data[0];
-    }
-    if ((data[0] & 0xFE) == 0xD0 && rest->size > 1 && is_continuation(data[1])) {
-        *rest = bytes_of(data + 2, rest->size - 2);
-        return (data[0] & 0x1F) << 6 | (data[1] & 0x3F);
-    }
-
-    struct bytes copy = *rest; /* so that the caller's can stay in registers */
-    int32_t character = take_rare_character(&copy);
-    *rest = copy;
     return character;
 }
 

@@ -20,11 +20,31 @@ PRINTF_LIKE(3) void text_format(char *field, size_t size, const char *format, ..
 /* The length in characters. */
 size_t text_length(const char *text);
 
+/* The part of text_take_character that is not for Latin and Cyrillic letters. */
+int32_t text_take_multibyte(struct bytes *rest);
+
 /*
  * Takes one character off the front of `rest`, which must not be empty. Returns -1, having taken
  * one byte, where that is not well-formed UTF-8.
  */
-int32_t text_take_character(struct bytes *rest);
+static inline int32_t text_take_character(struct bytes *rest)
+{
+    const uint8_t *data = rest->data;
+
+    if (data[0] < 0x80) {
+        *rest = bytes_of(data + 1, rest->size - 1);
+        return data[0];
+    }
+    if ((data[0] & 0xFE) == 0xD0 && rest->size > 1 && (data[1] & 0xC0) == 0x80) {
+        *rest = bytes_of(data + 2, rest->size - 2);
+        return (data[0] & 0x1F) << 6 | (data[1] & 0x3F);
+    }
+
+    struct bytes copy = *rest; /* so that the caller's can stay in registers */
+    int32_t character = text_take_multibyte(&copy);
+    *rest = copy;
+    return character;
+}
 
 /* How much of the start is UTF-8 that needs no escape inside a JSON string. */
 size_t text_plain_size(struct bytes text);
