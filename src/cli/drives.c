@@ -6,7 +6,7 @@
 static void add_head(struct table *table)
 {
     table_head(table, "DRIVE", "INN", "STATE", "SLOT", "LAST", "UNREAD", "ADOPTED", "RETIRED",
-               "EXPIRES", "RECONCILED", "THROUGH", "UNRECONCILED", NULL);
+               "EXPIRES", "RECONCILED", "THROUGH", "UNRECONCILED", "NOTE", NULL);
 }
 
 static void add_row(struct table *table, const struct json *drive)
@@ -22,6 +22,7 @@ static void add_row(struct table *table, const struct json *drive)
         table_format(table, "%.10s", time != NULL ? time : "");
     }
     table_add_members(table, drive, "reconciled_through", "unreconciled", NULL);
+    table_add(table, json_is_true(json_get(drive, "reconciling")) ? "reconciling" : NULL);
     table_end_row(table);
 }
 

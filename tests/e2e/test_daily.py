@@ -131,8 +131,8 @@ def test_what_the_slot_protocol_has_shown_and_short_records_are_no_difference(la
 
     assert (done["reconciled_through"], done["unreconciled"]) == (number_of(last), 0)
     assert differences(server) == []
-    assert kvit(server, "drives").split()[-3:] == [done["reconciled_at"][:10],
-                                                   str(number_of(last)), "0"]
+    assert kvit(server, "drives").split()[-4:] == [done["reconciled_at"][:10],
+                                                   str(number_of(last)), "0", "-"]
 
 
 @pytest.mark.own_store
@@ -146,6 +146,20 @@ def test_a_register_that_refuses_to_be_read_is_given_as_long_as_a_doubt(lab, dou
     reconcile(server)
 
     assert [kind for _, kind in differences(server)] == expected
+
+
+@pytest.mark.own_store
+def test_the_list_of_drives_shows_a_pass_that_is_under_way(lab):
+    rack, server = start(lab, **PATIENT | {"doubt_ms": 600000})
+    form(server, "order")
+    reconcile(server)
+    assert "reconciling" not in kvit(server, "drives")
+    tell(rack, "set", {"error_code": 55})  # it is busy, so the pass cannot end
+    tell(rack, "arm", {"read_error": 1000000})
+
+    ask(server)
+
+    assert kvit(server, "drives").split()[-1] == "reconciling"
 
 
 def test_a_pass_goes_on_after_a_restart_from_where_the_store_has_it(lab):
