@@ -257,6 +257,8 @@ static void a_client_that_sends_too_much_gets_to_read_why(void **state)
         {CHUNKED, 3 * BODY_BYTES},
     };
 
+    /* evhttp searches the last one's endless line anew at each read: slow under a sanitizer. */
+    serve(*state, (struct http_limits){BODY_BYTES, 2000, 100, 30 * LONG_MS, LONG_MS});
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         struct peer peer = visit(*state, requests[i].start);
 
