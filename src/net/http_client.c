@@ -11,7 +11,7 @@
 
 #include "base/crypto.h"
 #include "base/memory.h"
-#include "net/http_common.h"
+#include "net/http_chunks.h"
 #include "net/loop_private.h"
 #include "net/resolver.h"
 #include "net/tls.h"
@@ -41,7 +41,8 @@ struct http_client {
     /* The connection, if there is one. */
     struct evhttp_connection *connection;
     struct bufferevent *stream;
-    struct watch *pin; /* keeps the socket in epoll while evhttp turns reading off and on */
+    struct watch *watch; /* also keeps the socket in epoll while evhttp turns reading off and on */
+    size_t turn_bytes;   /* read since the watch last fired */
     bool reusable;
 
     /* The call. */
@@ -54,6 +55,7 @@ struct http_client {
     struct lookup lookup;
     size_t tried; /* addresses */
     size_t received_bytes;
+    const struct evhttp_request *reply; /* evhttp's, from its head until the call ends */
     enum http_outcome outcome;
     int status;
     bool is_barred;
@@ -89,9 +91,14 @@ static void miss_address(struct http_client *client, const char *what, const cha
     client->phase = PHASE_UNREACHED;
 }
 
-static void on_pin(void *context)
+static void on_readable(void *context)
 {
-    (void)context;
+    struct http_client *client = context;
+
+    client->turn_bytes = 0;
+    if (client->phase == PHASE_SENT && client->reply != NULL &&
+        http_reply_has_endless_line(client->stream, client->reply))
+        lose_reply(client, "the reply's chunks are malformed");
 }
 
 static void on_close(struct evhttp_connection *connection, void *context)
@@ -100,8 +107,8 @@ static void on_close(struct evhttp_connection *connection, void *context)
 
     (void)connection;
     client->reusable = false;
-    watch_free(client->pin);
-    client->pin = NULL;
+    watch_free(client->watch);
+    client->watch = NULL;
 }
 
 static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *change, void *context)
@@ -120,7 +127,7 @@ static void on_output(struct evbuffer *output, const struct evbuffer_cb_info *ch
     timer_start(client->timer, client->deadline_ms - loop_now_ms(client->loop));
     bufferevent_set_timeouts(client->stream, NULL, NULL); /* evhttp's, set anew at every call */
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    client->pin = watch_readable(client->loop, socket, on_pin, NULL);
+    client->watch = watch_readable(client->loop, socket, on_readable, client);
 }
 
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
@@ -130,12 +137,13 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     (void)input;
     if (change->n_added == 0)
         return;
+    client->turn_bytes += change->n_added;
     /* evhttp's own limits miss the lines of chunks, and what comes while it is writing. */
     client->received_bytes += change->n_added;
     if (client->received_bytes > http_wire_limit(REPLY_HEAD_BYTES, client->reply_bytes))
         lose_reply(client, "the reply is too long");
     else if (client->phase == PHASE_SENT)
-        http_read_on(client->stream, change->n_added, client->received_bytes);
+        http_read_on(client->stream, change->n_added, client->turn_bytes);
 }
 
 static int on_reply_head(struct evhttp_request *message, void *context)
@@ -156,6 +164,7 @@ static int on_reply_head(struct evhttp_request *message, void *context)
         return 0;
     }
 
+    client->reply = message;
     client->status = message->response_code;
     TEXT_COPY(client->retry_after, evhttp_find_header(message->input_headers, "Retry-After"));
 
@@ -397,6 +406,7 @@ void http_client_call(struct http_client *client, const struct http_call *call,
     client->body = evbuffer_new();
     CHECK(client->method != 0 && client->body != NULL);
     client->received_bytes = 0;
+    client->reply = NULL;
     client->status = 0;
     client->is_barred = false;
     client->callback = callback;

@@ -99,9 +99,9 @@ void http_write_now(struct bufferevent *stream)
     event_active(&stream->ev_write, EV_WRITE, 1);
 }
 
-void http_read_on(struct bufferevent *stream, size_t read_bytes, size_t total_bytes)
+void http_read_on(struct bufferevent *stream, size_t read_bytes, size_t turn_bytes)
 {
-    if (read_bytes >= READ_BYTES && total_bytes % TURN_BYTES >= read_bytes &&
+    if (read_bytes >= READ_BYTES && turn_bytes < TURN_BYTES &&
         (bufferevent_get_enabled(stream) & EV_READ) != 0)
         event_active(&stream->ev_read, EV_READ, 1);
 }

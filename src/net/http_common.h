@@ -38,6 +38,6 @@ void http_write_now(struct bufferevent *stream);
 
 /*
  * libevent reads 4 KB a turn, which on a busy loop makes a large message slow. Called after each
- * read, with its size and the message's size so far, this reads on for up to 256 KB.
+ * read, with its size and that of the turn's reads so far, this reads on for up to 256 KB.
  */
-void http_read_on(struct bufferevent *stream, size_t read_bytes, size_t total_bytes);
+void http_read_on(struct bufferevent *stream, size_t read_bytes, size_t turn_bytes);

@@ -15,6 +15,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "net/http_chunks.h"
 #include "net/http_request.h"
 #include "net/listener.h"
 #include "net/loop_private.h"
@@ -64,7 +65,7 @@ struct connection {
     uint64_t order; /* of entering its state, among all connections */
     struct timer *timer;
     struct watch *watch; /* also keeps the socket in epoll while evhttp turns reading off and on */
-    bool just_read;      /* the watch may be firing for bytes that evhttp has taken already */
+    size_t turn_bytes;   /* read since the watch last fired, which may now be firing for them */
     size_t received_bytes, charged_bytes; /* of the request that is arriving */
     size_t answer_bytes;
     struct http_request *request; /* while held */
@@ -177,9 +178,9 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
         charge(connection, PIECE_BYTES);
     if (change->n_added == 0 || !awaits_request(connection))
         return;
-    connection->just_read = true;
+    connection->turn_bytes += change->n_added;
     count_received(connection, change->n_added);
-    http_read_on(connection->stream, change->n_added, connection->received_bytes);
+    http_read_on(connection->stream, change->n_added, connection->turn_bytes);
 }
 
 /* evhttp has no hook for its own refusals: they show as a status line that no handler asked for. */
@@ -296,13 +297,17 @@ static void look_for_leave(struct connection *connection)
 static void on_readable(void *context)
 {
     struct connection *connection = context;
-    bool just_read = connection->just_read;
+    size_t head_bytes = connection->server->options.limits.head_bytes;
+    bool just_read = connection->turn_bytes > 0;
 
-    connection->just_read = false;
+    connection->turn_bytes = 0;
     if (connection->state == STATE_DRAINING)
         drain(connection);
     else if (!just_read && !awaits_request(connection))
         look_for_leave(connection);
+    else if (connection->state == STATE_RECEIVING &&
+             http_request_has_endless_line(connection->stream, head_bytes, on_input, connection))
+        refuse(connection, 413);
 }
 
 /* Closes the connection that has kept us waiting longest, if there is one. */

@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "peer_scene.h"
+#include "client_scene.h"
 
 static void calls_share_a_connection(void **state)
 {
@@ -42,9 +42,16 @@ static void large_bodies_pass_both_ways(void **state)
                      scene_keep_result, scene);
     assert_contains(peer_expect(&peer, "\r\n\r\n"), "Content-Length: 8388611\r\n");
     assert_int_equal(strlen(peer_expect(&peer, "end")), body.size);
-    peer_send(&peer, "HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n");
+    peer_send(&peer, "HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n");
     peer_send_filler(&peer, 'y', REPLY_BYTES);
-    assert_int_equal(strlen(scene_expect(scene, HTTP_ANSWERED)), REPLY_BYTES);
+    assert_int_equal(strspn(scene_expect(scene, HTTP_ANSWERED), "y"), REPLY_BYTES);
+
+    scene_call(scene);
+    peer_expect(&peer, "\r\n\r\n");
+    peer_send(&peer, CHUNKED "f4240\r\n");
+    peer_send_filler(&peer, '0', REPLY_BYTES);
+    peer_send(&peer, "\r\n0\r\n\r\n");
+    assert_int_equal(strspn(scene_expect(scene, HTTP_ANSWERED), "0"), REPLY_BYTES);
     buffer_clear(&body);
     peer_close(&peer);
 }
@@ -165,13 +172,16 @@ static void a_reply_that_is_too_long_is_unknown(void **state)
 {
     static const struct {
         const char *start;
-        size_t filler;
+        char filler;
+        size_t count;
+        const char *failure;
     } replies[] = {
-        {"HTTP/1.1 200 OK\r\nContent-Length: 100001\r\n\r\n", 1},
-        {"HTTP/1.0 200 OK\r\n\r\n", REPLY_BYTES + 1},
-        {CHUNKED "186a1\r\n", 1},
-        {CHUNKED, 340000},
-        {"HTTP/1.1 200 OK\r\nLong: ", 66000},
+        {"HTTP/1.1 200 OK\r\nContent-Length: 1000001\r\n\r\n", '0', 1, "too long"},
+        {"HTTP/1.0 200 OK\r\n\r\n", '0', REPLY_BYTES + 1, "too long"},
+        {CHUNKED "f4241\r\n", '0', 1, "too long"},
+        {CHUNKED, '\n', 2140000, "too long"},
+        {CHUNKED, '0', REPLY_BYTES, "chunks are malformed"},
+        {"HTTP/1.1 200 OK\r\nLong: ", '0', 66000, "malformed"},
     };
     struct scene *scene = *state;
 
@@ -179,8 +189,14 @@ static void a_reply_that_is_too_long_is_unknown(void **state)
         struct peer peer = scene_take_call(scene);
 
         peer_send(&peer, replies[i].start);
-        peer_send_filler(&peer, '0', replies[i].filler);
-        scene_expect(scene, HTTP_UNKNOWN);
+        /* In pieces, since the client hangs up as soon as it has seen enough. */
+        for (size_t left = replies[i].count, piece; left > 0 && scene->results == 0;
+             left -= piece) {
+            piece = left < 16384 ? left : 16384;
+            peer_send_filler(&peer, replies[i].filler, piece);
+            peer_run_for(scene->loop, 0);
+        }
+        assert_contains(scene_expect(scene, HTTP_UNKNOWN), replies[i].failure);
         peer_close(&peer);
     }
 }

@@ -2,119 +2,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "net/http_server.h"
-#include "peer.h"
-
-#define GET "GET / HTTP/1.1\r\n\r\n"
-#define POST "POST / HTTP/1.1\r\n"
-#define CHUNKED POST "Transfer-Encoding: chunked\r\n\r\n"
-
-enum { BODY_BYTES = 8 << 20, LONG_MS = 2 * PEER_PATIENCE_MS, SHORT_MS = 300 };
-
-static const struct http_limits usual = {BODY_BYTES, 2000, 100, LONG_MS, LONG_MS};
-
-struct scene {
-    struct loop *loop;
-    struct http_server *server;
-    struct certificate certificate; /* its name is empty for plain HTTP */
-    struct http_request *request;   /* not yet taken by the test */
-    void (*at_once)(struct scene *scene, struct http_request *request);
-    int leaves;
-};
-
-static void handle(void *context, struct http_request *request)
-{
-    struct scene *scene = context;
-
-    assert_null(scene->request);
-    if (scene->at_once != NULL)
-        scene->at_once(scene, request);
-    else
-        scene->request = request;
-}
-
-static void serve(struct scene *scene, struct http_limits limits)
-{
-    const char *pem = scene->certificate.file[0] != '\0' ? scene->certificate.file : NULL;
-    const struct http_server_options options = {"127.0.0.1:0", pem, pem, limits, handle, scene};
-    struct error error;
-
-    http_server_free(scene->server);
-    scene->server = http_server_new(scene->loop, &options, &error);
-    assert_non_null(scene->server);
-}
-
-static int set_up(void **state)
-{
-    struct scene *scene = *state = test_calloc(1, sizeof *scene);
-
-    scene->loop = loop_new();
-    serve(scene, usual);
-    return 0;
-}
-
-static int set_up_tls(void **state)
-{
-    set_up(state);
-    ((struct scene *)*state)->certificate = peer_certificate("IP:127.0.0.1");
-    serve(*state, usual);
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    struct scene *scene = *state;
-
-    assert_null(scene->request);
-    http_server_free(scene->server);
-    loop_free(scene->loop);
-    unlink(scene->certificate.file);
-    test_free(scene);
-    return 0;
-}
-
-static struct peer visit(struct scene *scene, const char *text)
-{
-    struct peer peer = peer_connect(scene->loop, http_server_port(scene->server));
-
-    assert_true(scene->certificate.file[0] == '\0' || peer_connect_tls(&peer, TLS1_3_VERSION));
-    if (text != NULL)
-        peer_send(&peer, text);
-    return peer;
-}
-
-static struct http_request *take_request(struct scene *scene)
-{
-    PEER_WAIT(scene->loop, scene->request != NULL);
-
-    struct http_request *request = scene->request;
-    scene->request = NULL;
-    return request;
-}
-
-static const char *answer(struct http_request *request, struct peer *peer)
-{
-    http_reply(request, 200, "text/plain", bytes_of_text("fine"));
-    return peer_expect(peer, "\r\n\r\nfine");
-}
-
-static void expect_served(struct scene *scene, struct peer *peer)
-{
-    peer_send(peer, GET);
-    answer(take_request(scene), peer);
-}
-
-/* Closes the peer. */
-static void expect_refusal(struct scene *scene, struct peer *peer, const char *part)
-{
-    PEER_WAIT(scene->loop, scene->request != NULL || peer_has(peer, "}") || peer->ended);
-    assert_null(scene->request);
-
-    const char *reply = peer_expect_end(peer);
-    assert_contains(reply, "Content-Type: application/problem+json\r\n");
-    assert_contains(reply, part);
-    peer_close(peer);
-}
+#include "server_scene.h"
 
 static void a_request_reaches_the_handler_whole(void **state)
 {
@@ -254,11 +142,10 @@ static void a_client_that_sends_too_much_gets_to_read_why(void **state)
         {POST "Expect: 100-continue\r\nContent-Length: 200000000\r\n\r\n", 0},
         {POST "Content-Length: 200000000\r\n\r\n", 200000000},
         {CHUNKED "2000000\r\n", 0x2000000},
-        {CHUNKED, 3 * BODY_BYTES},
+        {CHUNKED, 1000000},
+        {CHUNKED "1\r\na\r\n", 1000000},
     };
 
-    /* evhttp searches the last one's endless line anew at each read: slow under a sanitizer. */
-    serve(*state, (struct http_limits){BODY_BYTES, 2000, 100, 30 * LONG_MS, LONG_MS});
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         struct peer peer = visit(*state, requests[i].start);
 
@@ -266,6 +153,31 @@ static void a_client_that_sends_too_much_gets_to_read_why(void **state)
             peer_send_filler(&peer, '0', requests[i].filler);
         expect_refusal(*state, &peer, "\"status\":413,\"code\":\"too_large\"");
     }
+}
+
+static void the_lines_of_chunks_count_towards_the_limit(void **state)
+{
+    serve(*state, (struct http_limits){1000, 2000, 100, LONG_MS, LONG_MS});
+
+    struct peer peer = visit(*state, CHUNKED);
+    peer_send_filler(&peer, '\n', 20000);
+    expect_refusal(*state, &peer, "\"status\":413");
+}
+
+static void a_long_chunk_is_not_taken_for_a_line(void **state)
+{
+    struct peer peer = visit(*state, CHUNKED "f4240\r\n");
+
+    peer_send_filler(&peer, '0', 1000000 - 1);
+    peer_send(&peer, "!\r\n0\r\n\r\n");
+
+    struct http_request *request = take_request(*state);
+    struct bytes body = http_body(request);
+    assert_int_equal(body.size, 1000000);
+    assert_null(memchr(body.data, '\n', body.size));
+    assert_int_equal(body.data[body.size - 1], '!');
+    answer(request, &peer);
+    peer_close(&peer);
 }
 
 /* All but its last byte. Eight of them fit the budget. */
@@ -552,10 +464,6 @@ static void only_recent_tls_is_spoken(void **state)
     peer_close(&old);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
-#define TEST_TLS(name) ((struct CMUnitTest){#name " (TLS)", name, set_up_tls, tear_down})
-#define TEST_BOTH(name) TEST(name), TEST_TLS(name)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -565,6 +473,8 @@ int main(void)
         TEST_BOTH(a_head_past_the_limit_is_refused),
         TEST_BOTH(a_body_at_the_limit_passes_and_can_be_echoed),
         TEST_BOTH(a_client_that_sends_too_much_gets_to_read_why),
+        TEST_BOTH(the_lines_of_chunks_count_towards_the_limit),
+        TEST_BOTH(a_long_chunk_is_not_taken_for_a_line),
         TEST(unfinished_bodies_share_a_budget),
         TEST(tiny_headers_count_for_the_memory_they_take),
         TEST_BOTH(a_dripping_request_is_timed_as_a_whole),

@@ -1,4 +1,4 @@
-#include "peer_scene.h"
+#include "client_scene.h"
 
 #include <stdio.h>
 #include <stdlib.h>

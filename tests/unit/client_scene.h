@@ -7,7 +7,7 @@
 #define OK(body) "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n" body
 #define CHUNKED "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
-enum { REPLY_BYTES = 100000, SHORT_MS = 300 };
+enum { REPLY_BYTES = 1000000, SHORT_MS = 300 };
 
 struct scene {
     struct loop *loop;
