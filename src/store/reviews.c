@@ -173,12 +173,13 @@ static void write_strays(struct commit *commit, const struct review *review)
 {
     for (size_t i = 0; i < review->stray_count; i++) {
         const struct stray *stray = &review->strays[i];
+        bool is_candidate = stray->is_candidate && review->receipt != 0;
 
         DB_RUN(commit->db, NULL,
                "INSERT INTO strays"
                " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
                db_integer(review->id), db_integer(stray->reason), db_integer(stray->is_short),
-               db_integer(stray->is_candidate), db_text(stray->attributes.serial),
+               db_integer(is_candidate), db_text(stray->attributes.serial),
                db_text(stray->marker.text), ATTRIBUTE_VALUES(&stray->attributes));
     }
 }

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from duty import (BRISK, WATCHFUL, await_calm, await_review, await_reviews, await_slot, confirm,
-                  forge, form, kvit, listed, numbers, order, send, start, strand)
+from duty import (BRISK, PATIENT, WATCHFUL, await_calm, await_review, await_reviews, await_slot,
+                  confirm, forge, form, kvit, listed, numbers, order, send, start, strand)
 from harness import command, config, wait_until
 from ledger import assert_formed_once, resolve, slots, tell
 
@@ -56,6 +56,17 @@ def test_a_lookalike_that_is_disowned_is_somebody_elses(lab):
     assert (ours["items"][0]["name"], ours["number"]) == (
         "doubt", document["fiscal_document_number"])
     await_calm(server)
+
+
+def test_a_lookalike_beside_the_receipts_own_document_is_no_candidate(lab):
+    rack, server = start(lab, audit_ms=3600000, **PATIENT)
+    form(server, "opens the shift")
+    tell(rack, "foreign", {"total": 30000})
+    form(server, "own")
+
+    review = await_review(server, "foreign_document")
+
+    assert [each["candidate"] for each in review["evidence"]["documents"]] == [False]
 
 
 def test_a_ruling_does_not_cover_what_the_operator_has_not_seen(lab):
