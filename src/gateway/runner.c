@@ -14,9 +14,11 @@ static void log_change(const struct runner *runner)
     const struct condition *now = &runner->slot.condition, *before = &runner->report.condition;
     const char *name = runner->settings.name;
     struct reason_words reason = reason_words(now->reason);
+    enum health shown =
+        now->health == HEALTH_READY ? health_in_mode(runner->slot.ledger.mode) : now->health;
     struct log_fields fields = {.pool = runner->settings.pool,
                                 .slot = name,
-                                .state = health_name(now->health),
+                                .state = health_name(shown),
                                 .reason = reason.code,
                                 .device_code = now->fault.code};
 
@@ -31,7 +33,7 @@ static void log_change(const struct runner *runner)
         log_write(LEVEL_WARNING, &fields, "slot %s is %s: %s %s", name, fields.state,
                   reason.meaning, detail);
     else if (before->health != HEALTH_STARTING)
-        log_write(LEVEL_INFO, &fields, "slot %s is ready", name);
+        log_write(LEVEL_INFO, &fields, "slot %s is %s", name, fields.state);
 }
 
 static void report(struct runner *runner);
@@ -55,9 +57,11 @@ static void report(struct runner *runner)
     const struct slot *slot = &runner->slot;
     struct report_job *last = &runner->report;
 
-    if (runner->is_reporting || (last->job.succeeded && last->checked_ms == slot->checked_ms &&
-                                 last->condition.health == slot->condition.health &&
-                                 last->condition.reason == slot->condition.reason))
+    if (runner->is_reporting ||
+        (last->job.succeeded && last->checked_ms == slot->checked_ms &&
+         last->condition.health == slot->condition.health &&
+         last->condition.reason == slot->condition.reason &&
+         text_equal(last->condition.fault.text, slot->condition.fault.text)))
         return;
     log_change(runner);
     *last = (struct report_job){

@@ -39,6 +39,15 @@ def test_slots_are_paused_by_range_and_stay_so_across_a_restart(lab):
     assert kinds_ever(server) == []
 
 
+def test_the_log_does_not_call_a_paused_slot_ready(lab):
+    rack, server = start(lab, audit_ms=50)
+    kvit(server, "slots", "pause", "rack1/1", "--comment", "firmware", "--wait")
+    tell(rack, "dark", {"mode": "closing"})
+    wait_until(lambda: "slot rack1/1 is offline" in server.log(), "the slot to go offline")
+    tell(rack, "dark", {"mode": "off"})
+    wait_until(lambda: "slot rack1/1 is paused" in server.log(), "the slot to come back")
+
+
 def test_a_planned_swap_waits_for_the_ofd_and_is_no_incident(lab):
     rack, server = start(lab, count=2, audit_ms=50, **PATIENT, **WATCHFUL)
     tell(rack, "set", {"ofd_confirm_ms": 600000}, slot=1)
@@ -72,7 +81,7 @@ def test_a_planned_swap_waits_for_the_ofd_and_is_no_incident(lab):
 
 
 def test_a_slot_that_adopts_no_longer_names_the_drive_that_it_saw_while_vacant(lab):
-    _, server = start(lab)
+    _, server = start(lab, audit_ms=3600000, health_ms=3600000)
     order(server, "retire", "rack1/1")
     wait_until(lambda: "holds drive" in (slots(server)["rack1/1"].get("detail") or ""))
 
@@ -80,6 +89,8 @@ def test_a_slot_that_adopts_no_longer_names_the_drive_that_it_saw_while_vacant(l
     [item] = server.operator.post("/v1/slots/orders", body).ok()["items"]
 
     assert (item["slot"]["state"], item["slot"].get("detail")) == ("starting", None)
+    await_slot(server, state="ready")
+    wait_until(lambda: slots(server)["rack1/1"].get("detail") is None, "the note to go")
 
 
 def test_a_retirement_that_the_ofd_holds_up_too_long_is_seen(lab):
