@@ -107,7 +107,7 @@ static void on_decided(struct job *job)
     if (docket->made > 0)
         log_write(LEVEL_INFO, ABOUT(.operator_name = docket->operator_name),
                   "operator %s: %s, on %zu %s%s", docket->operator_name, docket->action,
-                  docket->made, docket->kind->noun, docket->made == 1 ? "" : "s");
+                  docket->made, docket->kind->noun, text_plural((int64_t)docket->made));
     docket_drop(docket);
 }
 

@@ -17,6 +17,12 @@ PRINTF_LIKE(3) void text_format(char *field, size_t size, const char *format, ..
 #define TEXT_COPY(field, text) text_copy(field, sizeof(field), text)
 #define TEXT_FORMAT(field, ...) text_format(field, sizeof(field), __VA_ARGS__)
 
+/* The ending of an English noun that follows the count. */
+static inline const char *text_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* The length in characters. */
 size_t text_length(const char *text);
 

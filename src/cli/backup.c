@@ -175,9 +175,9 @@ static void report(const struct download *download, bool as_json)
     struct buffer out = {0};
 
     if (!as_json) {
-        print_line("Wrote and verified %s: %" PRId64 " receipts as of %s, %.1f MB.", download->path,
-                   facts->receipts, calendar_format_utc(facts->made_ms).text,
-                   (double)download->size / MEGABYTE);
+        print_line("Wrote and verified %s: %" PRId64 " receipt%s as of %s, %.1f MB.",
+                   download->path, facts->receipts, text_plural(facts->receipts),
+                   calendar_format_utc(facts->made_ms).text, (double)download->size / MEGABYTE);
         return;
     }
     json_open_object(&out, NULL);

@@ -8,11 +8,6 @@
 #include "cli/print.h"
 #include "cli/usage.h"
 
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 int check_main(int argc, char **argv)
 {
     const char *path = CONFIG_PATH_DEFAULT, *probe = NULL;
@@ -39,8 +34,9 @@ int check_main(int argc, char **argv)
     size_t pools = config->directory.pool_count, slots = config->fleet.slot_count, accounts = 0;
     for (size_t i = 0; i < config->directory.account_count; i++)
         accounts += !config->directory.accounts[i].is_operator;
-    print_line("%s is valid: %zu pool%s, %zu slot%s, %zu account%s", path, pools, plural(pools),
-               slots, plural(slots), accounts, plural(accounts));
+    print_line("%s is valid: %zu pool%s, %zu slot%s, %zu account%s", path, pools,
+               text_plural((int64_t)pools), slots, text_plural((int64_t)slots), accounts,
+               text_plural((int64_t)accounts));
 
     int status = probe == NULL ? EXIT_SUCCESS : check_slots(config);
     if (probe != NULL && check_brokers(config) != EXIT_SUCCESS)

@@ -194,8 +194,11 @@ static void on_result(void *context, const struct http_result *result)
 
     switch (result->outcome) {
     case HTTP_NOT_SENT:
-        (void)print_failure("cannot reach %s: %s; is `kvit serve` running there?", address,
-                            result->failure);
+        (void)print_failure("cannot reach %s: %s; is `kvit serve` running there%s?", address,
+                            result->failure,
+                            strncasecmp(address, "https:", 6) == 0
+                                ? ", with a certificate that the system or --ca-file trusts"
+                                : "");
         break;
     case HTTP_UNKNOWN:
         (void)print_failure("no answer from %s: %s", address, result->failure);

@@ -18,8 +18,8 @@ static int restore(struct restoration *restoration)
     progress_clear();
     if (!is_done)
         return print_failure("cannot restore %s: %s", restoration->path, error.text);
-    print_line("Restored %" PRId64 " receipts to %s.", facts->receipts,
-               copy_describe(restoration->location).text);
+    print_line("Restored %" PRId64 " receipt%s to %s.", facts->receipts,
+               text_plural(facts->receipts), copy_describe(restoration->location).text);
     if (facts->made_ms != 0)
         print_line(
             "The backup was made at %s. Shops must send again whatever they sent after that.",
@@ -46,9 +46,9 @@ static int move(struct restoration *restoration)
     progress_clear();
     if (!is_done)
         return print_failure("cannot move %s: %s", restoration->path, error.text);
-    print_line("Moved %" PRId64 " receipts to %s, and verified all %" PRId64 " rows.",
-               restoration->facts.receipts, copy_describe(restoration->location).text,
-               restoration->facts.rows);
+    print_line("Moved %" PRId64 " receipt%s to %s, and verified all %" PRId64 " rows.",
+               restoration->facts.receipts, text_plural(restoration->facts.receipts),
+               copy_describe(restoration->location).text, restoration->facts.rows);
     print_line("%s can no longer be served. Start the server.", restoration->path);
     return EXIT_SUCCESS;
 }

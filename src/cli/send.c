@@ -18,8 +18,8 @@ enum {
     BATCH_COUNT_MAX = 1000,
     BATCH_BYTES_MAX = 1 << 20,
     WAIT_DEFAULT_S = 60,
-    WAIT_STEP_S = 50, /* of one request: below the minute that proxies allow */
-    PATIENCE_S = 10,  /* with a server that takes nothing more */
+    WAIT_STEP_S = 50,    /* of one request: below the minute that proxies allow */
+    PATIENCE_MS = 10000, /* with a server that takes nothing more */
 };
 
 struct sending {
@@ -176,13 +176,16 @@ static bool post_all(struct sending *sending, bool (*is_wanted)(const struct sen
 
 static bool submit(struct sending *sending)
 {
-    for (int idle_s = 0;; (void)sleep(1)) {
+    for (int64_t progress_ms = client_now_ms(sending->client);; (void)sleep(1)) {
         size_t before = sending->taken;
 
         if (!post_all(sending, is_untaken, 0))
             return false;
-        idle_s = sending->taken > before || sending->is_paced ? 0 : idle_s + 1;
-        if (sending->taken == sending->file.count || idle_s > PATIENCE_S)
+
+        int64_t now_ms = client_now_ms(sending->client);
+        if (sending->taken > before || sending->is_paced)
+            progress_ms = now_ms;
+        if (sending->taken == sending->file.count || now_ms - progress_ms >= PATIENCE_MS)
             return true;
     }
 }

@@ -10,6 +10,7 @@ import socket
 import stat
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -55,11 +56,12 @@ def write_config(lab, settings):
 
 
 @contextmanager
-def impostor(lab, status, body):
+def impostor(lab, status, body, on_request=lambda: None):
     """A server that is not kvit, and gives every request the same answer. Yields its URL."""
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            on_request()
             self.send_response(status)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -326,6 +328,15 @@ def test_send_goes_on_as_the_backlog_drains(lab, rack):
     assert rack.names() == [f"order-{n}" for n in range(7)]
 
 
+def test_slow_refusals_use_up_the_patience_of_send(lab):
+    tries = []
+    with impostor(lab, 503, b'{"status": 503, "code": "unavailable"}',
+                  lambda: tries.append(time.sleep(5))) as url:
+        result = lab.run("send", "-", "--json", "--url", url, "--token", "t",
+                         stdin=as_lines(orders(1)))
+    assert result.returncode == 1 and statuses(result) == [503] and len(tries) <= 2
+
+
 def test_send_says_when_the_server_is_away(idle_server):
     idle_server.stop()
     result = send(idle_server, orders(2), "--json")
@@ -440,6 +451,7 @@ def test_https_is_verified(lab):
     assert ask(server, "status", "--ca-file", certificate).returncode == 0
     untrusting = ask(server, "status")
     assert untrusting.returncode == 1 and "certificate" in untrusting.stderr
+    assert "--ca-file" in untrusting.stderr
 
 
 @pytest.mark.parametrize("name, status, body", [
