@@ -15,11 +15,6 @@ struct signer {
     EVP_MAC_CTX *context;
 };
 
-void crypto_start(void)
-{
-    CHECK(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL) == 1);
-}
-
 /* Naming the algorithm in each call would have OpenSSL look it up each time. */
 static EVP_MD *sha256;
 

@@ -7,12 +7,6 @@ struct digest {
     uint8_t bytes[32];
 };
 
-/*
- * Call it before anything uses OpenSSL. It keeps the library whole through the exit, for a thread
- * that is stuck in it may have been left behind.
- */
-void crypto_start(void);
-
 struct digest crypto_sha256(struct bytes message);
 
 /* HMAC-SHA256 under one key. Not for use from two threads at once. */

@@ -1,9 +1,14 @@
 #include "base/thread.h"
 
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/check.h"
+
+static atomic_bool is_any_left_behind;
 
 pthread_t thread_start(const char *name, void *(*work)(void *context), void *context)
 {
@@ -30,5 +35,13 @@ bool thread_join_within(pthread_t thread, int64_t most_ms)
                              &(struct timespec){end_ms / 1000, end_ms % 1000 * 1000000}) == 0)
         return true;
     pthread_detach(thread);
+    atomic_store(&is_any_left_behind, true);
     return false;
+}
+
+void thread_end_process(int status)
+{
+    if (atomic_load(&is_any_left_behind))
+        _exit(status);
+    exit(status);
 }

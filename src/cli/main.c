@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/crypto.h"
+#include "base/thread.h"
 #include "cli/commands.h"
 #include "cli/print.h"
 
@@ -82,10 +82,9 @@ int main(int argc, char **argv)
     /* By default the heap is given back after each large receipt, and faulted in for the next. */
     mallopt(M_TRIM_THRESHOLD, 16 << 20);
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    crypto_start();
 
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout))
-        return print_failure("the output could not be written whole");
-    return status;
+        status = print_failure("the output could not be written whole");
+    thread_end_process(status);
 }

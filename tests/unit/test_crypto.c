@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "unit.h"
 
 #include "base/crypto.h"
@@ -75,14 +73,6 @@ static void uuids_go_both_ways(void **state)
         assert_false(uuid_parse(refused[i], &uuid));
 }
 
-/* Handlers run in the reverse of their order, so this comes after any of OpenSSL's own. */
-static void check_that_openssl_outlasts_the_exit(void)
-{
-    uint8_t byte;
-
-    crypto_random(&byte, sizeof byte);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -92,7 +82,5 @@ int main(void)
         cmocka_unit_test(uuids_go_both_ways),
     };
 
-    CHECK(atexit(check_that_openssl_outlasts_the_exit) == 0);
-    crypto_start();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
