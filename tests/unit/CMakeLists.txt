@@ -14,8 +14,8 @@ foreach(source ${TESTS})
   target_link_libraries(${name} unitsupport)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-  # A test that takes its store from place.h runs on PostgreSQL too.
-  file(STRINGS ${source} has_store REGEX "#include \"place.h\"")
+  # A test that takes its store from place.h or store_bench.h runs on PostgreSQL too.
+  file(STRINGS ${source} has_store REGEX "#include \"(place|store_bench).h\"")
   if(has_store)
     add_test(NAME ${name}_on_postgresql WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
              COMMAND /usr/bin/python3 tests/e2e/postgres.py $<TARGET_FILE:${name}>)
